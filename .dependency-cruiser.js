@@ -10,19 +10,33 @@ const MAY_IMPORT = {
   system: [],
   profiles: ['system', 'policy'],
   store: ['system', 'policy'],
+  rules: ['system', 'policy', 'profiles', 'store'],
+  setup: ['system', 'policy', 'profiles', 'gate'],
   control: ['system', 'broker'],
   gate: ['system', 'policy', 'profiles'],
   gateway: ['system', 'policy', 'profiles'],
   backends: ['system', 'policy', 'profiles', 'gate'],
   workspace: ['system', 'policy', 'backends'],
-  broker: ['system', 'policy', 'profiles', 'store', 'control', 'gate', 'gateway', 'backends', 'workspace'],
+  broker: [
+    'system',
+    'policy',
+    'profiles',
+    'store',
+    'rules',
+    'setup',
+    'control',
+    'gate',
+    'gateway',
+    'backends',
+    'workspace',
+  ],
   sdk: ['system', 'control', 'broker'],
   cli: ['system', 'policy', 'control', 'broker', 'sdk'],
   shell: ['system', 'control', 'broker'],
 };
 
 /** Mechanism with no knowledge of its layer, which counts as part of `system`. */
-const SHARED = '^electron/(workspace/files/|workspace/remove-tree.ts|store/lock.ts|backends/plan.ts)';
+const SHARED = '^electron/(store/lock.ts|backends/plan.ts)';
 
 const PURE = ['contract', 'policy'];
 

@@ -11,16 +11,16 @@ import { tryLock, type Lock } from '../store/lock.ts';
 import { Store } from '../store/store.ts';
 import { createPlaces, findPlaces, type Places } from '../system/places.ts';
 import { Workspaces } from '../workspace/workspaces.ts';
-import { Boxes } from './boxes.ts';
+import { Boxes } from './boxes/boxes.ts';
 import { allHandlers } from './handlers/index.ts';
 import { startHousekeeping, tidy } from './housekeeping.ts';
-import { Marks } from './marks.ts';
+import { Marks } from './asking/marks.ts';
 import type { Caller, Parts, Platform } from './parts.ts';
 import { Peers } from './peers.ts';
-import { Policies } from './policies/policies.ts';
-import { Prompts } from './prompts.ts';
+import { Rulebook } from '../rules/rulebook.ts';
+import { Prompts } from './asking/prompts.ts';
 import { openSession } from './session.ts';
-import { toolRunner } from './tool-box.ts';
+import { toolRunner } from './launch/tool-box.ts';
 
 export interface Broker {
   /** `env` stands in for a client's variables in calls that bring none. */
@@ -53,7 +53,7 @@ function assemble(base: Pick<Parts, 'role' | 'places' | 'platform' | 'store' | '
     ...base,
     backends,
     runTool,
-    policies: new Policies({ places, store, emit }),
+    rulebook: new Rulebook({ places, store, emit }),
     gateway: new Gateway({ places, emit }),
     workspaces: new Workspaces({ places, runTool, emit }),
     marks: new Marks(store),
@@ -65,7 +65,7 @@ function assemble(base: Pick<Parts, 'role' | 'places' | 'platform' | 'store' | '
     for (const box of parts.boxes.running) box.policyChanged();
     parts.prompts.reconsider();
   };
-  parts.policies.onChange(policyChanged);
+  parts.rulebook.onChange(policyChanged);
   parts.marks.onChange(policyChanged);
   store.log.onWritten = () => {
     emit({ type: 'changed', topic: 'log' });
@@ -97,7 +97,7 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
     if (role !== 'embedded') undo.adopt(await takeControl(places), (lock) => lock.release());
     const store = undo.adopt(new Store(places.state), (opened) => opened.close());
     const parts = assemble({ role, places, platform, store, emit });
-    undo.defer(() => parts.policies.close());
+    undo.defer(() => parts.rulebook.close());
     undo.defer(() => parts.backends.close());
     undo.defer(() => parts.gateway.close());
     await parts.peers.sweep();

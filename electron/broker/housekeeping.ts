@@ -1,5 +1,5 @@
 import type { Parts } from './parts.ts';
-import { signInOffer } from './sign-in.ts';
+import { signInOffer } from './launch/sign-in.ts';
 
 /** Another broker's rules and marks must take effect here within a second. */
 const FOLLOW_MS = 250;
@@ -8,8 +8,8 @@ const TIDY_MS = 60_000;
 const ENDED_BOX_DAYS = 7;
 const ENDED_BOXES = 200;
 
-function follow({ store, policies, marks, peers, emit }: Parts): void {
-  policies.refresh();
+function follow({ store, rulebook, marks, peers, emit }: Parts): void {
+  rulebook.refresh();
   if (!store.changedElsewhere()) return;
   marks.refresh();
   peers.announce();

@@ -8,11 +8,11 @@ import type { Store } from '../store/store.ts';
 import type { Places } from '../system/places.ts';
 import type { RunTool } from '../workspace/prepared.ts';
 import type { Workspaces } from '../workspace/workspaces.ts';
-import type { Boxes } from './boxes.ts';
-import type { Marks } from './marks.ts';
+import type { Boxes } from './boxes/boxes.ts';
+import type { Marks } from './asking/marks.ts';
 import type { Peers } from './peers.ts';
-import type { Policies } from './policies/policies.ts';
-import type { Prompts } from './prompts.ts';
+import type { Rulebook } from '../rules/rulebook.ts';
+import type { Prompts } from './asking/prompts.ts';
 
 /** What the process around the broker does for it. Electron and plain Node do these differently. */
 export interface Platform {
@@ -26,7 +26,7 @@ export interface Parts {
   places: Places;
   platform: Platform;
   store: Store;
-  policies: Policies;
+  rulebook: Rulebook;
   gateway: Gateway;
   backends: Backends;
   workspaces: Workspaces;

@@ -2,9 +2,9 @@ import type { Client, MethodName } from '../contract/api.ts';
 import { dialBroker } from '../control/client.ts';
 import { removeSocket } from '../control/server.ts';
 import type { BoxRow } from '../store/boxes.ts';
-import { REFUSED } from './live-box.ts';
+import { REFUSED } from './boxes/live-box.ts';
 import type { Parts } from './parts.ts';
-import { removeBoxFolders } from './prepare.ts';
+import { removeBoxFolders } from './launch/prepare.ts';
 
 /** Calls that only the broker that runs the box can serve. */
 const FOR_THE_OWNER = /^(terminal\.|ports\.|boxes\.(signal|usage|holdings|panic)$|away\.set$)/;

@@ -11,7 +11,7 @@ import { takeBack, undoLive } from './apply/undo.ts';
 import { explained } from './explain.ts';
 import { draftRefs } from './git/commits.ts';
 import { shortName } from './git/refs.ts';
-import { removeTree } from './remove-tree.ts';
+import { removeTree } from '../system/files/remove-tree.ts';
 import { alsoChanged, countLines, fileDiff, patchPage, totalsOf } from './review/present.ts';
 import { review, type Item, type Review } from './review/review.ts';
 import { Selection } from './review/selection.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { formatBytes, plural, reveal } from '../contract/text.ts';
-import { copyTree, type Copied } from './files/copy-tree.ts';
+import { copyTree, type Copied } from '../system/files/copy-tree.ts';
 import { layersOf, type Layer } from './layers.ts';
 import type { WorkspaceRequest } from './prepared.ts';
 import { writeRecords } from './storage/records.ts';

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import type { DiskEntry } from '../contract/changes.ts';
-import { Root } from './files/root.ts';
-import { scan } from './files/scan.ts';
-import { removeTree } from './remove-tree.ts';
+import { Root } from '../system/files/root.ts';
+import { scan } from '../system/files/scan.ts';
+import { removeTree } from '../system/files/remove-tree.ts';
 import type { Workspaces } from './workspaces.ts';
 
 type Use = Omit<DiskEntry, 'name'>;

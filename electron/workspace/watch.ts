@@ -1,8 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { reveal } from '../contract/text.ts';
-import { readSmallFile } from './files/content.ts';
-import { Root } from './files/root.ts';
-import { scan } from './files/scan.ts';
+import { readSmallFile } from '../system/files/content.ts';
+import { Root } from '../system/files/root.ts';
+import { scan } from '../system/files/scan.ts';
 import { IgnoreRules } from './review/ignored.ts';
 
 const PAUSE_MS = 2000;

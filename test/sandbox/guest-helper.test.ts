@@ -18,7 +18,7 @@ import { confine, setFrozen } from '../../electron/backends/vm/confine.ts';
 import { assertGrantsFit, packItems, toolsDisk } from '../../electron/backends/vm/disks.ts';
 import type { Item } from '../../electron/backends/vm/layout.ts';
 import { VM_CAPABILITIES } from '../../electron/backends/vm/machine.ts';
-import { Root } from '../../electron/workspace/files/root.ts';
+import { Root } from '../../electron/system/files/root.ts';
 import { root } from '../support/checkout.ts';
 import type { Machine } from '../support/machine.ts';
 import { expect, test, until } from '../support/sandbox.ts';

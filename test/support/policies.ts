@@ -1,10 +1,10 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { Answer, BoxPolicy } from '../../electron/broker/box-policy.ts';
-import { imaginedBox } from '../../electron/broker/policies/explain.ts';
-import { Policies } from '../../electron/broker/policies/policies.ts';
-import { targetAsStored } from '../../electron/broker/policies/written-rules.ts';
+import type { Answer, BoxRules } from '../../electron/rules/box-rules.ts';
+import { imaginedBox } from '../../electron/rules/explain.ts';
+import { Rulebook } from '../../electron/rules/rulebook.ts';
+import { targetAsStored } from '../../electron/rules/written-rules.ts';
 import { startSchema, type StartInput } from '../../electron/contract/boxes.ts';
 import type { Effect, Kind, Request } from '../../electron/contract/requests.ts';
 import type { NewRule } from '../../electron/store/rules.ts';
@@ -17,7 +17,7 @@ export class Desk {
   readonly state = join(this.home, '.local/state/vitrine');
   readonly project = join(this.home, 'code/app');
   readonly adminFile = join(this.root, 'admin/policy.json');
-  readonly policies: Policies;
+  readonly policies: Rulebook;
   readonly #cleanUp = new DisposableStack();
   #boxes = 0;
 
@@ -31,7 +31,7 @@ export class Desk {
   broker(adminOwner = process.getuid!()) {
     const store = new Store(this.state);
     const places = { home: this.home, state: this.state, runtime: join(this.root, 'run'), hidden: [this.state] };
-    const policies = new Policies({ places, store, emit() {}, admin: { file: this.adminFile, owner: adminOwner } });
+    const policies = new Rulebook({ places, store, emit() {}, admin: { file: this.adminFile, owner: adminOwner } });
     this.#cleanUp.defer(() => store.close());
     return policies;
   }
@@ -75,11 +75,11 @@ export class Desk {
 
 class DeskBox {
   readonly id: string;
-  readonly policy: BoxPolicy;
+  readonly policy: BoxRules;
   markedAt: number | null = null;
   readonly #desk: Desk;
 
-  constructor(desk: Desk, id: string, policy: BoxPolicy) {
+  constructor(desk: Desk, id: string, policy: BoxRules) {
     this.#desk = desk;
     this.id = id;
     this.policy = policy;

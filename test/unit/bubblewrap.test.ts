@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { directArguments, stagedArguments } from '../../electron/backends/bubblewrap/arguments.ts';
 import { explain } from '../../electron/backends/bubblewrap/causes.ts';
 import { HelperFailure } from '../../electron/backends/bubblewrap/helper.ts';
-import { planSteps, type Surroundings } from '../../electron/backends/bubblewrap/layout.ts';
+import { planSteps, type Surroundings } from '../../electron/backends/linux/layout.ts';
 import { locateCgroup } from '../../electron/backends/linux/cgroups.ts';
 import { scopeCall } from '../../electron/backends/linux/systemd.ts';
 import type { Mount, Plan } from '../../electron/backends/plan.ts';

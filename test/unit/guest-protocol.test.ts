@@ -12,7 +12,7 @@ import { startGuest } from '../../electron/backends/guest/guest-box.ts';
 import type { Plan } from '../../electron/backends/plan.ts';
 import { closedHost } from '../../electron/backends/closed-host.ts';
 import { VM_CAPABILITIES } from '../../electron/backends/vm/machine.ts';
-import { Root } from '../../electron/workspace/files/root.ts';
+import { Root } from '../../electron/system/files/root.ts';
 
 const top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'vitrine-guest-')));
 afterAll(() => fs.rmSync(top, { recursive: true, force: true }));

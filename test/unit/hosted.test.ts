@@ -1,6 +1,6 @@
 // The parts of WSL and Apple container that only Windows or macOS would run, here with Windows's path rules.
 import { expect, test, vi } from 'vitest';
-import { planSteps } from '../../electron/backends/bubblewrap/layout.ts';
+import { planSteps } from '../../electron/backends/linux/layout.ts';
 import { CALLS, seccompFilter } from '../../electron/backends/hosted/filter.ts';
 import { withoutExceptions, withoutHostPrograms } from '../../electron/backends/hosted/foreign-host.ts';
 import { linuxCommand, linuxPath } from '../../electron/backends/hosted/linux-paths.ts';

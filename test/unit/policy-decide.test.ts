@@ -1,7 +1,7 @@
 import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { knownTargets } from '../../electron/broker/policies/known-paths.ts';
+import { knownTargets } from '../../electron/rules/known-paths.ts';
 import { packageRoot } from '../../electron/system/installation.ts';
 import { Desk } from '../support/policies.ts';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
-import { importRules } from '../../electron/broker/policies/written-rules.ts';
+import { importRules } from '../../electron/rules/written-rules.ts';
 import { BACKEND_NAMES } from '../../electron/contract/backends.ts';
 import { parsePolicyFile } from '../../electron/policy/policy-file.ts';
 import { exportRules } from '../../electron/policy/rule-files.ts';

@@ -1,6 +1,6 @@
 import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { summarise } from '../../electron/broker/policies/insights.ts';
-import { loadPublicSuffixes } from '../../electron/broker/policies/surroundings.ts';
+import { summarise } from '../../electron/rules/insights.ts';
+import { loadPublicSuffixes } from '../../electron/rules/surroundings.ts';
 import { Desk } from '../support/policies.ts';
 
 const DAY = 86_400_000;

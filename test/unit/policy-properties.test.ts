@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { knownTargets } from '../../electron/broker/policies/known-paths.ts';
-import { loadPublicSuffixes } from '../../electron/broker/policies/surroundings.ts';
+import { knownTargets } from '../../electron/rules/known-paths.ts';
+import { loadPublicSuffixes } from '../../electron/rules/surroundings.ts';
 import type { Request } from '../../electron/contract/requests.ts';
 import { ClauseIndex, type Clause } from '../../electron/policy/clauses.ts';
 import { decide, exceptionsBeneath, type Policy } from '../../electron/policy/decide.ts';

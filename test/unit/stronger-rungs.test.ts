@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { afterAll, expect, test } from 'vitest';
-import { planSteps } from '../../electron/backends/bubblewrap/layout.ts';
+import { planSteps } from '../../electron/backends/linux/layout.ts';
 import { closedHost } from '../../electron/backends/closed-host.ts';
 import { receiveChanges } from '../../electron/backends/guest/changes.ts';
 import { encodeFields, encodeFrame, RECORD } from '../../electron/backends/guest/frames.ts';

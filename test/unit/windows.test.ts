@@ -5,15 +5,10 @@ import { expect, test } from 'vitest';
 import { linuxCommand } from '../../electron/backends/hosted/linux-paths.ts';
 import { inPlace } from '../../electron/backends/in-place/plan.ts';
 import { behindShim } from '../../electron/backends/mxc/command-line.ts';
-import { isAdministrators } from '../../electron/broker/policies/windows-owner.ts';
-import { toolBackends } from '../../electron/broker/tool-box.ts';
+import { isAdministrators } from '../../electron/rules/windows-owner.ts';
+import { toolBackends } from '../../electron/broker/launch/tool-box.ts';
 import { foreignShare } from '../../electron/system/shares.ts';
-import {
-  isAlias,
-  makeWindowsLink,
-  NeedsDeveloperMode,
-  portableTarget,
-} from '../../electron/workspace/files/windows.ts';
+import { isAlias, makeWindowsLink, NeedsDeveloperMode, portableTarget } from '../../electron/system/files/windows.ts';
 import { bind, planAt } from '../support/in-place.ts';
 
 const SOMEONE = 'S-1-5-21-1-2-3-1001';

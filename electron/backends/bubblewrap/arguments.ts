@@ -1,7 +1,7 @@
 // bwrap's command line. Pure. Neither the command nor its variables appear in it: init is sent those.
 import { join } from 'node:path';
-import { FD_FILTER, FD_FIRST_SOURCE, INIT } from './inside.ts';
-import type { Step } from './steps.ts';
+import { FD_FILTER, FD_FIRST_SOURCE, INIT } from '../linux/inside.ts';
+import type { Step } from '../linux/steps.ts';
 
 const CONFINEMENT = [
   ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],

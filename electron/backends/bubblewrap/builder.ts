@@ -9,13 +9,13 @@ import { explain, namespaceRemedy } from './causes.ts';
 import { prepareDirect } from './direct.ts';
 import { EmptyBox, type EmptyBoxRequest } from './empty-box.ts';
 import { Helper, HelperFailure } from './helper.ts';
-import { SOCKETS } from './inside.ts';
+import { SOCKETS } from '../linux/inside.ts';
 import { Launcher } from './launcher.ts';
-import { planSteps, type Surroundings } from './layout.ts';
+import { planSteps, type Surroundings } from '../linux/layout.ts';
 import { DEFAULT_TMP_BYTES, enforceableLimits, findBwrap, isTurnedOff } from './machine.ts';
 import { BubblewrapBox } from './running.ts';
-import { stepFields, type Step } from './steps.ts';
-import { systemMasks, systemStamp, systemSteps } from './system.ts';
+import { stepFields, type Step } from '../linux/steps.ts';
+import { systemMasks, systemStamp, systemSteps } from '../linux/system.ts';
 
 export const FULL_CAPABILITIES: Capabilities = {
   heldFiles: true,

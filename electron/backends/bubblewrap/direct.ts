@@ -5,7 +5,7 @@ import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import type { Plan } from '../plan.ts';
 import { directArguments, type DirectArguments } from './arguments.ts';
 import { UID } from './machine.ts';
-import type { Step } from './steps.ts';
+import type { Step } from '../linux/steps.ts';
 
 /** Removes a link that an earlier box left on the way to `relative`. Returns whether something else is at its end. */
 function clearLinks(home: string, relative: string): boolean {

@@ -7,7 +7,7 @@ import { describeErrno } from './causes.ts';
 import { Helper } from './helper.ts';
 import { socketOf, type Launcher } from './launcher.ts';
 import { isTurnedOff, UID } from './machine.ts';
-import type { Step } from './steps.ts';
+import type { Step } from '../linux/steps.ts';
 
 const NO_CAPTURE = 'Programs that ignore proxy variables cannot reach the network';
 const NO_GATE = "File access is fixed at launch, and git's hooks and settings are only mounted read-only";

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { counted, encodeFrame, type Field } from '../linux/frames.ts';
 import { decodeText, socketOf, type Handle, type Launcher, type Report, type ReportListener } from './launcher.ts';
-import { stepFields, type Step } from './steps.ts';
+import { stepFields, type Step } from '../linux/steps.ts';
 
 const START_TIMEOUT_MS = 60_000;
 

@@ -12,10 +12,10 @@ import { childrenOf, UsageMeter } from '../linux/usage.ts';
 import type { Plan } from '../plan.ts';
 import { explain } from './causes.ts';
 import type { Helper } from './helper.ts';
-import { boxEnvironment, CAPTURE_PORT, PROXY_PORT } from './inside.ts';
+import { boxEnvironment, CAPTURE_PORT, PROXY_PORT } from '../linux/inside.ts';
 import { socketOf, type Handle, type Report } from './launcher.ts';
 import { COUNTS_PROCESSES_PER_BOX } from './machine.ts';
-import { stepFields, type Step } from './steps.ts';
+import { stepFields, type Step } from '../linux/steps.ts';
 import { CONNECTION_WINDOW, Traffic } from './traffic.ts';
 
 /** Threads count too. Far above a large parallel build, and far below what would stall the machine. */

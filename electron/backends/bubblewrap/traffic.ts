@@ -3,7 +3,7 @@ import { messageOf } from '../../contract/errors.ts';
 import type { BoxHost } from '../backend.ts';
 import { openFileLimit } from './machine.ts';
 import type { Helper } from './helper.ts';
-import { HOST_NAME } from './inside.ts';
+import { HOST_NAME } from '../linux/inside.ts';
 import { decodeText, socketOf, type Handle, type Report } from './launcher.ts';
 
 /** Past this, new connections wait in the box's own accept queue. The broker's descriptors are shared by all boxes. */

@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
 import { errnoOf, messageOf, VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
-import { nameFromBytes } from '../../workspace/files/names.ts';
-import { pace } from '../../workspace/files/pace.ts';
+import { nameFromBytes } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
 import { check, decodeFields, decodeNumber, FrameReader, RECORD, Violation, type Frame } from './frames.ts';
 import { Allowance, TreeWriter, type IncomingFile, type WritableTree } from './tree-writer.ts';
 

@@ -2,9 +2,9 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { errnoOf, VitrineError } from '../../contract/errors.ts';
-import { ancestorsOf, childOf, isUnder, parentOf } from '../../workspace/files/names.ts';
-import { pace } from '../../workspace/files/pace.ts';
-import { Root } from '../../workspace/files/root.ts';
+import { ancestorsOf, childOf, isUnder, parentOf } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
+import { Root } from '../../system/files/root.ts';
 
 const { O_WRONLY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants;
 const MIB = 1024 * 1024;

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { BoxHost } from '../backend.ts';
-import { boxEnvironment, OPENER, PROXY_PORT } from '../bubblewrap/inside.ts';
+import { boxEnvironment, OPENER, PROXY_PORT } from '../linux/inside.ts';
 import { BOX_RUNTIME, type Plan } from '../plan.ts';
 import { check, decodeNumber } from './frames.ts';
 

@@ -2,7 +2,7 @@
 //
 // The system goes straight into the root. Each of the plan's sources is bound by descriptor at a flat place of its own,
 // and runsc nests them: it resolves a target within the root, wherever a link left by an earlier box may point.
-import type { Step } from '../bubblewrap/steps.ts';
+import type { Step } from '../linux/steps.ts';
 import { HELPER_IN_BOX } from '../guest/ways-out.ts';
 import { BOX_RUNTIME } from '../plan.ts';
 import type { Binding } from '../vm/confine.ts';

@@ -2,7 +2,7 @@
 // whatever was mounted beneath it before. Pure.
 import { dirname } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
-import type { Step } from '../bubblewrap/steps.ts';
+import type { Step } from '../linux/steps.ts';
 
 const isWritablePin = (step: Step): boolean => step.kind === 'pin' && step.writable === true;
 

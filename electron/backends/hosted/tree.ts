@@ -4,7 +4,7 @@
 import { join, relative, sep } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { isWithin } from '../../system/paths.ts';
-import type { Step } from '../bubblewrap/steps.ts';
+import type { Step } from '../linux/steps.ts';
 import { HELPER_IN_BOX, type Step as GuestStep } from '../guest/ways-out.ts';
 import { BOX_RUNTIME } from '../plan.ts';
 import { linuxPath } from './linux-paths.ts';

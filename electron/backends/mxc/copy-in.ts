@@ -5,7 +5,7 @@ import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes, reveal } from '../../contract/text.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { findProgram } from '../../system/search-path.ts';
-import { copyTree } from '../../workspace/files/copy-tree.ts';
+import { copyTree } from '../../system/files/copy-tree.ts';
 import type { BoxHost } from '../backend.ts';
 import { below, locate, pathOf } from '../in-place/plan.ts';
 import type { Mount, Plan } from '../plan.ts';

@@ -1,12 +1,12 @@
 // Brings a stopped session's work back to the draft. Every name, link and junction in it is the box's.
 import { randomUUID } from 'node:crypto';
 import { VitrineError } from '../../contract/errors.ts';
-import { fileContent, learnHash, writeContent } from '../../workspace/files/content.ts';
-import { entryAt, sameContent, type Entry } from '../../workspace/files/entry.ts';
-import { childOf, isUnder, parentOf } from '../../workspace/files/names.ts';
-import { Root } from '../../workspace/files/root.ts';
-import { scan } from '../../workspace/files/scan.ts';
-import { removeBeneath } from '../../workspace/remove-tree.ts';
+import { fileContent, learnHash, writeContent } from '../../system/files/content.ts';
+import { entryAt, sameContent, type Entry } from '../../system/files/entry.ts';
+import { childOf, isUnder, parentOf } from '../../system/files/names.ts';
+import { Root } from '../../system/files/root.ts';
+import { scan } from '../../system/files/scan.ts';
+import { removeBeneath } from '../../system/files/remove-tree.ts';
 
 export interface Returning {
   /** Relative to the session's shared folder, with `/`. */

@@ -1,8 +1,8 @@
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { realPathOrNull } from '../../system/paths.ts';
 import { findProgram, isProgram } from '../../system/search-path.ts';
-import { readSmallFile } from '../../workspace/files/content.ts';
-import { Root } from '../../workspace/files/root.ts';
+import { readSmallFile } from '../../system/files/content.ts';
+import { Root } from '../../system/files/root.ts';
 import type { InPlacePlan } from '../in-place/plan.ts';
 import { behindShim } from './command-line.ts';
 import { MissingProgram } from './missing-program.ts';

@@ -8,7 +8,7 @@ import type { BackendReport, Capabilities } from '../../contract/backends.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 
 import { createPlaces, type Places } from '../../system/places.ts';
-import { removeTree } from '../../workspace/remove-tree.ts';
+import { removeTree } from '../../system/files/remove-tree.ts';
 import type { Backend, Exit, RunningBox } from '../backend.ts';
 import { closedHost } from '../closed-host.ts';
 import type { Plan } from '../plan.ts';

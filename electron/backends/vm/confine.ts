@@ -5,7 +5,7 @@ import * as fs from 'node:fs';
 import type { Readable } from 'node:stream';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
-import { Root } from '../../workspace/files/root.ts';
+import { Root } from '../../system/files/root.ts';
 import { childrenOf } from '../linux/usage.ts';
 import { programPath, SYSTEM_FOLDERS } from './programs.ts';
 

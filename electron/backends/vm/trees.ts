@@ -2,7 +2,7 @@
 import { dirname, join } from 'node:path';
 import type { Authority } from '../../policy/decision.ts';
 import { isWithin } from '../../system/paths.ts';
-import { Root } from '../../workspace/files/root.ts';
+import { Root } from '../../system/files/root.ts';
 import type { WritableTree } from '../guest/tree-writer.ts';
 import { atRealPath } from './confine.ts';
 import { inside, leafOf, type Item } from './layout.ts';

@@ -2,17 +2,17 @@ import { existsSync, readdirSync } from 'node:fs';
 import type { boxMethods } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { findProject } from '../../system/project.ts';
-import { removeTree } from '../../workspace/remove-tree.ts';
-import { coveringMarks } from '../authority.ts';
-import { newBoxId } from '../boxes.ts';
-import type { LiveBox } from '../live-box.ts';
-import { markKey, overlap, projectKeys } from '../marks.ts';
+import { removeTree } from '../../system/files/remove-tree.ts';
+import { coveringMarks } from '../asking/authority.ts';
+import { newBoxId } from '../boxes/boxes.ts';
+import type { LiveBox } from '../boxes/live-box.ts';
+import { markKey, overlap, projectKeys } from '../asking/marks.ts';
 import type { Handlers, Parts } from '../parts.ts';
-import { summariseProfiles } from '../planning/command.ts';
-import { formIntent } from '../planning/intent.ts';
-import { previewOf } from '../planning/preview.ts';
-import { homesOf } from '../planning/private-home.ts';
-import { forgetSharedSignIns } from '../sign-in.ts';
+import { summariseProfiles } from '../launch/command.ts';
+import { formIntent } from '../launch/intent.ts';
+import { previewOf } from '../launch/preview.ts';
+import { homesOf } from '../launch/private-home.ts';
+import { forgetSharedSignIns } from '../launch/sign-in.ts';
 
 type PanicAction = 'freeze' | 'thaw' | 'stop';
 

@@ -1,6 +1,6 @@
 import type { changeMethods } from '../../contract/changes.ts';
-import { BoxChanges } from '../box-changes.ts';
-import { Forks } from '../forks.ts';
+import { BoxChanges } from '../boxes/box-changes.ts';
+import { Forks } from '../boxes/forks.ts';
 import type { Handlers, Parts } from '../parts.ts';
 
 export function changeHandlers(parts: Parts): Handlers<typeof changeMethods> {

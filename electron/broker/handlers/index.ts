@@ -2,7 +2,7 @@ import type { methods } from '../../contract/api.ts';
 import { setAsideNotes } from '../../store/damage.ts';
 import { version } from '../../system/installation.ts';
 import type { Caller, Handlers, Parts } from '../parts.ts';
-import { ruleHandlers } from '../policies/handlers.ts';
+import { ruleHandlers } from './rules.ts';
 import { boxHandlers } from './boxes.ts';
 import { changeHandlers } from './changes.ts';
 import { ladderHandlers } from './ladder.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import type { Entry } from '../files/entry.ts';
-import { pace } from '../files/pace.ts';
+import type { Entry } from '../../system/files/entry.ts';
+import { pace } from '../../system/files/pace.ts';
 import { readRecords } from '../storage/records.ts';
 import type { Workspace } from '../workspace.ts';
 

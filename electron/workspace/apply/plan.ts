@@ -9,11 +9,11 @@ import {
   learnHash,
   TEXT_LIMIT,
   type Content,
-} from '../files/content.ts';
-import { entryAt, plannedEntry, sameContent, type Entry } from '../files/entry.ts';
-import { ancestorsOf, byPath, childOf } from '../files/names.ts';
-import { pace } from '../files/pace.ts';
-import type { Root } from '../files/root.ts';
+} from '../../system/files/content.ts';
+import { entryAt, plannedEntry, sameContent, type Entry } from '../../system/files/entry.ts';
+import { ancestorsOf, byPath, childOf } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
+import type { Root } from '../../system/files/root.ts';
 import { insideGitFolder } from '../git/paths.ts';
 import { mergeText } from '../review/merge.ts';
 import { projectStillHas } from '../survey/survey.ts';

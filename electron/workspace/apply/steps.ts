@@ -1,10 +1,10 @@
 import { closeSync, lchownSync, lstatSync, renameSync } from 'node:fs';
 import { errnoOf } from '../../contract/errors.ts';
-import { fileContent, writeContent } from '../files/content.ts';
-import { flushAll } from '../files/flush.ts';
-import { entryAt, same, type Entry } from '../files/entry.ts';
-import { childOf, parentOf } from '../files/names.ts';
-import type { Root } from '../files/root.ts';
+import { fileContent, writeContent } from '../../system/files/content.ts';
+import { flushAll } from '../../system/files/flush.ts';
+import { entryAt, same, type Entry } from '../../system/files/entry.ts';
+import { childOf, parentOf } from '../../system/files/names.ts';
+import type { Root } from '../../system/files/root.ts';
 import type { Edit } from './history.ts';
 
 const WINDOWS = process.platform === 'win32';

@@ -1,10 +1,10 @@
 import type { Outcome } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { fileContent, type Content } from '../files/content.ts';
-import { entryAt, same } from '../files/entry.ts';
-import { ancestorsOf, leafOf } from '../files/names.ts';
-import { pace } from '../files/pace.ts';
-import { Root } from '../files/root.ts';
+import { fileContent, type Content } from '../../system/files/content.ts';
+import { entryAt, same } from '../../system/files/entry.ts';
+import { ancestorsOf, leafOf } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
+import { Root } from '../../system/files/root.ts';
 import { RepositoryEdits, type GitPlan } from '../git/commits.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import { review, type Item, type Review } from '../review/review.ts';

@@ -1,8 +1,8 @@
 import { lstatSync } from 'node:fs';
-import { hashOf, TEXT_LIMIT } from '../files/content.ts';
-import { entryAt, plannedEntry, untouched } from '../files/entry.ts';
-import { ancestorsOf, nameToBytes } from '../files/names.ts';
-import { pace } from '../files/pace.ts';
+import { hashOf, TEXT_LIMIT } from '../../system/files/content.ts';
+import { entryAt, plannedEntry, untouched } from '../../system/files/entry.ts';
+import { ancestorsOf, nameToBytes } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
 import { headCommit } from './refs.ts';

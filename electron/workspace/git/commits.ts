@@ -3,9 +3,9 @@
 import { VitrineError } from '../../contract/errors.ts';
 import { latestEdits, type History, type JournalHeader } from '../apply/history.ts';
 import type { PlannedEdit } from '../apply/transaction.ts';
-import { fileContent, hashOf, readSmallFile, writeContent } from '../files/content.ts';
-import { entryAt, plannedEntry } from '../files/entry.ts';
-import { ancestorsOf, childOf } from '../files/names.ts';
+import { fileContent, hashOf, readSmallFile, writeContent } from '../../system/files/content.ts';
+import { entryAt, plannedEntry } from '../../system/files/entry.ts';
+import { ancestorsOf, childOf } from '../../system/files/names.ts';
 import type { Workspace } from '../workspace.ts';
 import {
   headCommit,

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import type { Mount } from '../../backends/plan.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
-import { readSmallFile } from '../files/content.ts';
-import { nameFromBytes } from '../files/names.ts';
-import { Root } from '../files/root.ts';
-import { removeTree } from '../remove-tree.ts';
+import { readSmallFile } from '../../system/files/content.ts';
+import { nameFromBytes } from '../../system/files/names.ts';
+import { Root } from '../../system/files/root.ts';
+import { removeTree } from '../../system/files/remove-tree.ts';
 import { quotePath } from '../review/quote.ts';
 import type { Workspace } from '../workspace.ts';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readFileSync } from 'node:fs';
 import ignore, { type Ignore } from 'ignore';
-import { childOf, leafOf, parentOf } from '../files/names.ts';
+import { childOf, leafOf, parentOf } from '../../system/files/names.ts';
 
 // Patterns become regular expressions, and a box could write ones that take years to match. What is past these bounds
 // is not ignored, which only shows and keeps more.

@@ -1,8 +1,8 @@
 import type { ChangeTotals, FileDiff, PatchPage } from '../../contract/changes.ts';
-import { TEXT_LIMIT } from '../files/content.ts';
-import { sameContent, type Entry } from '../files/entry.ts';
-import { nameFromBytes } from '../files/names.ts';
-import { pace } from '../files/pace.ts';
+import { TEXT_LIMIT } from '../../system/files/content.ts';
+import { sameContent, type Entry } from '../../system/files/entry.ts';
+import { nameFromBytes } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
 import { insideGitFolder } from '../git/paths.ts';
 import { projectStillHas } from '../survey/survey.ts';
 import type { Workspace } from '../workspace.ts';

@@ -1,4 +1,4 @@
-import { nameToBytes } from '../files/names.ts';
+import { nameToBytes } from '../../system/files/names.ts';
 
 /** A path as git writes and reads it: in double quotes with octal escapes, where it holds anything unusual. */
 export function quotePath(path: string, always = false): string {

@@ -1,7 +1,7 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
-import { ancestorsOf } from '../files/names.ts';
+import { ancestorsOf } from '../../system/files/names.ts';
 import type { Item } from './review.ts';
 import { nameRunsOnHost } from './runs-on-host.ts';
 

@@ -2,9 +2,9 @@ import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
-import { readRange, writeAt, type Content } from '../files/content.ts';
-import { flush } from '../files/flush.ts';
-import type { Entry } from '../files/entry.ts';
+import { readRange, writeAt, type Content } from '../../system/files/content.ts';
+import { flush } from '../../system/files/flush.ts';
+import type { Entry } from '../../system/files/entry.ts';
 
 const MAGIC = Buffer.from('vitrine pack 1\n');
 

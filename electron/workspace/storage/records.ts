@@ -1,9 +1,9 @@
 // A stored file is JSON lines: a header that holds the format version, then any number of rows.
 import { closeSync, createReadStream, openSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { errnoOf, VitrineError } from '../../contract/errors.ts';
-import { writeAt } from '../files/content.ts';
-import { flush } from '../files/flush.ts';
-import { pace } from '../files/pace.ts';
+import { writeAt } from '../../system/files/content.ts';
+import { flush } from '../../system/files/flush.ts';
+import { pace } from '../../system/files/pace.ts';
 
 const FORMAT = 1;
 

@@ -1,7 +1,7 @@
-import type { Copied } from '../files/copy-tree.ts';
-import { untouched } from '../files/entry.ts';
-import { pace } from '../files/pace.ts';
-import { scan } from '../files/scan.ts';
+import type { Copied } from '../../system/files/copy-tree.ts';
+import { untouched } from '../../system/files/entry.ts';
+import { pace } from '../../system/files/pace.ts';
+import { scan } from '../../system/files/scan.ts';
 import { isManagedByGit } from '../git/paths.ts';
 import type { Workspace } from '../workspace.ts';
 import type { Pair } from './pair.ts';

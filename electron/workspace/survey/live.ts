@@ -1,8 +1,8 @@
 import type { CheckpointRow } from '../checkpoint.ts';
-import { untouched, type Entry } from '../files/entry.ts';
-import { ancestorsOf } from '../files/names.ts';
-import { pace } from '../files/pace.ts';
-import { scan } from '../files/scan.ts';
+import { untouched, type Entry } from '../../system/files/entry.ts';
+import { ancestorsOf } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
+import { scan } from '../../system/files/scan.ts';
 import { isManagedByGit } from '../git/paths.ts';
 import type { Workspace } from '../workspace.ts';
 import type { Pair } from './pair.ts';

@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
 import { VitrineError } from '../../contract/errors.ts';
 import { nativeHelper } from '../../system/installation.ts';
-import { entryAt, type Entry } from '../files/entry.ts';
-import { ancestorsOf, nameToBytes, parentOf } from '../files/names.ts';
-import { pace } from '../files/pace.ts';
-import type { Root } from '../files/root.ts';
-import { scan } from '../files/scan.ts';
+import { entryAt, type Entry } from '../../system/files/entry.ts';
+import { ancestorsOf, nameToBytes, parentOf } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
+import type { Root } from '../../system/files/root.ts';
+import { scan } from '../../system/files/scan.ts';
 import { isManagedByGit } from '../git/paths.ts';
 import type { Workspace } from '../workspace.ts';
 import type { Pair } from './pair.ts';

@@ -1,4 +1,4 @@
-import type { Entry } from '../files/entry.ts';
+import type { Entry } from '../../system/files/entry.ts';
 
 /** One path that a box has touched. The two sides may turn out equal. */
 export interface Pair {

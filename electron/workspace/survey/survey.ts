@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { fileContent, ifReadable, learnHash, TEXT_LIMIT } from '../files/content.ts';
-import { entryAt, same, untouched, type Entry } from '../files/entry.ts';
-import { byPath } from '../files/names.ts';
-import { pace } from '../files/pace.ts';
-import type { Root } from '../files/root.ts';
+import { fileContent, ifReadable, learnHash, TEXT_LIMIT } from '../../system/files/content.ts';
+import { entryAt, same, untouched, type Entry } from '../../system/files/entry.ts';
+import { byPath } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
+import type { Root } from '../../system/files/root.ts';
 import { recoverBases } from '../git/bases.ts';
 import { readRecords, writeRecords } from '../storage/records.ts';
 import type { Workspace } from '../workspace.ts';

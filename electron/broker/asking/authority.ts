@@ -1,0 +1,218 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { messageOf } from '../../contract/errors.ts';
+import type { Request } from '../../contract/requests.ts';
+import { shellWord } from '../../contract/text.ts';
+import type { Allowed, Authority, Decision, Denied, FileGrant, Undecided, Verdict } from '../../policy/decision.ts';
+import { isWithin } from '../../system/paths.ts';
+import { Allowance } from './allowance.ts';
+import type { BoxRules } from '../../rules/box-rules.ts';
+import type { BoxRecord } from '../boxes/box-record.ts';
+import { markKey, overlap, projectKeys } from './marks.ts';
+import type { Parts } from '../parts.ts';
+import type { Intent } from '../launch/intent.ts';
+
+const MOST_TARGET_LENGTH = 10_240;
+const MOST_REFUSALS = 200;
+/** Other brokers look for new marks four times a second. */
+const MARK_SPREADS_MS = 1000;
+
+export const denial = (reason: string, remedy: string | null = null): Denied => ({
+  effect: 'deny',
+  rule: null,
+  reason,
+  remedy,
+  quiet: false,
+});
+
+/** The marks that cover a box. It reads the project whatever its workspace, so the project's mark is always one. */
+export function coveringMarks({ boxId, resume, lastingHome, project }: Intent): string[] {
+  return [
+    markKey.box(boxId),
+    ...projectKeys(project.repository, project.folder),
+    ...(lastingHome === null ? [] : [markKey.home(lastingHome)]),
+    ...(resume === null ? [] : [markKey.box(resume)]),
+  ];
+}
+
+/** Turns one box's requests into verdicts: by its policy, else by a person, and always into the log. */
+export class BoxAuthority implements Authority {
+  readonly policy: BoxRules;
+  readonly record: BoxRecord;
+  readonly askSeconds: number;
+  readonly #parts: Parts;
+  readonly #intent: Intent;
+  readonly #listeners = new Set<() => void>();
+  readonly #logAllowance = new Allowance(5000, 200);
+  readonly #refused = new Set<string>();
+  #unlogged = 0;
+  #marking: Promise<void> = Promise.resolve();
+  #ended = false;
+
+  constructor(parts: Parts, intent: Intent, record: BoxRecord) {
+    this.#parts = parts;
+    this.#intent = intent;
+    this.policy = intent.policy;
+    this.record = record;
+    this.askSeconds = intent.options.askTimeout ?? parts.store.settings.get().askTimeout;
+  }
+
+  get markedAt(): number | null {
+    return this.#parts.marks.markedAt(this.record.trifecta.markKeys);
+  }
+
+  peek(request: Request): Decision {
+    if (this.#ended) return denial('the box has ended');
+    if (request.target.length + (request.http?.path.length ?? 0) > MOST_TARGET_LENGTH) {
+      return denial('the request is too long to show in full');
+    }
+    try {
+      return this.policy.decide(request, this.markedAt);
+    } catch (error) {
+      return denial(`the decision failed: ${messageOf(error)}`);
+    }
+  }
+
+  async request(request: Request, signal?: AbortSignal): Promise<Verdict> {
+    const decision = this.peek(request);
+    if (decision.effect !== 'ask') return this.conclude(request, decision, false);
+    const absence = this.absence();
+    if (absence !== null) return this.conclude(request, this.unanswered(request, decision, absence), false);
+    return this.#parts.prompts.ask(this, request, decision, signal);
+  }
+
+  /** Why nobody can be asked, or null where somebody can. */
+  absence(): string | null {
+    if (!this.#intent.options.ask) return 'this box runs with prompts off';
+    if (this.#parts.role === 'embedded')
+      return 'nobody can be asked, as neither the app nor `vitrine serve` is running';
+    return this.record.box.away ? 'the person is away' : null;
+  }
+
+  /** Denies a request that needed a person, and keeps it for them to see later. */
+  unanswered(request: Request, { sensitive, afterMark, reason }: Undecided, why: string): Denied {
+    const { kind, target } = request;
+    const { id, repository } = this.record.box;
+    const remedy = this.#remedy(request, sensitive, afterMark);
+    const key = `${kind} ${target}`;
+    if (this.#refused.size < MOST_REFUSALS) this.#refused.add(key);
+    if (this.#refused.has(key) && this.#logAllowance.take()) {
+      const missed = this.#intent.options.ask && this.#parts.role !== 'embedded';
+      try {
+        this.#parts.store.refusals.add(
+          { box: id, project: repository, kind, target, sensitive, afterMark, remedy },
+          missed,
+        );
+        this.#parts.emit({ type: 'changed', topic: 'refusals', box: id });
+      } catch {
+        // The denial stands, whether or not the disk has room for it.
+      }
+    }
+    return { ...denial(`${reason.replace(/\.$/, '')}; ${why}`, remedy), away: this.record.box.away };
+  }
+
+  #remedy({ kind, target, concern }: Request, sensitive: boolean, afterMark: boolean): string {
+    if (afterMark) return `vitrine clear ${shellWord(this.record.box.name)}`;
+    if (concern === 'runs-on-host') return 'vitrine serve, or the app, and answer its prompt';
+    if (sensitive && (kind === 'read' || kind === 'write')) return `vitrine run --allow-${kind} ${shellWord(target)} …`;
+    return `vitrine rules add allow ${kind} ${shellWord(target)} --project ${shellWord(this.record.box.repository)}`;
+  }
+
+  /** Logs a verdict and does what must come before it takes effect. `asked` is true once for each prompt. */
+  async conclude(request: Request, verdict: Verdict, asked: boolean): Promise<Verdict> {
+    if (verdict.effect === 'allow' && verdict.sensitive) {
+      try {
+        await this.mark(request);
+      } catch (error) {
+        return this.conclude(request, denial(`the box could not be marked: ${messageOf(error)}`), asked);
+      }
+    }
+    if (verdict.effect === 'allow') this.#noteUse(request, verdict);
+    if (verdict.rule !== null) this.policy.used(verdict.rule);
+    const remedy = verdict.effect === 'deny' && verdict.remedy ? `. To allow it: ${verdict.remedy}` : '';
+    this.#log(request, verdict, remedy ? verdict.reason.replace(/\.$/, '') + remedy : verdict.reason, asked);
+    return verdict;
+  }
+
+  /** Marks the box and all that it shares. Every way out of every box under the mark is cut before this resolves. */
+  mark(request: Request): Promise<void> {
+    const { marks, store } = this.#parts;
+    const { id, workspace, repository, project } = this.record.box;
+    const { lastingHome, profile } = this.#intent;
+    // A draft writes to no lasting home, but for the sign-in file that it shares.
+    const sharesHome = lastingHome !== null && (workspace === 'live' || profile.signIn !== undefined);
+    const keys = [
+      markKey.box(id),
+      ...(workspace === 'live' ? projectKeys(repository, project) : []),
+      ...(sharesHome ? [markKey.home(lastingHome)] : []),
+    ];
+    if (marks.add(keys, id, request)) {
+      const elsewhere = store.boxes.runningElsewhere().flatMap((row) => row.trifecta.markKeys);
+      if (keys.some((key) => elsewhere.some((other) => overlap(key, other)))) this.#marking = delay(MARK_SPREADS_MS);
+    }
+    return this.#marking;
+  }
+
+  #noteUse(request: Request, { grant }: Allowed): void {
+    const { kind, target } = request;
+    if (this.#intent.profile.modelHosts.includes(target)) return;
+    if (kind === 'connect') this.record.light('untrustedInput', request);
+    const { project, repository } = this.record.box;
+    const staysInside =
+      kind === 'read' || (kind === 'write' && [project, repository].some((own) => isWithin(target, own)));
+    if (!staysInside && !(kind === 'connect' && grant.readOnly)) this.record.light('wayOut', request);
+  }
+
+  #log({ kind, target, via, http }: Request, { effect, rule }: Verdict, reason: string, asked: boolean): void {
+    const { id, repository } = this.record.box;
+    if (!asked) this.record.count('decided');
+    if (!asked && !this.#logAllowance.take()) {
+      this.#unlogged++;
+      return;
+    }
+    const skipped =
+      this.#unlogged > 0 ? ` (${String(this.#unlogged)} earlier decisions were past the log's rate limit)` : '';
+    this.#unlogged = 0;
+    this.#parts.store.log.append({
+      box: id,
+      project: repository,
+      kind,
+      target: target.slice(0, 4096),
+      decision: effect,
+      rule,
+      reason:
+        ((http ? `${http.method} ${http.path.slice(0, 256).replace(/\?.*/s, '')}: ` : '') + reason).slice(0, 4096) +
+        skipped,
+      via: via?.slice(0, 256) ?? null,
+      asked,
+    });
+  }
+
+  refuse(request: Request, reason: string): void {
+    this.#log(request, denial(reason), reason, false);
+  }
+
+  exceptionsBeneath(kind: 'read' | 'write', folder: string): string[] {
+    return this.policy.exceptionsBeneath(kind, folder);
+  }
+
+  fileGrants(): FileGrant[] {
+    return this.policy.fileGrants();
+  }
+
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Rules or marks have changed. */
+  changed(): void {
+    for (const listener of [...this.#listeners]) listener();
+  }
+
+  close(): void {
+    this.#ended = true;
+    this.#listeners.clear();
+    this.#parts.prompts.leave(this, () => denial('the box ended before anyone answered'));
+    this.policy.close();
+  }
+}

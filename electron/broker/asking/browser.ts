@@ -1,0 +1,68 @@
+import { messageOf } from '../../contract/errors.ts';
+import type { Request } from '../../contract/requests.ts';
+import type { Authority } from '../../policy/decision.ts';
+import { Allowance } from './allowance.ts';
+import type { Platform } from '../parts.ts';
+import type { Ports } from '../boxes/ports.ts';
+
+/** How long a sign-in's callback port stays published. */
+const CALLBACK_MS = 10 * 60_000;
+
+/** As `URL` spells them, which writes an IPv4 address inside an IPv6 one in hexadecimal. */
+const LOOPBACK = /^((.*\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::(1?|ffff:(0:0|7f\w\w:\w+))\])$/;
+
+function loopbackPort(url: URL | null): number | null {
+  if (url === null || !LOOPBACK.test(url.hostname)) return null;
+  return Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
+}
+
+interface Means {
+  authority: Authority;
+  platform: Platform;
+  ports: Ports;
+  listeningPorts(): Promise<number[]>;
+}
+
+/** Returns the function that opens a box's URLs in the person's browser. It resolves to null, or to why not. */
+export function browserFor(means: Means): (text: string, via?: string) => Promise<string | null> {
+  const { authority, platform, ports } = means;
+  const allowance = new Allowance(10, 0.2);
+
+  /** A sign-in ends with the browser calling a port that the agent opened inside the box. */
+  async function publishCallback(url: URL): Promise<void> {
+    const port = loopbackPort(URL.parse(url.searchParams.get('redirect_uri') ?? ''));
+    if (port === null || ports.hostPortOf(port) === port || !(await means.listeningPorts()).includes(port)) return;
+    await ports.publish(port, port);
+    setTimeout(() => {
+      ports.unpublish(port);
+    }, CALLBACK_MS).unref();
+  }
+
+  return async (text, via) => {
+    const url = URL.parse(text);
+    const request: Request = { kind: 'open-url', target: url?.href ?? text, via };
+    const refuse = (reason: string): string => {
+      authority.refuse(request, reason);
+      return reason;
+    };
+    if (url === null || !/^https?:$/.test(url.protocol)) return refuse('only http and https URLs are opened');
+    if (url.username || url.password) return refuse('a URL with a user name can pass for another host');
+    if (!allowance.take()) return refuse('the box has opened too many URLs; it may open one every 5 s');
+    // In the person's browser, `localhost` is the host. A box may only point it at a server of its own.
+    const own = loopbackPort(url);
+    if (own !== null && !(await means.listeningPorts()).includes(own)) {
+      return refuse(`nothing in the box listens on port ${String(own)}`);
+    }
+
+    const verdict = await authority.request(request);
+    if (verdict.effect === 'deny') return verdict.reason + (verdict.remedy ? `. To allow it: ${verdict.remedy}` : '');
+    try {
+      if (own === null) await publishCallback(url);
+      else url.host = `127.0.0.1:${String((await ports.publish(own)).hostPort)}`;
+      await platform.openUrl(url.href);
+      return null;
+    } catch (error) {
+      return messageOf(error);
+    }
+  };
+}

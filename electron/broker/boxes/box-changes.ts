@@ -1,0 +1,100 @@
+import type { Box } from '../../contract/boxes.ts';
+import type { ChangeList, ChangeQuery, DiskEntry, FileDiff, Outcome, PatchPage } from '../../contract/changes.ts';
+import { VitrineError } from '../../contract/errors.ts';
+import type { Changes } from '../../workspace/changes.ts';
+import type { Parts } from '../parts.ts';
+
+function whyNothingIsStored({ workspace, state, profile, name }: Box): string {
+  if (state === 'starting') return `${name} is still starting.`;
+  if (workspace !== 'live') return `The draft of ${name} was discarded or pruned.`;
+  return profile === 'plain'
+    ? `${name} ran live with the plain profile, which takes no checkpoint. Use --workspace draft or --profile shell.`
+    : `${name} has no checkpoint, or it was pruned.`;
+}
+
+/** A box's changes, by the box's id or name. */
+export class BoxChanges {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async list(ref: string, query: ChangeQuery): Promise<ChangeList> {
+    const box = this.#parts.boxes.get(ref);
+    if (this.#parts.workspaces.find(box.id) !== null) return this.#use(ref, (changes, id) => changes.list(id, query));
+    return {
+      workspace: box.workspace,
+      unavailable: whyNothingIsStored(box),
+      changes: [],
+      next: null,
+      totals: { files: 0, ignored: 0, runsOnHost: 0, linesAdded: 0, linesRemoved: 0 },
+      refs: [],
+      alsoChanged: [],
+      canBranch: false,
+      canTakeBack: false,
+      checkpoint: null,
+    };
+  }
+
+  file(ref: string, path: string): Promise<FileDiff> {
+    return this.#use(ref, (changes, id) => changes.file(id, path));
+  }
+
+  patch(ref: string, paths: string[], offset: number): Promise<PatchPage> {
+    return this.#use(ref, (changes, id) => changes.patch(id, paths, offset));
+  }
+
+  apply(ref: string, paths: string[], branch?: string): Promise<Outcome> {
+    return this.#change(ref, (changes, id, box) => {
+      // What a marked box wrote may hold what it read, and is about to be where other boxes can read it.
+      for (const each of this.#parts.workspaces.shelf.record(id)?.boxes ?? []) this.#parts.marks.carryToProject(each);
+      const label = box.name.replace(/[^\w-]+/g, '-').replace(/^-|-$/g, '') || box.id;
+      return changes.apply(id, { paths, branch, label });
+    });
+  }
+
+  undo(ref: string, paths: string[]): Promise<Outcome> {
+    return this.#change(ref, (changes, id) => changes.undo(id, paths));
+  }
+
+  async discard(ref: string): Promise<void> {
+    const { id, name, workspace } = this.#parts.boxes.get(ref);
+    if (workspace === 'live') {
+      const wayOn =
+        this.#parts.workspaces.find(id) === null
+          ? 'Nor has it a checkpoint to go back to.'
+          : 'Undo its changes instead.';
+      throw new VitrineError('refused', `${name} works on the project itself, so it has no draft. ${wayOn}`);
+    }
+    await this.#change(ref, async (changes, draft) => {
+      if (await changes.destroy(draft, ({ running }) => !running)) return;
+      throw new VitrineError('conflict', `A box is still running on the draft of ${name}. Stop it first.`);
+    });
+  }
+
+  async diskUse(): Promise<DiskEntry[]> {
+    const entries = await (await import('../../workspace/disk.ts')).listDiskUse(this.#parts.workspaces);
+    const names = new Map(this.#parts.boxes.list().map(({ id, name }) => [id, name]));
+    return entries.map((entry) => ({ ...entry, name: names.get(entry.box) ?? null })).sort((a, b) => b.bytes - a.bytes);
+  }
+
+  async prune(): Promise<{ removed: number; bytes: number }> {
+    const freed = await (await import('../../workspace/disk.ts')).prune(this.#parts.workspaces);
+    this.#parts.emit({ type: 'changed', topic: 'changes' });
+    return freed;
+  }
+
+  async #use<T>(ref: string, use: (changes: Changes, id: string, box: Box) => Promise<T>): Promise<T> {
+    const { boxes, workspaces } = this.#parts;
+    const box = boxes.get(ref);
+    const id = workspaces.find(box.id);
+    if (id === null) throw new VitrineError('not-found', whyNothingIsStored(box));
+    return use(await workspaces.changes(), id, box);
+  }
+
+  /** The event names no box: what one writes to the project bears on the others' merges. */
+  #change<T>(ref: string, use: (changes: Changes, id: string, box: Box) => Promise<T>): Promise<T> {
+    return this.#use(ref, use).finally(() => this.#parts.emit({ type: 'changed', topic: 'changes' }));
+  }
+}

@@ -1,0 +1,90 @@
+import { randomBytes } from 'node:crypto';
+import { stripVTControlCharacters } from 'node:util';
+import { startSchema, type Box, type StartOptions } from '../../contract/boxes.ts';
+import type { CheckResult } from '../../contract/changes.ts';
+import { messageOf, VitrineError } from '../../contract/errors.ts';
+import { terminalHandlers } from '../handlers/terminal.ts';
+import type { Caller, Parts } from '../parts.ts';
+
+export interface Check {
+  command: string[];
+  clientEnv?: Record<string, string>;
+  timeout: number;
+}
+
+const INHERITED = [
+  'cwd',
+  'denyRead',
+  'allowRead',
+  'allowNet',
+  'policy',
+  'memory',
+  'cpus',
+  'pids',
+  'openNetwork',
+] as const;
+
+/** A check runs what the fork wrote, so whatever was hidden from the fork must be hidden from it. */
+export type Bounds = Pick<StartOptions, (typeof INHERITED)[number]>;
+
+const OUTPUT_KEPT = 32_000;
+const NOT_RUN = 125;
+
+export function boundsOf(options: StartOptions): Bounds {
+  return Object.fromEntries(INHERITED.map((key) => [key, options[key]])) as Bounds;
+}
+
+/** Never rejects: a check that could not start has failed, and its output says why. */
+export async function runCheck(
+  parts: Parts,
+  fork: Box,
+  check: Check,
+  bounds: Bounds | null,
+  caller: Caller,
+): Promise<CheckResult> {
+  const { boxes } = parts;
+  const terminal = terminalHandlers(parts);
+  const began = performance.now();
+  const decoder = new TextDecoder();
+  let output = '';
+  const reader: Caller = {
+    ...caller,
+    send(event) {
+      if (event.type !== 'output' && event.type !== 'replay') return;
+      output = (output + decoder.decode(event.data, { stream: true })).slice(-OUTPUT_KEPT);
+      const acknowledge = async (): Promise<unknown> =>
+        terminal['terminal.acknowledge']({ box: event.box, count: event.data.length }, reader);
+      // It fails only where the box has been removed meanwhile.
+      if (event.type === 'output') setImmediate(() => void acknowledge().catch(() => undefined));
+    },
+  };
+  let exitCode = NOT_RUN;
+  try {
+    if (bounds === null) throw new VitrineError('not-found', `The options that ${fork.name} ran with are not known.`);
+    const name = `check of ${fork.name.slice(0, 40)} ${randomBytes(2).toString('hex')}`;
+    const options = {
+      ...bounds,
+      ...check,
+      name,
+      backend: fork.backend,
+      profile: 'plain',
+      resume: fork.id,
+      trial: true,
+      ask: false,
+    };
+    const { id } = await boxes.start(startSchema.parse(options), reader);
+    try {
+      await terminal['terminal.attach']({ box: id, answersQueries: false }, reader);
+      await terminal['terminal.endInput']({ box: id }, reader);
+      const ended = await boxes.whenEnded(id);
+      exitCode = ended.exitCode ?? NOT_RUN;
+      if (ended.detail !== null) output += `\n${ended.detail}`;
+    } finally {
+      await boxes.remove(id, true);
+    }
+  } catch (error) {
+    output += messageOf(error);
+  }
+  const milliseconds = Math.round(performance.now() - began);
+  return { command: check.command, exitCode, output: stripVTControlCharacters(output), milliseconds };
+}

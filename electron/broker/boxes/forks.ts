@@ -1,0 +1,166 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import type { Box, StartOptions } from '../../contract/boxes.ts';
+import type { CheckResult, Fork, Outcome } from '../../contract/changes.ts';
+import { messageOf, VitrineError } from '../../contract/errors.ts';
+import { plural, reveal } from '../../contract/text.ts';
+import { readRecord, writeRecords } from '../../workspace/storage/records.ts';
+import type { BoxChanges } from './box-changes.ts';
+import { boundsOf, runCheck, type Bounds, type Check } from './fork-check.ts';
+import type { Caller, Parts } from '../parts.ts';
+
+const CHECKS_AT_ONCE = 4;
+
+const numberOf = ({ name }: Box): number => Number(/\d+$/.exec(name)?.[0]);
+
+/** Several drafts of one project, started, compared and chosen among together. */
+export class Forks {
+  readonly #parts: Parts;
+  readonly #changes: BoxChanges;
+  /** The command of each check under way, by fork. */
+  readonly #checking = new Map<string, string[]>();
+  /** Handed out by this broker, whether or not their boxes are listed yet. */
+  readonly #stems = new Set<string>();
+
+  constructor(parts: Parts, changes: BoxChanges) {
+    this.#parts = parts;
+    this.#changes = changes;
+  }
+
+  async start(
+    options: StartOptions,
+    count: number,
+    tasks: string[],
+    caller: Caller,
+  ): Promise<{ group: string; boxes: Box[] }> {
+    const { boxes } = this.#parts;
+    if (options.workspace === 'live')
+      throw new VitrineError('usage', 'Forks are drafts or copies; they cannot be live.');
+    if (options.resume !== undefined) throw new VitrineError('usage', 'One draft cannot be resumed by several forks.');
+    if (tasks.length > count)
+      throw new VitrineError('usage', `There are ${tasks.length} tasks for ${plural(count, 'fork')}.`);
+    if (options.publish.some(({ hostPort }) => hostPort !== undefined && hostPort + count - 1 > 65_535)) {
+      throw new VitrineError('usage', 'Forks take consecutive host ports, and those would pass 65535.');
+    }
+    const group = options.group ?? randomBytes(5).toString('hex');
+    const stem = options.name ?? this.#freeStem();
+    const launch = async (index: number): Promise<Box> => {
+      const task = tasks[index] || options.task;
+      const fork: StartOptions = {
+        ...options,
+        group,
+        name: `${stem}-${index + 1}`,
+        workspace: options.workspace ?? 'draft',
+        task,
+        env: { ...options.env, VITRINE_FORK: String(index + 1), ...(task && { VITRINE_TASK: task }) },
+        publish: options.publish.map(({ port, hostPort }) => ({ port, hostPort: hostPort && hostPort + index })),
+      };
+      const box = await boxes.start(fork, caller);
+      const file = this.#file(box, 'bounds');
+      // Should this fail, a check refuses to run.
+      if (file !== null) await writeRecords(file, { bounds: boundsOf(options) }, [], false).catch(() => undefined);
+      return box;
+    };
+    const results = await Promise.allSettled(Array.from({ length: count }, (_, index) => launch(index)));
+    const started = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
+    const failure = results.find((result) => result.status === 'rejected');
+    if (!failure) return { group, boxes: started };
+    await Promise.allSettled(started.map(({ id }) => boxes.remove(id, true)));
+    throw failure.reason;
+  }
+
+  async compare(group: string): Promise<Fork[]> {
+    const forks: Fork[] = [];
+    for (const box of this.#members(group)) {
+      const list = await this.#changes.list(box.id, { paths: [], offset: 0, limit: 0, lines: true }).catch(messageOf);
+      const stored = typeof list !== 'string' && list.unavailable === null ? list : null;
+      const command = this.#checking.get(box.id);
+      forks.push({
+        box,
+        totals: stored?.totals ?? null,
+        problem: typeof list === 'string' ? list : null,
+        applied: stored?.canTakeBack ?? false,
+        check: command ? { command, exitCode: null, output: '', milliseconds: 0 } : this.#lastCheck(box),
+      });
+    }
+    return forks;
+  }
+
+  async check(group: string, check: Check, caller: Caller): Promise<Fork[]> {
+    const { workspaces, emit } = this.#parts;
+    const forks = this.#members(group).filter(({ id }) => workspaces.find(id) !== null);
+    if (forks.some(({ id }) => this.#checking.has(id)))
+      throw new VitrineError('conflict', 'These forks are being checked already.');
+    for (const { id } of forks) this.#checking.set(id, check.command);
+    emit({ type: 'changed', topic: 'forks' });
+    const queue = forks.values();
+    const work = async (): Promise<void> => {
+      for (const fork of queue) {
+        try {
+          const result = await runCheck(this.#parts, fork, check, this.#bounds(fork), caller);
+          const file = this.#file(fork, 'check');
+          if (file !== null) await writeRecords(file, { result });
+        } finally {
+          this.#checking.delete(fork.id);
+          emit({ type: 'changed', topic: 'forks' });
+        }
+      }
+    };
+    try {
+      await Promise.all(Array.from({ length: CHECKS_AT_ONCE }, work));
+    } finally {
+      for (const { id } of queue) this.#checking.delete(id);
+    }
+    return this.compare(group);
+  }
+
+  async keep(ref: string, paths: string[], branch?: string): Promise<Outcome> {
+    const { boxes, workspaces } = this.#parts;
+    const kept = boxes.get(ref);
+    if (kept.group === null) throw new VitrineError('usage', `${kept.name} is not a fork. Apply it instead.`);
+    const outcome = await this.#changes.apply(kept.id, paths, branch);
+    const others = this.#members(kept.group).filter(({ id }) => id !== kept.id);
+    await Promise.all(
+      others.map(async ({ id, name }) => {
+        try {
+          await boxes.stop(id);
+          if (workspaces.find(id) !== null) await this.#changes.discard(id);
+        } catch (error) {
+          outcome.notes.push(`${name} was not discarded: ${messageOf(error)}`);
+        }
+      }),
+    );
+    return outcome;
+  }
+
+  #members(group: string): Box[] {
+    const members = this.#parts.boxes.list().filter((box) => box.group === group);
+    if (members.length === 0) throw new VitrineError('not-found', `There are no forks in the group ${reveal(group)}.`);
+    return members.sort((a, b) => numberOf(a) - numberOf(b) || 0);
+  }
+
+  /** `fork`, then `fork2` and so on, so that each launch's names go together. */
+  #freeStem(): string {
+    const taken = new Set(this.#parts.boxes.list().map(({ name }) => name.replace(/-\d+$/, '')));
+    let stem = 'fork';
+    for (let count = 2; taken.has(stem) || this.#stems.has(stem); count++) stem = `fork${count}`;
+    this.#stems.add(stem);
+    return stem;
+  }
+
+  #file({ id }: Box, name: 'check' | 'bounds'): string | null {
+    const { workspaces } = this.#parts;
+    const workspace = workspaces.find(id);
+    return workspace === null ? null : join(workspaces.shelf.folderOf(workspace), `${name}.json`);
+  }
+
+  #bounds(fork: Box): Bounds | null {
+    const file = this.#file(fork, 'bounds');
+    return file === null ? null : (readRecord<{ bounds: Bounds }>(file)?.bounds ?? null);
+  }
+
+  #lastCheck(fork: Box): CheckResult | null {
+    const file = this.#file(fork, 'check');
+    return file === null ? null : (readRecord<{ result: CheckResult }>(file)?.result ?? null);
+  }
+}

@@ -1,0 +1,265 @@
+import { basename } from 'node:path';
+import type { BoxHost, Exit, RunningBox } from '../../backends/backend.ts';
+import type { Box, EndReason, Port, Signal } from '../../contract/boxes.ts';
+import { messageOf, VitrineError } from '../../contract/errors.ts';
+import type { BoxGateway } from '../../gateway/box-gateway.ts';
+import { BoxAuthority, coveringMarks } from '../asking/authority.ts';
+import { BoxRecord } from './box-record.ts';
+import { browserFor } from '../asking/browser.ts';
+import { prepareBox, seedHome } from '../launch/prepare.ts';
+import type { Caller, Parts } from '../parts.ts';
+import { installLineFor } from '../launch/command.ts';
+import { fixedAccessOf } from '../launch/file-access.ts';
+import type { Intent } from '../launch/intent.ts';
+import { MARKED_NOTICE } from '../launch/preview.ts';
+import { Ports } from './ports.ts';
+import { Console } from '../terminal/console.ts';
+import type { LastWords } from '../terminal/history.ts';
+
+/** How long a command has to end by itself once asked. */
+const GRACE_MS = 2000;
+const TIMED_OUT = 124;
+export const REFUSED = 125;
+const NOT_FOUND = 127;
+
+function newBox(intent: Intent, away: boolean): Box {
+  const { boxId, options, project, profile, backend, workspace } = intent;
+  return {
+    id: boxId,
+    name:
+      options.name ??
+      (basename(project.folder)
+        .replace(/[^\p{L}\p{N}._-]+/gu, '-')
+        .replace(/^[._-]+/, '')
+        .slice(0, 40) ||
+        'box'),
+    project: project.folder,
+    repository: project.repository,
+    profile: profile.name,
+    backend: backend.name,
+    workspace,
+    state: 'starting',
+    exitCode: null,
+    reason: null,
+    detail: null,
+    command: intent.command,
+    terminal: options.terminal !== null,
+    group: options.group ?? null,
+    task: options.task ?? null,
+    started: new Date().toISOString(),
+    ended: null,
+    capabilities: backend.declared,
+    notices: [],
+    ports: [],
+    lights: { privateData: false, untrustedInput: false, wayOut: false },
+    away,
+    decided: 0,
+    asked: 0,
+  };
+}
+
+/** One box of this broker, from its launch to its end. */
+export class LiveBox {
+  readonly intent: Intent;
+  readonly record: BoxRecord;
+  readonly authority: BoxAuthority;
+  readonly console: Console;
+  readonly ports: Ports;
+  /** Resolves once everything of the box has been cleared away. */
+  readonly ended: Promise<LastWords>;
+  readonly #parts: Parts;
+  readonly #finish: (last: LastWords) => void;
+  readonly #cleanUp: (() => unknown)[] = [];
+  readonly #cancel = new AbortController();
+  readonly #gone = Promise.withResolvers<void>();
+  #running: RunningBox | null = null;
+  #freezeAtStart = false;
+  #gateway: BoxGateway | null = null;
+  #endedBy: EndReason | null = null;
+  #markedAt: number | null = null;
+
+  constructor(parts: Parts, intent: Intent, starter: Caller, away: boolean) {
+    const { options } = intent;
+    this.#parts = parts;
+    this.intent = intent;
+    this.record = new BoxRecord(
+      parts,
+      newBox(intent, away),
+      coveringMarks(intent),
+      starter,
+      options.name !== undefined,
+    );
+    this.authority = new BoxAuthority(parts, intent, this.record);
+    this.console = new Console(intent.boxId, options.terminal, options.detach ? null : starter);
+    this.ports = new Ports(
+      async (port) => this.running.dial(port),
+      (ports) => {
+        this.record.update({ ports });
+      },
+    );
+    ({ promise: this.ended, resolve: this.#finish } = Promise.withResolvers<LastWords>());
+    if (options.detach) return;
+    this.#cleanUp.push(
+      starter.onClose(async () => {
+        this.console.detach(starter);
+        await this.stop(0);
+      }),
+    );
+  }
+
+  get running(): RunningBox {
+    if (this.#running) return this.#running;
+    throw new VitrineError('conflict', `${this.record.box.name} is not running.`);
+  }
+
+  /** Resolves when the command has started. If it rejects, the command has not run and the box is cleared away. */
+  async start(): Promise<void> {
+    const { intent, record } = this;
+    const { options } = intent;
+    try {
+      for (const notice of intent.notices) record.notice(notice);
+      this.policyChanged();
+      if (this.#markedAt !== null) record.notice(MARKED_NOTICE);
+      await this.console.prepare();
+      const { plan, gateway } = await prepareBox(this.#parts, this, this.#cancel.signal, this.#cleanUp);
+      this.#gateway = gateway;
+      for (const { port, hostPort } of this.#markedAt === null ? options.publish : []) {
+        await this.publish(port, hostPort ?? port);
+      }
+      this.#cancel.signal.throwIfAborted();
+      this.#running = await intent.backend.launch(plan, this.#host(gateway));
+    } catch (error) {
+      await this.#end({ code: REFUSED, cause: { reason: 'failed', detail: messageOf(error) } });
+      throw error;
+    }
+    record.update({ state: 'running', detail: null, capabilities: this.#running.capabilities });
+    if (this.#cancel.signal.aborted) this.#running.kill();
+    if (options.timeout !== undefined) {
+      const timer = setTimeout(() => void this.stop(GRACE_MS / 4, 'timeout'), options.timeout * 1000);
+      void this.#running.exited.then(() => {
+        clearTimeout(timer);
+      });
+    }
+    const output = this.console.connect(this.#running.io);
+    void this.#running.exited.then((exit) => this.#end(exit, output));
+    if (this.#freezeAtStart) await this.setFrozen(true).catch(() => this.stop(0));
+    if (this.authority.absence() !== null || record.box.state === 'ended') return;
+    for (const offer of intent.policy.launchOffers()) this.#parts.prompts.offer(this.authority, offer);
+  }
+
+  #host(gateway: BoxGateway): BoxHost {
+    const { authority, ports, record, intent } = this;
+    const listeningPorts = async (): Promise<number[]> => this.running.listeningPorts();
+    return {
+      authority,
+      proxied: gateway.proxied.bind(gateway),
+      captured: gateway.captured.bind(gateway),
+      signing: gateway.signing.bind(gateway),
+      openUrl: browserFor({ authority, platform: this.#parts.platform, ports, listeningPorts }),
+      hostLoopbackPorts: () => intent.policy.hostLoopbackPorts(),
+      seed: (home, project) => seedHome(this, gateway, home, project),
+      notice: record.notice.bind(record),
+      fixedAccess: () => {
+        const { sensitive, ...access } = fixedAccessOf(intent.policy, intent.project.folder, authority.markedAt);
+        for (const request of sensitive) void authority.mark(request);
+        return access;
+      },
+    };
+  }
+
+  async publish(port: number, hostPort?: number): Promise<Port> {
+    if (!this.record.box.capabilities.ports) {
+      throw new VitrineError('unavailable', `${this.record.box.backend} cannot publish ports.`);
+    }
+    const published = await this.ports.publish(port, hostPort);
+    this.record.light('wayOut', { kind: 'send', target: `127.0.0.1:${String(published.hostPort)}` });
+    return published;
+  }
+
+  async lookForServers(): Promise<void> {
+    const listening = await this.#running?.listeningPorts().catch(() => null);
+    if (listening && this.#running) this.ports.noticed(listening);
+  }
+
+  /** Rules or marks have changed. */
+  policyChanged(): void {
+    const { markedAt } = this.authority;
+    if (markedAt !== this.#markedAt) {
+      const isNew = markedAt !== null && markedAt > (this.#markedAt ?? 0);
+      if (isNew && this.ports.unpublishAll())
+        this.record.notice('Its published ports were closed: it has private data.');
+      this.#markedAt = markedAt;
+      this.record.update({ lights: { ...this.record.box.lights, privateData: markedAt !== null } });
+    }
+    this.authority.changed();
+  }
+
+  setAway(away: boolean): void {
+    this.record.update({ away });
+    const why = this.authority.absence();
+    if (why === null) return;
+    this.#parts.prompts.leave(this.authority, (request, decision) => this.authority.unanswered(request, decision, why));
+  }
+
+  async setFrozen(frozen: boolean): Promise<void> {
+    this.#freezeAtStart = frozen;
+    await this.#running?.setFrozen(frozen);
+    if (this.#running) this.record.update({ state: frozen ? 'frozen' : 'running' });
+  }
+
+  signal(signal: Signal): void {
+    if (signal === 'SIGKILL') this.#running?.kill();
+    else this.#running?.signal(signal);
+  }
+
+  /** Asks the command to end, and kills the box when the grace is up. */
+  async stop(graceMs = GRACE_MS, reason: EndReason = 'stopped'): Promise<Box> {
+    const running = this.#running;
+    if (running || this.record.box.state === 'starting') this.#endedBy ??= reason;
+    this.#cancel.abort(new VitrineError('cancelled', 'The box was stopped before it had started.'));
+    // Not sooner: a box that ignores the signal could flood its viewers. A time limit leaves its output to the owner.
+    if (reason !== 'timeout') void this.#gone.promise.then(() => this.console.drain());
+    const patient = graceMs > 0 && this.record.box.state !== 'frozen';
+    // An interactive shell ignores SIGTERM; what it expects is a hang-up.
+    if (patient) running?.signal(this.intent.profile.name === 'shell' ? 'SIGHUP' : 'SIGTERM');
+    const timer = setTimeout(() => this.#running?.kill(), patient ? graceMs : 0);
+    await this.ended;
+    clearTimeout(timer);
+    return this.record.box;
+  }
+
+  #outcome({ code, cause }: Exit): Pick<Box, 'exitCode' | 'reason' | 'detail'> {
+    const { timeout } = this.intent.options;
+    if (this.#endedBy === 'timeout') {
+      return { exitCode: TIMED_OUT, reason: 'timeout', detail: `It reached its time limit of ${String(timeout)} s.` };
+    }
+    if (cause && this.#endedBy === null) return { exitCode: cause.reason === 'failed' ? REFUSED : code, ...cause };
+    const install = code === NOT_FOUND ? installLineFor(this.intent.command[0] ?? '') : undefined;
+    const reason = this.#endedBy ?? (code > 128 && code <= 128 + 64 ? 'signal' : 'exited');
+    return { exitCode: code, reason, detail: install ? `Install it with: ${install}` : null };
+  }
+
+  async #end(exit: Exit, output?: Promise<void>): Promise<void> {
+    this.#running = null;
+    this.#gone.resolve();
+    this.console.linger();
+    const steps = [
+      () => this.ports.unpublishAll(),
+      () => this.ports.noticed([]),
+      () => (this.#endedBy === null ? this.#gateway?.finish() : undefined),
+      () => this.authority.close(),
+      () => output,
+    ];
+    // One step's failure must not keep the others from running, nor the box from ending.
+    for (const step of [...steps, ...this.#cleanUp.reverse()]) {
+      try {
+        await step();
+      } catch (error) {
+        this.record.notice(`Clearing up after the box failed: ${messageOf(error)}`);
+      }
+    }
+    this.#parts.store.log.flush();
+    this.record.update({ state: 'ended', ended: new Date().toISOString(), ...this.#outcome(exit) });
+    this.#finish(this.console.close(this.record.box));
+  }
+}

@@ -1,0 +1,86 @@
+import { lstatSync, type Stats } from 'node:fs';
+import type { FixedAccess, Mask, Mount } from '../../backends/plan.ts';
+import { VitrineError } from '../../contract/errors.ts';
+import type { Request } from '../../contract/requests.ts';
+import { NEVER_GRANTED } from '../../gate/roots.ts';
+import type { FileGrant } from '../../policy/decision.ts';
+import { isWithin, realPathOrNull } from '../../system/paths.ts';
+import type { BoxRules } from '../../rules/box-rules.ts';
+
+/** Only files and folders, by their real paths: a socket or a device is never mounted. */
+function plainStats(path: string): Stats | null {
+  try {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    return (stats?.isDirectory() || stats?.isFile()) && realPathOrNull(path) === path ? stats : null;
+  } catch {
+    return null;
+  }
+}
+
+/** A mount of a host path, or none where it does not exist. */
+export function mountOf({ kind, path }: FileGrant, target = path): Mount[] {
+  const stats = plainStats(path);
+  return stats ? [{ source: { kind: 'bind', path }, target, access: kind, isFolder: stats.isDirectory() }] : [];
+}
+
+export const parentsFirst = (mounts: Mount[]): Mount[] => mounts.toSorted((a, b) => a.target.length - b.target.length);
+
+function maskAt(path: string, access: Mask['access']): Mask[] {
+  try {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    const isReal = stats !== undefined && !stats.isSymbolicLink() && realPathOrNull(path) === path;
+    return isReal ? [{ path, isFolder: stats.isDirectory(), access }] : [];
+  } catch {
+    return [];
+  }
+}
+
+/** What the mounts must not open. `writable` are folders where a write reaches no real file. */
+export function masksFor(mounts: Mount[], policy: BoxRules, writable: string[] = []): Mask[] {
+  const folders = mounts.filter((mount) => mount.isFolder);
+  const hidden = new Set(folders.flatMap(({ target }) => policy.exceptionsBeneath('read', target)));
+  const readOnly = folders
+    .flatMap(({ target, access }) => (access === 'write' ? policy.exceptionsBeneath('write', target) : []))
+    .filter((path) => !hidden.has(path) && !writable.some((folder) => isWithin(path, folder)));
+  const masks = [
+    ...[...hidden].flatMap((path) => maskAt(path, 'none')),
+    ...[...new Set(readOnly)].flatMap((path) => maskAt(path, 'read')),
+  ].sort((a, b) => a.path.length - b.path.length);
+  const hiddenFolders = masks.filter((mask) => mask.isFolder && mask.access === 'none');
+  return masks.filter((mask) => !hiddenFolders.some((outer) => outer !== mask && isWithin(mask.path, outer.path)));
+}
+
+/**
+ * The allow rules as mounts, for a box that cannot ask. `sensitive` are those that hand it private data: its mark
+ * cannot wait for the read.
+ */
+export function fixedAccessOf(
+  policy: BoxRules,
+  project: string,
+  markedAt: number | null,
+): FixedAccess & { sensitive: Request[] } {
+  // As behind the gate. The host's /tmp holds other programs' sockets, and the folder that Vitrine runs code from, whose
+  // mask would go with it if a cleaner removed it.
+  const isBoxOwn = (path: string): boolean => path !== '/' && NEVER_GRANTED.test(path);
+  const grants = policy
+    .fileGrants()
+    .filter(({ path }) => !isWithin(path, project) && !isBoxOwn(path) && plainStats(path));
+  if (process.platform === 'linux' && grants.some(({ path }) => path === '/')) {
+    throw new VitrineError('refused', 'Only the file gate can give a box all of /. Name the folders that it needs.');
+  }
+  const sensitive = grants
+    .map(({ path }): Request => ({ kind: 'read', target: path }))
+    .filter((request) => {
+      const decision = policy.decide(request, markedAt);
+      return decision.effect === 'allow' && decision.sensitive;
+    });
+  const marked = sensitive.length > 0 ? Date.now() : markedAt;
+  const mounts = grants.flatMap(({ kind, path }) => {
+    const allows = (wanted: FileGrant['kind']): boolean =>
+      policy.decide({ kind: wanted, target: path }, marked).effect === 'allow';
+    if (!allows('read')) return [];
+    // A read grant inside a write grant must not take the write away.
+    return mountOf({ kind: (kind === 'write' || grants.length > 1) && allows('write') ? 'write' : 'read', path });
+  });
+  return { mounts: parentsFirst(mounts), masks: masksFor(mounts, policy), sensitive };
+}

@@ -1,0 +1,194 @@
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Backend } from '../../backends/backend.ts';
+import type { Mount, Plan } from '../../backends/plan.ts';
+import type { StartOptions, WorkspaceKind } from '../../contract/boxes.ts';
+import { VitrineError } from '../../contract/errors.ts';
+import { shellWord } from '../../contract/text.ts';
+import type { FileGrant } from '../../policy/decision.ts';
+import type { Profile } from '../../profiles/schema.ts';
+import { programFolders } from '../../system/installation.ts';
+import { isRedirected } from '../../system/links.ts';
+import { isWithin, realPathOrNull } from '../../system/paths.ts';
+import type { Places } from '../../system/places.ts';
+import { enclosingWorktree, findProject, type Project } from '../../system/project.ts';
+import { DEFAULT_PATH, withPath } from '../../system/search-path.ts';
+import type { BoxRules } from '../../rules/box-rules.ts';
+import type { Parts } from '../parts.ts';
+import { chooseCommand } from './command.ts';
+import { withBaseUrl } from './environment.ts';
+import { mountOf } from './file-access.ts';
+import { homesOf } from './private-home.ts';
+import { findToolchains, linksOnTheWay } from '../../setup/toolchains.ts';
+
+/** What a launch would be, worked out without changing anything. A preview stops here. */
+export interface Intent {
+  boxId: string;
+  options: StartOptions;
+  /** The client's variables, with those that `--env` sets. */
+  clientEnv: Record<string, string>;
+  project: Project;
+  cwd: string;
+  profile: Profile;
+  command: string[];
+  backend: Backend;
+  workspace: WorkspaceKind;
+  /** The box whose draft is taken over. */
+  resume: string | null;
+  /** Whether the project is one of Vitrine's own program folders, which no live box may write. */
+  readOnlyProject: boolean;
+  /** The project's lasting private home, or null for `--fresh-home`. */
+  lastingHome: string | null;
+  /** Toolchains and the person's instructions for the agent. */
+  mounts: Mount[];
+  links: Plan['links'];
+  /** Whether a box, of this project or another, could have chosen where one of the person's paths leads. */
+  isPlanted: (path: string) => boolean;
+  policy: BoxRules;
+  notices: string[];
+}
+
+/** Linux's, and then macOS's, where `/tmp` and `/var` are links and `TMPDIR` is under `/var/folders`. */
+const SOCKET_FOLDERS = [
+  /^\/(tmp|run|run\/user|run\/user\/\d+|(dev|proc|sys)(\/.*)?)$/,
+  /^\/private(\/tmp|\/var(\/run|\/folders(\/[^/]+){0,3})?)?$/,
+];
+
+function assertFitProject(folder: string, { home, hidden }: Places): void {
+  const refuse = (why: string): never => {
+    throw new VitrineError('refused', `${folder} cannot be a project: ${why}. Choose the folder that holds your work.`);
+  };
+  if (isWithin(home, folder)) refuse(`it ${folder === home ? 'is' : 'contains'} your home folder`);
+  if (hidden.some((own) => isWithin(folder, own))) refuse("it holds Vitrine's own state");
+  if (SOCKET_FOLDERS.some((pattern) => pattern.test(folder))) {
+    refuse("other programs' sockets and devices are there");
+  }
+}
+
+function ownFilesNotice(folder: string): string[] {
+  const own = programFolders().filter((path) => isWithin(path, folder) || isWithin(folder, path));
+  if (own.length === 0) return [];
+  return [
+    `Vitrine's own program files (${own[0] ?? ''}) are read-only in this box. To change them, use a draft ` +
+      '(--workspace draft) and apply it, or run a copy of Vitrine that is installed elsewhere.',
+  ];
+}
+
+/** A box can make any folder of its project a repository, and so a project with none of the outer one's deny rules. */
+function nestedNotice({ folder, repository }: Project, { places, store }: Parts): string[] {
+  const outer = enclosingWorktree(dirname(folder), places.home);
+  if (outer === null || outer === repository) return [];
+  const known = store.boxes.projectFolders();
+  if (known.includes(folder) || !known.includes(outer)) return [];
+  return [
+    `${folder} has its own .git, so it is a project of its own and the rules of ${outer} do not apply. ` +
+      `To work under those, add --project ${shellWord(outer)}`,
+  ];
+}
+
+function resumed(
+  parts: Parts,
+  options: StartOptions,
+): { id: string; project: string; workspace: WorkspaceKind } | null {
+  if (options.resume === undefined) return null;
+  const box = parts.boxes.get(options.resume);
+  if (box.state !== 'ended' && !options.trial)
+    throw new VitrineError('conflict', `${box.name} is still running. Stop it first.`);
+  if (box.workspace === 'live') throw new VitrineError('usage', `${box.name} ran live, so it has no draft to resume.`);
+  return box;
+}
+
+export async function formIntent(
+  parts: Parts,
+  boxId: string,
+  options: StartOptions,
+  sessionEnv: Record<string, string>,
+): Promise<Intent> {
+  const { places } = parts;
+  const { home } = places;
+  const clientEnv = { ...withPath(options.clientEnv ?? sessionEnv), ...withPath(options.env) };
+  const earlier = resumed(parts, options);
+  const project = findProject(places, options.cwd, earlier?.project ?? options.project);
+  const { folder, repository, git } = project;
+  assertFitProject(folder, places);
+  const realCwd = realPathOrNull(options.cwd);
+  const cwd = realCwd !== null && isWithin(realCwd, folder) ? realCwd : folder;
+
+  const backend = await parts.backends.get(options.backend ?? parts.backends.defaultName);
+  const ownPrograms = backend.declared.ownKernel;
+  const chosen = chooseCommand(options, { env: clientEnv, cwd, project: folder, ownPrograms });
+  const profile = withBaseUrl(chosen.profile, clientEnv);
+  const notices = options.project === undefined ? nestedNotice(project, parts) : [];
+  const workspace = earlier?.workspace ?? options.workspace ?? (backend.declared.live ? 'live' : 'draft');
+  if (!backend.declared.live) {
+    if (workspace === 'live') {
+      throw new VitrineError('usage', `${backend.name} cannot work on the project itself. Use --workspace draft.`);
+    }
+    if (!options.workspace && !earlier) notices.push(`${backend.name} works on a draft: apply it to keep its changes.`);
+  }
+  if (workspace === 'live') notices.push(...ownFilesNotice(folder));
+
+  let projects: Set<string> | undefined;
+  const isPlanted = (path: string): boolean =>
+    isRedirected(path, () => (projects ??= new Set([folder, ...parts.store.boxes.projectFolders()])));
+  const toolchains = findToolchains(clientEnv.PATH ?? DEFAULT_PATH, chosen.program, {
+    home,
+    project: folder,
+    isPlanted,
+  });
+  const personal = profile.personal.flatMap((name) => {
+    const target = join(home, name);
+    const path = realPathOrNull(target);
+    return path === null || isWithin(home, path) || isWithin(path, folder) || isPlanted(target)
+      ? []
+      : [{ path, target }];
+  });
+  const implied: (FileGrant & { why: string })[] = [
+    { kind: 'write', path: folder, why: 'the project' },
+    ...(git && !isWithin(git.commonDir, folder)
+      ? [{ kind: 'write' as const, path: git.commonDir, why: "the project's repository" }]
+      : []),
+    ...toolchains.paths.map((path) => ({ kind: 'read' as const, path, why: 'a toolchain on your PATH' })),
+    ...personal.map(({ path }) => ({ kind: 'read' as const, path, why: `your instructions for ${profile.title}` })),
+  ];
+
+  parts.rulebook.refresh();
+  const { modelHosts } = profile;
+  const subject = { boxId, project: folder, repository, backend: backend.name, profile, options, clientEnv };
+  const policy = parts.rulebook.forBox({ ...subject, implied, modelHosts });
+  const readProject = policy.decide({ kind: 'read', target: folder, isFolder: true }, null);
+  if (readProject.effect !== 'allow' || readProject.sensitive) {
+    throw new VitrineError('refused', `${folder} cannot be a project: ${readProject.reason}`);
+  }
+  const mountIfAllowed = (path: string, target?: string): Mount[] => {
+    const decision = policy.decide({ kind: 'read', target: path }, null);
+    return decision.effect === 'allow' && !decision.sensitive ? mountOf({ kind: 'read', path }, target) : [];
+  };
+
+  return {
+    boxId,
+    options,
+    clientEnv,
+    project,
+    cwd,
+    profile,
+    command: chosen.command,
+    backend,
+    workspace,
+    resume: earlier?.id ?? null,
+    readOnlyProject:
+      workspace === 'live' && policy.decide({ kind: 'write', target: folder, isFolder: true }, null).effect !== 'allow',
+    lastingHome: options.freshHome ? null : join(homesOf(places, repository), profile.name),
+    mounts: [
+      ...toolchains.paths.flatMap((path) => mountIfAllowed(path)),
+      ...personal.flatMap(({ path, target }) => mountIfAllowed(path, target)),
+    ],
+    links: [
+      ...(homedir() === home ? [] : linksOnTheWay(homedir())),
+      ...toolchains.links.filter((link) => !isWithin(home, link.target)),
+    ],
+    isPlanted,
+    policy,
+    notices: [...notices, ...policy.notices],
+  };
+}

@@ -1,0 +1,75 @@
+import { join } from 'node:path';
+import type { Mount, Plan } from '../../backends/plan.ts';
+import type { BoxGateway } from '../../gateway/box-gateway.ts';
+import { programFolders } from '../../system/installation.ts';
+import { isWithin } from '../../system/paths.ts';
+import type { Places } from '../../system/places.ts';
+import type { PreparedWorkspace } from '../../workspace/prepared.ts';
+import { withFlags } from './command.ts';
+import { boxEnvironment, currentUser } from './environment.ts';
+import { masksFor, mountOf, parentsFirst } from './file-access.ts';
+import { gitIdentity } from '../../setup/git-identity.ts';
+import type { Intent } from './intent.ts';
+import { scratchOf, type PrivateHome } from './private-home.ts';
+
+export interface Prepared {
+  workspace: PreparedWorkspace;
+  home: PrivateHome;
+  gateway: BoxGateway;
+}
+
+/** The folders that belong to one box and go when it does. */
+export function boxFolders(places: Places, boxId: string): Pick<Plan, 'runtimeDir' | 'scratchDir'> {
+  return { runtimeDir: join(places.runtime, boxId), scratchDir: scratchOf(places, boxId) };
+}
+
+/** Only a session on a terminal is resumed: a script's pipes have already carried part of the first run. */
+function resumeCommand({ profile, command: [name = ''], project, options }: Intent, env: Plan['env']): string[] | null {
+  if (options.terminal === null || profile.resumeArguments.length === 0 || !profile.matches.includes(name)) return null;
+  return withFlags(profile, [name, ...profile.resumeArguments], { env, project: project.folder, task: undefined });
+}
+
+export function makePlan(places: Places, intent: Intent, { workspace, home, gateway }: Prepared): Plan {
+  const { boxId, options, profile, policy, clientEnv } = intent;
+  const { folder, git } = intent.project;
+  const live = workspace.kind === 'live';
+  const project: Mount = {
+    source: workspace.source,
+    target: folder,
+    access: intent.readOnlyProject ? 'read' : 'write',
+    isFolder: true,
+  };
+  const needsRepository = live && git && !isWithin(git.commonDir, folder) && workspace.mounts.length === 0;
+  const repository = needsRepository ? mountOf({ kind: project.access, path: git.commonDir }) : workspace.mounts;
+  const identity = gitIdentity(places, intent);
+  const env = boxEnvironment({
+    boxId,
+    home: places.home,
+    terminal: options.terminal !== null,
+    profile,
+    clientEnv,
+    supplied: [policy.env, identity.env, gateway.env],
+    named: options.env,
+  });
+
+  return {
+    boxId,
+    command: withFlags(profile, intent.command, { env, project: folder, task: options.task }),
+    resumeCommand: resumeCommand(intent, env),
+    cwd: intent.cwd,
+    env,
+    terminal: options.terminal,
+    user: currentUser(),
+    home: { source: home.source, target: places.home },
+    project,
+    git: live && !intent.readOnlyProject ? git : null,
+    mounts: parentsFirst([...repository, ...intent.mounts, ...home.mounts, ...identity.mounts, ...gateway.mounts]),
+    links: intent.links,
+    masks: masksFor([project, ...repository, ...intent.mounts], policy, live ? [] : programFolders()),
+    holdFiles: true,
+    signing: gateway.canSign,
+    nestedUserNamespaces: profile.nestedUserNamespaces || policy.nestedUserNamespaces,
+    limits: { memoryBytes: options.memory, cpus: options.cpus, pids: options.pids },
+    ...boxFolders(places, boxId),
+  };
+}

@@ -1,0 +1,125 @@
+import { existsSync } from 'node:fs';
+import { sep } from 'node:path';
+import type { Plan } from '../../backends/plan.ts';
+import type { LimitName } from '../../contract/backends.ts';
+import { VitrineError } from '../../contract/errors.ts';
+import type { BoxGateway } from '../../gateway/box-gateway.ts';
+import type { Places } from '../../system/places.ts';
+import { removeTree } from '../../system/files/remove-tree.ts';
+import type { LiveBox } from '../boxes/live-box.ts';
+import { markKey } from '../asking/marks.ts';
+import type { Parts } from '../parts.ts';
+import { modelKeysOf } from './environment.ts';
+import type { Intent } from './intent.ts';
+import { boxFolders, makePlan } from './plan.ts';
+import { preparePrivateHome } from './private-home.ts';
+import { applySeeds } from '../../setup/seeds.ts';
+import { sharedSignInFile } from './sign-in.ts';
+
+export async function removeBoxFolders(places: Places, boxId: string): Promise<void> {
+  await Promise.all(
+    Object.values(boxFolders(places, boxId))
+      .filter(existsSync)
+      .map((folder) => removeTree(folder)),
+  );
+}
+
+/** Refuses what the back end could only pretend to do. */
+function assertEnforceable({ backend, options }: Intent): void {
+  const { name, declared } = backend;
+  const lacking = (['memory', 'cpus', 'pids'] satisfies LimitName[]).find(
+    (limit) => options[limit] !== undefined && !declared.limits.includes(limit),
+  );
+  if (lacking)
+    throw new VitrineError(
+      'unavailable',
+      `${name} cannot enforce --${lacking}. Leave it out, or choose another back end.`,
+    );
+  if (declared.enforcedNetwork) return;
+  if (!options.openNetwork) {
+    throw new VitrineError(
+      'refused',
+      `${name} cannot enforce the network: the box could reach any host. Add --open-network to accept that.`,
+    );
+  }
+  if (options.secret.length > 0)
+    throw new VitrineError('refused', `${name} cannot enforce the network, so it gets no secrets.`);
+}
+
+/** Spares the agent its first-run screens. Claude Code on Windows looks its project up with either kind of slash. */
+export function seedHome(
+  { intent: { profile }, record }: Pick<LiveBox, 'intent' | 'record'>,
+  gateway: BoxGateway,
+  home: string,
+  project: string,
+): void {
+  const key = profile.keys[0] && gateway.env[profile.keys[0].variable];
+  const spellings = new Set([project, project.replaceAll(sep, '/')]);
+  const problems = [...spellings].flatMap((spelling) => applySeeds(home, profile, spelling, key));
+  for (const problem of new Set(problems)) record.notice(problem);
+}
+
+/** Makes all that a box stands on, and its plan. Whatever must be undone is pushed on `cleanUp` as soon as it exists. */
+export async function prepareBox(
+  parts: Parts,
+  { intent, record, authority }: LiveBox,
+  signal: AbortSignal,
+  cleanUp: (() => unknown)[],
+): Promise<{ plan: Plan; gateway: BoxGateway }> {
+  const { places } = parts;
+  const { boxId, options, project, profile, backend, resume } = intent;
+  assertEnforceable(intent);
+
+  backend.assertReady?.();
+  await parts.backends.tested(backend.name);
+  const wantsOverlay = intent.workspace !== 'live' && backend.declared.drafts;
+  const report = wantsOverlay ? await parts.backends.report(backend.name) : null;
+  if (report?.available === false)
+    throw new VitrineError('unavailable', report.reason ?? `${backend.name} is unavailable.`);
+  const canOverlay = report?.capabilities.drafts ?? false;
+
+  const trusted = backend.declared.enforcedNetwork;
+  const gateway = await parts.gateway.forBox({
+    boxId,
+    repository: project.repository,
+    authority,
+    clientEnv: intent.clientEnv,
+    modelKeys: trusted ? modelKeysOf(profile) : [],
+    secrets: options.secret,
+  });
+  cleanUp.push(() => gateway.close());
+
+  if (resume !== null) parts.marks.carry([markKey.box(resume)], [markKey.box(boxId)]);
+  const workspace = await parts.workspaces.prepare({
+    boxId,
+    project,
+    kind: intent.workspace,
+    checkpoint: profile.checkpoint && !intent.readOnlyProject,
+    canOverlay,
+    resume,
+    trial: options.trial,
+    signal,
+    progress: record.progress.bind(record),
+    notice: record.notice.bind(record),
+  });
+  cleanUp.push(
+    () => workspace.release(),
+    () => removeBoxFolders(places, boxId),
+  );
+  if (workspace.kind !== intent.workspace) record.update({ workspace: workspace.kind });
+
+  const home = preparePrivateHome({
+    places,
+    profile,
+    lasting: intent.lastingHome,
+    scratch: boxFolders(places, boxId).scratchDir,
+    live: workspace.kind === 'live',
+    canOverlay,
+    sharedSignIn: sharedSignInFile(places, profile),
+  });
+  cleanUp.push(() => home.release());
+  const seenAt = backend.inPlace && workspace.source.kind === 'bind' ? workspace.source.path : project.folder;
+  seedHome({ intent, record }, gateway, home.seedAt, seenAt);
+
+  return { plan: makePlan(places, intent, { workspace, home, gateway }), gateway };
+}
