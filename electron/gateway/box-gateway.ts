@@ -14,6 +14,19 @@ export interface ModelKey {
   hosts: string[];
 }
 
+/** A secret that was found in the person's set-up. The box has `placeholder` where they have the value. */
+export interface BroughtSecret {
+  name: string;
+  placeholder: string;
+  /** Those that may carry it, in lower case. */
+  headers: string[];
+  /** `host:port` */
+  targets: string[];
+  /** Those of `targets` that the person wrote with `http://`. */
+  plainTargets: string[];
+  value(): Promise<string | { missing: string }>;
+}
+
 export interface GatewaySubject {
   boxId: string;
   /** The project that secret grants belong to. */
@@ -24,6 +37,7 @@ export interface GatewaySubject {
   modelKeys: ModelKey[];
   /** Vault secrets named at launch. */
   secrets: string[];
+  brought?: BroughtSecret[];
 }
 
 /** One box's way out. */

@@ -1,7 +1,7 @@
 import { VitrineError } from '../../contract/errors.ts';
 import type { Secret } from '../../contract/secrets.ts';
 import { digestOf } from '../../system/short-names.ts';
-import type { GatewaySubject, ModelKey } from '../box-gateway.ts';
+import type { BroughtSecret, GatewaySubject, ModelKey } from '../box-gateway.ts';
 import { parseAbsoluteUrl } from '../destination.ts';
 import { fitsInHeader } from './checks.ts';
 import type { Vault } from './vault.ts';
@@ -96,6 +96,21 @@ function modelBinding(key: ModelKey, { clientEnv }: GatewaySubject, vault: Vault
   return secret && targets.length > 0 ? { ...common, targets, ...fromVault(vault, secret, null) } : null;
 }
 
+function broughtBindings(secret: BroughtSecret): Binding[] {
+  const { name, placeholder, targets, plainTargets } = secret;
+  const seen = new Set<string>();
+  async function value(): ReturnType<Source['value']> {
+    const found = await secret.value();
+    if (typeof found !== 'string') return found;
+    if (!fitsInHeader(found)) return { missing: `${name} is not one line of printable ASCII` };
+    if (found.length >= SHORTEST_REAL_KEY) seen.add(found);
+    return found;
+  }
+  const toConceal = async (): Promise<string[]> => (seen.size > 0 ? [...seen] : value().then(() => [...seen]));
+  const common = { name, variable: name, placeholder, targets, plainTargets, asksToSend: false, value, toConceal };
+  return secret.headers.map((header) => ({ ...common, header }));
+}
+
 /** git sends a credential only after a 401, and only one that a helper gives it. */
 function gitSettings(bindings: Binding[]): Record<string, string> {
   const settings = bindings.flatMap(({ asksToSend, header, targets, plainTargets, placeholder }) =>
@@ -139,6 +154,7 @@ export class Bindings {
       .map((binding) => ({ ...binding, placeholder: placeholderFor(salt, binding.variable) }));
     const placeholders = this.#all.map(({ variable, placeholder }) => [variable, placeholder] as const);
     this.env = { ...Object.fromEntries(placeholders), ...gitSettings(this.#all) };
+    this.#all.push(...(subject.brought ?? []).flatMap(broughtBindings));
   }
 
   /** Port 80 goes with 443. It is given no secret in clear, but it must not be a way round the checks. */

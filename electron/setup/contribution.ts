@@ -1,0 +1,76 @@
+// The seam between the person's set-up and a launch. Each piece looks at the machine, changes nothing, and says what it
+// would add to a box. The same answer serves the preview in New box and the launch itself.
+import { BOX_RUNTIME, type Plan } from '../backends/plan.ts';
+import type { SetupItem } from '../contract/setup.ts';
+import type { BroughtSecret } from '../gateway/box-gateway.ts';
+import type { Profile } from '../profiles/schema.ts';
+import type { Project } from '../system/project.ts';
+
+/** Generated files beneath this folder of the box cost one mount between them. */
+export const SETUP_FOLDER = `${BOX_RUNTIME}/setup`;
+
+/** What a piece may go by. Whatever lies in the project is the box's to write, and must not choose what is brought. */
+export interface Launch {
+  home: string;
+  project: Project;
+  profile: Profile;
+  /** The client's variables, with those that `--env` sets. */
+  clientEnv: Record<string, string>;
+  /** Only those that `--env` sets. */
+  namedEnv: Record<string, string>;
+  /** The person asked for a box without their set-up. */
+  bare: boolean;
+  /** The consents that the person has given for this project: see `Remedy`. */
+  allowed: ReadonlySet<string>;
+  /** Whether a box, of this project or another, could have chosen where a path leads. */
+  isPlanted: (path: string) => boolean;
+  /** The project, this one or another, whose boxes could have written the file at a real path. */
+  projectHolding: (path: string) => string | null;
+}
+
+/** A file or folder of the person's that the box may read. */
+export interface Shown {
+  /** A real path. A sensitive or denied one stays out, and the list says so. */
+  path: string;
+  /** Where the box sees it, if not at `path`. */
+  target?: string;
+  /** For the Access tab, such as `your skills`. */
+  why: string;
+  /** No box starts without it. */
+  required?: boolean;
+}
+
+/** A read-only file that Vitrine writes for the box. It is stored in the state folder, so it must hold no secret. */
+export interface GeneratedFile {
+  /** Absolute, in the box. Prefer a path beneath `SETUP_FOLDER`. */
+  target: string;
+  content: string;
+  executable?: boolean;
+}
+
+export interface Contribution {
+  items?: SetupItem[];
+  shown?: Shown[];
+  links?: Plan['links'];
+  files?: GeneratedFile[];
+  /** A later piece's variable wins, and `--env` wins over all. */
+  env?: Record<string, string>;
+  /** Values that the gateway puts in place of their placeholders. */
+  secrets?: BroughtSecret[];
+  /** Said when the box starts. For a difference that would otherwise mislead; the rest belongs in `items`. */
+  notices?: string[];
+}
+
+export type Piece = (launch: Launch) => Contribution | Promise<Contribution>;
+
+export function combine(contributions: Contribution[]): Required<Contribution> {
+  return {
+    items: contributions.flatMap(({ items = [] }) => items),
+    shown: contributions.flatMap(({ shown = [] }) => shown),
+    links: contributions.flatMap(({ links = [] }) => links),
+    files: contributions.flatMap(({ files = [] }) => files),
+    env: Object.fromEntries(contributions.flatMap(({ env = {} }) => Object.entries(env))),
+    secrets: contributions.flatMap(({ secrets = [] }) => secrets),
+    notices: contributions.flatMap(({ notices = [] }) => notices),
+  };
+}
