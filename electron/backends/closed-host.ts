@@ -13,6 +13,7 @@ export const closedHost: BoxHost = {
     request: () => Promise.resolve(refusal),
     refuse: () => undefined,
     exceptionsBeneath: () => [],
+    patternsBeneath: () => [],
     fileGrants: () => [],
     onChange: () => () => undefined,
   },

@@ -1,6 +1,6 @@
 import type { BackendName } from '../contract/backends.ts';
 import type { Kind } from '../contract/requests.ts';
-import { denies, matches, type Clause, type ClauseIndex } from './clauses.ts';
+import { denies, matches, patternMatches, type Clause, type ClauseIndex, type Place } from './clauses.ts';
 
 export type PermitKind = 'connect' | 'read' | 'write';
 
@@ -47,9 +47,12 @@ export function checkCeiling(
   ceiling: Ceiling,
   kind: Kind,
   keys: readonly string[],
+  place: Place,
 ): { refusal: string } | { bound: Clause | undefined } {
   const found = matches([ceiling.index], keys);
-  const denial = found.find(({ clause }) => denies(clause, kind))?.clause;
+  const denial = [...found, ...patternMatches([ceiling.index], keys, place)].find(({ clause }) =>
+    denies(clause, kind),
+  )?.clause;
   if (denial) return { refusal: `Forbidden by ${denial.why}` };
   const bounds = [];
   for (const list of LISTS[kind]) {

@@ -1,6 +1,7 @@
 import type { Effect, Kind } from '../contract/requests.ts';
 import type { Platform } from './path-key.ts';
-import { isHostKind, ruleKey } from './targets.ts';
+import { isPattern, PathPattern } from './path-pattern.ts';
+import { isFileKind, isHostKind, ruleKey } from './targets.ts';
 
 /** One thing allowed or denied. Stored rules, flags, policy files, profiles and packs all come down to these. */
 export interface Clause {
@@ -32,6 +33,8 @@ export interface ClauseSource {
   at(key: string): readonly Clause[];
   /** The denials whose keys lie strictly beneath a file key. */
   denialsBeneath(key: string): readonly Clause[];
+  /** The denials whose targets are patterns. No key finds those. */
+  patterns?(): readonly Clause[];
 }
 
 const NONE: readonly Clause[] = [];
@@ -40,6 +43,7 @@ export class ClauseIndex implements ClauseSource {
   readonly clauses: readonly Clause[];
   readonly #byKey = new Map<string, Clause[]>();
   readonly #fileDenials: [key: string, clause: Clause][] = [];
+  readonly #patterns: Clause[] = [];
   /** Hosts are slow to normalise and a launch asks only about files, so they wait for the first other question. */
   readonly #waiting: Clause[] = [];
   readonly #platform: Platform;
@@ -49,6 +53,8 @@ export class ClauseIndex implements ClauseSource {
     this.#platform = platform;
     for (const clause of clauses) {
       if (isHostKind(clause.kind)) this.#waiting.push(clause);
+      else if (clause.effect === 'deny' && isFileKind(clause.kind) && isPattern(clause.target))
+        this.#patterns.push(clause);
       else this.#add(clause);
     }
   }
@@ -73,6 +79,10 @@ export class ClauseIndex implements ClauseSource {
     const prefix = `${key}/`;
     return this.#fileDenials.filter(([each]) => each.startsWith(prefix)).map(([, clause]) => clause);
   }
+
+  patterns(): readonly Clause[] {
+    return this.#patterns;
+  }
 }
 
 export interface Match {
@@ -92,6 +102,35 @@ export function matches(sources: readonly ClauseSource[], keys: readonly string[
   return found.sort(
     (a, b) => a.width - b.width || compareText(a.clause.rule, b.clause.rule) || compareText(a.clause.why, b.clause.why),
   );
+}
+
+/** Where a box works, which is where a pattern for every project starts. */
+export interface Place {
+  project: string;
+  platform: Platform;
+}
+
+const compiled = new WeakMap<Clause, { project: string; pattern: PathPattern }>();
+
+export function patternOf(clause: Clause, { project, platform }: Place): PathPattern {
+  const known = compiled.get(clause);
+  if (known?.project === project) return known.pattern;
+  const pattern = new PathPattern(clause.target, project, platform);
+  compiled.set(clause, { project, pattern });
+  return pattern;
+}
+
+/** The patterns that cover a request with these keys. */
+export function patternMatches(sources: readonly ClauseSource[], keys: readonly string[], place: Place): Match[] {
+  const own = keys.findIndex((key) => key.startsWith('f:'));
+  const key = keys[own]?.slice('f:'.length);
+  if (key === undefined) return [];
+  return sources
+    .flatMap((source) => source.patterns?.() ?? NONE)
+    .flatMap((clause) => {
+      const above = patternOf(clause, place).matchAbove(key);
+      return above === null ? [] : [{ clause, width: own + above }];
+    });
 }
 
 /** What cannot be read cannot be written, and what cannot be reached cannot be sent to or opened. */

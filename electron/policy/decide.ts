@@ -1,14 +1,23 @@
 import type { Request } from '../contract/requests.ts';
 import { shellWord } from '../contract/text.ts';
 import { checkCeiling, type Ceiling } from './ceiling.ts';
-import { denies, matches, type Clause, type ClauseSource, type Match } from './clauses.ts';
+import {
+  denies,
+  matches,
+  patternMatches,
+  patternOf,
+  type Clause,
+  type ClauseSource,
+  type Match,
+  type Place,
+} from './clauses.ts';
 import type { Allowed, Decision, Denied, Grant, Undecided } from './decision.ts';
-import { pathIsWithin, type Platform } from './path-key.ts';
+import { pathIsWithin } from './path-key.ts';
+import type { PathPattern } from './path-pattern.ts';
 import { fileKey, isFileKind, isHostKind, LIST_PREFIX, requestKeys, targetOfUrl } from './targets.ts';
 
 /** Everything that decides for one box. */
-export interface Policy {
-  platform: Platform;
+export interface Policy extends Place {
   /** Vitrine's own files, as denials. */
   own: ClauseSource;
   ceiling: Ceiling | null;
@@ -163,7 +172,7 @@ export function decide(policy: Policy, request: Request, markedAt: number | null
   // A refused probe must still look absent, or the program that made it stops.
   const looksAbsent = (): boolean => isFileKind(kind) && quietClause({ policy, request, keys }) !== undefined;
 
-  const limit = policy.ceiling && checkCeiling(policy.ceiling, kind, [...keys, ...siteKeys]);
+  const limit = policy.ceiling && checkCeiling(policy.ceiling, kind, [...keys, ...siteKeys], policy);
   if (limit && 'refusal' in limit) {
     return deny(
       'administrator',
@@ -174,13 +183,17 @@ export function decide(policy: Policy, request: Request, markedAt: number | null
   }
 
   const found = matches(policy.rules, keys).filter(({ clause }) => appliesTo(clause, request));
-  const denial = standingDenial(policy, request, [...found, ...matches(policy.rules, siteKeys)]);
+  const denial = standingDenial(policy, request, [
+    ...found,
+    ...matches(policy.rules, siteKeys),
+    ...patternMatches(policy.rules, keys, policy),
+  ]);
   if (denial) return deny(denial.rule, `Denied by ${denial.why}`, denial.remedy ?? null, looksAbsent());
 
   const sendingDenied =
     kind === 'connect' &&
     (found.some(({ clause }) => denies(clause, 'send')) ||
-      (policy.ceiling !== null && 'refusal' in checkCeiling(policy.ceiling, 'send', keys)));
+      (policy.ceiling !== null && 'refusal' in checkCeiling(policy.ceiling, 'send', keys, policy)));
   const at: Case = { policy, request, keys, bound: limit?.bound, sendingDenied };
   const usual = decideByGrants(at, found);
   if (markedAt === null || usual.effect === 'deny' || !isWayOut(at, found)) return usual;
@@ -192,7 +205,16 @@ export function decide(policy: Policy, request: Request, markedAt: number | null
   return { effect: 'ask', reason, sensitive: renewed.effect === 'ask' && renewed.sensitive, afterMark: true };
 }
 
-/** Paths strictly beneath `folder` that a grant of `kind` on it does not open. None lies beneath another. */
+/** The patterns that deny `kind`, and could match something beneath `folder`. */
+export function patternsBeneath(policy: Policy, kind: 'read' | 'write', folder: string): PathPattern[] {
+  return [...(policy.ceiling ? [policy.ceiling.index] : []), ...policy.rules]
+    .flatMap((source) => source.patterns?.() ?? [])
+    .filter((clause) => denies(clause, kind))
+    .map((clause) => patternOf(clause, policy))
+    .filter((pattern) => pattern.reachesInto(folder));
+}
+
+/** Paths strictly beneath `folder` that a grant of `kind` on it does not open, patterns aside. None is in another. */
 export function exceptionsBeneath(policy: Policy, kind: 'read' | 'write', folder: string): string[] {
   const { own, ceiling, rules, sensitive, withheld, platform } = policy;
   const key = fileKey(folder, platform);

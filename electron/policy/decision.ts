@@ -1,4 +1,5 @@
 import type { Request } from '../contract/requests.ts';
+import type { PathPattern } from './path-pattern.ts';
 
 declare const checked: unique symbol;
 
@@ -64,6 +65,8 @@ export interface Authority {
   refuse(request: Request, reason: string): void;
   /** Paths strictly beneath `folder` that a grant of `kind` on it does not open, whether or not they exist. */
   exceptionsBeneath(kind: 'read' | 'write', folder: string): string[];
+  /** The patterns that deny `kind` and could match beneath `folder`. `exceptionsBeneath` leaves their matches out. */
+  patternsBeneath(kind: 'read' | 'write', folder: string): PathPattern[];
   /** The paths that allow rules name. */
   fileGrants(): FileGrant[];
   /** Called synchronously when rules change or the box is marked: `peek` again and close what is no longer allowed. */

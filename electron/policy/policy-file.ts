@@ -3,11 +3,15 @@ import { BACKEND_NAMES } from '../contract/backends.ts';
 import { messageOf } from '../contract/errors.ts';
 import type { Effect } from '../contract/requests.ts';
 import type { Ceiling, PermitKind } from './ceiling.ts';
+import { isPattern } from './path-pattern.ts';
 import { SettingsText } from './settings-text.ts';
 import { hostPattern, isFileKind } from './targets.ts';
+import { pathProblem, tidyPattern } from './written-path.ts';
 
 export const POLICY_VERSION = 1;
 export const POLICY_KINDS = ['connect', 'send', 'read', 'write'] as const;
+/** Every file request is tried against each pattern, and a box can write its project's policy file. */
+export const MOST_PATTERNS = 200;
 const PERMIT_KINDS = ['connect', 'read', 'write'] as const;
 
 export interface Entry {
@@ -22,12 +26,21 @@ export interface PolicyFile extends Pick<Ceiling, 'limited' | 'weakestBackend'> 
   entries: (Entry & { line: number })[];
 }
 
-function targetOf(text: SettingsText, kind: Entry['kind'], node: Node): string {
+export const patternCount = (entries: readonly Entry[]): number =>
+  entries.filter(({ kind, target }) => isFileKind(kind) && isPattern(target)).length;
+
+/** Whether a path, as it is written, names something on the disk. */
+export type Exists = (written: string) => boolean;
+
+function targetOf(text: SettingsText, { effect, kind }: Omit<Entry, 'target'>, node: Node, exists: Exists): string {
   const written = text.string(node);
   if (written.trim() === '') throw text.errorAt(node.offset, 'this entry is empty');
   if (isFileKind(kind)) {
     if (written.includes('\0') || written.length > 4096) throw text.errorAt(node.offset, 'this is not a path');
-    return written;
+    const problem = pathProblem(effect, written);
+    if (problem === null) return tidyPattern(written);
+    if (exists(written)) return written;
+    throw text.errorAt(node.offset, `"${written}" ${problem}`);
   }
   try {
     return hostPattern(written);
@@ -37,7 +50,12 @@ function targetOf(text: SettingsText, kind: Entry['kind'], node: Node): string {
 }
 
 /** Any fault refuses the whole file: half a policy may be the half that allows. */
-export function parsePolicyFile(content: string, file: string, author: 'person' | 'administrator'): PolicyFile {
+export function parsePolicyFile(
+  content: string,
+  file: string,
+  author: 'person' | 'administrator',
+  exists: Exists = () => false,
+): PolicyFile {
   const text = new SettingsText(content, file);
   const policy: PolicyFile = { entries: [], limited: {}, weakestBackend: null };
   const root = text.root();
@@ -59,10 +77,18 @@ export function parsePolicyFile(content: string, file: string, author: 'person' 
       for (const [kind, list] of text.members(value, key === 'permit' ? PERMIT_KINDS : POLICY_KINDS)) {
         if (key === 'permit') policy.limited[kind as PermitKind] = text.lineAt(list.offset);
         for (const item of text.items(list)) {
-          policy.entries.push({ effect, kind, target: targetOf(text, kind, item), line: text.lineAt(item.offset) });
+          policy.entries.push({
+            effect,
+            kind,
+            target: targetOf(text, { effect, kind }, item, exists),
+            line: text.lineAt(item.offset),
+          });
         }
       }
     }
+  }
+  if (patternCount(policy.entries) > MOST_PATTERNS) {
+    throw text.errorAt(root.offset, `a policy file may have at most ${MOST_PATTERNS.toString()} patterns`);
   }
   return policy;
 }

@@ -6,10 +6,12 @@ import type { AdminPolicy } from '../contract/rules.ts';
 import { ceilingLine, isWeaker, type Ceiling } from '../policy/ceiling.ts';
 import { ClauseIndex } from '../policy/clauses.ts';
 import type { Platform } from '../policy/path-key.ts';
+import { isForEveryProject } from '../policy/path-pattern.ts';
 import { parsePolicyFile } from '../policy/policy-file.ts';
 import { MOST_POLICY_BYTES, PLATFORM, readSettings, signatureOf } from './files.ts';
 import { entryClauses } from './launch-clauses.ts';
 import { assertAdministrators } from './windows-owner.ts';
+import { existsFrom } from './written-path.ts';
 
 /** Fixed, so that no variable can point Vitrine away from it. */
 export const ADMIN_FILES: Record<Platform, string> = {
@@ -62,10 +64,17 @@ export class Administrator {
     if (read === null) return null;
     this.#text = read.text;
     this.#assertTrusted(read.stats);
-    const { entries, limited, weakestBackend } = parsePolicyFile(read.text, file, 'administrator');
-    const clauses = entries.flatMap((entry) =>
-      entryClauses(entry, dirname(file), this.#home, { rule: 'administrator', why: ceilingLine(file, entry.line) }),
+    const { entries, limited, weakestBackend } = parsePolicyFile(
+      read.text,
+      file,
+      'administrator',
+      existsFrom(dirname(file), this.#home),
     );
+    const clauses = entries.flatMap(({ line, ...entry }) => {
+      const source = { rule: 'administrator', why: ceilingLine(file, line) };
+      if (isForEveryProject(entry.target)) return [{ ...entry, ...source }];
+      return entryClauses(entry, dirname(file), this.#home, source);
+    });
     return { file, index: new ClauseIndex(clauses, PLATFORM), limited, weakestBackend };
   }
 

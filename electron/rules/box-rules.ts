@@ -3,6 +3,7 @@ import type { Holding, StartOptions } from '../contract/boxes.ts';
 import type { Offer } from '../contract/prompts.ts';
 import type { Effect, Kind, Request, Scope } from '../contract/requests.ts';
 import type { Decision, FileGrant, Undecided } from '../policy/decision.ts';
+import type { PathPattern } from '../policy/path-pattern.ts';
 import type { Profile } from '../profiles/schema.ts';
 
 /** What the broker knows of a box before it starts. */
@@ -53,6 +54,7 @@ export interface BoxRules {
   /** Stores the answer and its rule durably, or throws; then tells `Rulebook.onChange` listeners. */
   record(request: Request, decision: Undecided, answer: Answer): void;
   exceptionsBeneath(kind: 'read' | 'write', folder: string): string[];
+  patternsBeneath(kind: 'read' | 'write', folder: string): PathPattern[];
   /** The paths that allow rules name, implied ones aside. */
   fileGrants(): FileGrant[];
   /** The ports of the host's loopback that allow rules, packs and the profile name. */

@@ -4,9 +4,10 @@ import type { Offer } from '../contract/prompts.ts';
 import type { Request } from '../contract/requests.ts';
 import { plural } from '../contract/text.ts';
 import { ClauseIndex, type Clause } from '../policy/clauses.ts';
-import { decide, exceptionsBeneath, type Policy } from '../policy/decide.ts';
+import { decide, exceptionsBeneath, patternsBeneath, type Policy } from '../policy/decide.ts';
 import type { Decision, FileGrant, Undecided } from '../policy/decision.ts';
 import type { Pack } from '../policy/packs.ts';
+import type { PathPattern } from '../policy/path-pattern.ts';
 import { isOrdinary, suggest } from '../policy/suggest.ts';
 import { hostTarget } from '../policy/host.ts';
 import {
@@ -31,6 +32,8 @@ import { allPacks, Packs } from './packs.ts';
 import { PROJECT_FILE, type ProjectFile } from './project-file.ts';
 import type { Records } from './records.ts';
 import { isTooWide, surroundingsOf, type Setting } from './surroundings.ts';
+import { worktreeDenials } from './worktree-denials.ts';
+import { whyGrantIsVoid } from './written-path.ts';
 
 /** What every box of a broker shares. */
 export interface Shared {
@@ -66,6 +69,7 @@ export class PolicyForBox implements BoxRules {
     const packs = new Packs({ home, project, env: clientEnv }, repository);
     const policy: Policy = {
       platform: PLATFORM,
+      project,
       own: knownPaths.own,
       get ceiling() {
         return administrator.ceiling;
@@ -74,9 +78,14 @@ export class PolicyForBox implements BoxRules {
         this.#fixed,
         ...this.#holders.flatMap((holder) => [
           records.rules.source(holder),
+          ...(project === repository ? [] : [worktreeDenials(records.rules.source(holder), repository, project)]),
           packs.source(() => records.rules.packRules(holder)),
         ]),
-        { at: (key) => projectFile.index.at(key), denialsBeneath: (key) => projectFile.index.denialsBeneath(key) },
+        {
+          at: (key) => projectFile.index.at(key),
+          denialsBeneath: (key) => projectFile.index.denialsBeneath(key),
+          patterns: () => projectFile.index.patterns(),
+        },
       ],
       ...knownPaths.forBox(subject),
       modelKeys: new Set(
@@ -89,6 +98,9 @@ export class PolicyForBox implements BoxRules {
     for (const { why, target } of this.#fixed.clauses.filter(({ personal }) => personal === false).slice(0, 5)) {
       this.notices.push(`${why} leads to ${target} through a link in the project, which a box could have made.`);
     }
+    const given = [...this.#fixed.clauses, ...projectFile.index.clauses];
+    const grants = given.filter(({ effect, kind }) => effect === 'allow' && isFileKind(kind));
+    this.notices.push(...grants.flatMap(({ target }) => whyGrantIsVoid(target) ?? []).slice(0, 5));
     const { pending } = projectFile.describe();
     if (pending.length > 0) {
       const changes = plural(pending.length, 'change');
@@ -179,6 +191,10 @@ export class PolicyForBox implements BoxRules {
 
   exceptionsBeneath(kind: 'read' | 'write', folder: string): string[] {
     return exceptionsBeneath(this.#setting.policy, kind, folder).map(asOnDisk);
+  }
+
+  patternsBeneath(kind: 'read' | 'write', folder: string): PathPattern[] {
+    return patternsBeneath(this.#setting.policy, kind, folder);
   }
 
   #packRules(): Clause[] {

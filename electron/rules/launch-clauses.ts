@@ -1,12 +1,14 @@
 import { dirname } from 'node:path';
 import { shellWord } from '../contract/text.ts';
 import type { Clause } from '../policy/clauses.ts';
+import { isForEveryProject } from '../policy/path-pattern.ts';
 import { parsePolicyFile, type Entry } from '../policy/policy-file.ts';
 import { hostPattern, isFileKind } from '../policy/targets.ts';
 import { linksFollowed } from '../system/links.ts';
 import { expandPath, isWithin, realPathSoFar } from '../system/paths.ts';
 import type { PolicySubject } from './box-rules.ts';
 import { readNamedFile } from './files.ts';
+import { checkedPath, existsFrom, realPathOrPattern } from './written-path.ts';
 
 type Source = Omit<Clause, keyof Entry>;
 
@@ -19,7 +21,7 @@ export function entryTargets(
 ): string[] {
   if (!isFileKind(kind)) return [target];
   const written = expandPath(target, base, home);
-  const real = realOf(written);
+  const real = effect === 'deny' ? realPathOrPattern(written, realOf) : realOf(written);
   return effect === 'deny' && real !== written ? [real, written] : [real];
 }
 
@@ -53,8 +55,9 @@ function flagClauses({ options, project }: PolicySubject, home: string): Clause[
     ['--deny-read', 'deny', 'read', options.denyRead],
   ];
   return flags.flatMap(([flag, effect, kind, values]) =>
-    values.flatMap((target) => {
-      const why = `${flag} ${shellWord(target)}`;
+    values.flatMap((written) => {
+      const target = isFileKind(kind) ? checkedPath(effect, written, options.cwd, home) : written;
+      const why = `${flag} ${shellWord(written)}`;
       const source = { rule: 'flag', why, remedy: `Start the box without ${why}` };
       return givenClauses({ effect, kind, target }, options.cwd, home, project, source);
     }),
@@ -64,10 +67,14 @@ function flagClauses({ options, project }: PolicySubject, home: string): Clause[
 function policyFileClauses({ options, project }: PolicySubject, home: string): Clause[] {
   if (options.policy === undefined) return [];
   const file = expandPath(options.policy, options.cwd, home);
-  const clauses = parsePolicyFile(readNamedFile(file), file, 'person').entries.flatMap((entry) => {
+  const { entries } = parsePolicyFile(readNamedFile(file), file, 'person', existsFrom(dirname(file), home));
+  const clauses = entries.flatMap((entry) => {
     const why = `line ${entry.line.toString()} of ${file}`;
     const source = { rule: 'policy-file', why, remedy: `Remove the entry on ${why}` };
-    return givenClauses(entry, dirname(file), home, project, source);
+    // Whoever keeps the file elsewhere and denies a pattern in it means the project's files as well.
+    const isLoose = entry.effect === 'deny' && isFileKind(entry.kind) && isForEveryProject(entry.target);
+    const bases = new Set(isLoose ? [dirname(file), project] : [dirname(file)]);
+    return [...bases].flatMap((base) => givenClauses(entry, base, home, project, source));
   });
   const real = realPathSoFar(file);
   if (!isWithin(real, project)) return clauses;

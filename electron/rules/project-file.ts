@@ -2,7 +2,7 @@ import { join, relative, resolve } from 'node:path';
 import { VitrineError } from '../contract/errors.ts';
 import type { ProjectPolicy } from '../contract/rules.ts';
 import { ClauseIndex, type Clause } from '../policy/clauses.ts';
-import { parsePolicyFile, type Entry } from '../policy/policy-file.ts';
+import { MOST_PATTERNS, parsePolicyFile, patternCount, type Entry } from '../policy/policy-file.ts';
 import { canonicalText, loosenings, tightened } from '../policy/project-policy.ts';
 import { isFileKind } from '../policy/targets.ts';
 import type { StoredProjectPolicy } from '../store/answers.ts';
@@ -12,6 +12,7 @@ import { digestOf } from '../system/short-names.ts';
 import { PLATFORM, readSettings, signatureOf } from './files.ts';
 import { entryTargets } from './launch-clauses.ts';
 import type { Records } from './records.ts';
+import { existsFrom } from './written-path.ts';
 
 export const PROJECT_FILE = '.vitrine.json';
 const MOST_BYTES = 256_000;
@@ -56,7 +57,7 @@ export class ProjectFile {
 
   #parse(): Entry[] {
     const text = readSettings(this.file, { most: MOST_BYTES, follow: false })?.text ?? '{}';
-    const { entries } = parsePolicyFile(text, this.file, 'person');
+    const { entries } = parsePolicyFile(text, this.file, 'person', existsFrom(this.#folder, this.#home));
     if (entries.length > MOST_ENTRIES) throw this.#tooMany();
     // Paths inside the project are kept relative, so that they hold in each of its worktrees.
     const kept = (path: string): string => (isWithin(path, this.#folder) ? `./${relative(this.#folder, path)}` : path);
@@ -72,7 +73,10 @@ export class ProjectFile {
 
   #tooMany(): VitrineError {
     const most = MOST_ENTRIES.toLocaleString('en');
-    return new VitrineError('limit', `${this.file} and its stored copy come to more than ${most} entries. Shorten it.`);
+    return new VitrineError(
+      'limit',
+      `${this.file} and its stored copy come to more than ${most} entries or ${String(MOST_PATTERNS)} patterns. Shorten it.`,
+    );
   }
 
   hasChanged(): boolean {
@@ -87,7 +91,7 @@ export class ProjectFile {
     const next = (stored: StoredProjectPolicy): Entry[] =>
       tightened(stored.entries, stored.folder === this.#folder ? entries : [...entries, ...stored.entries]);
     const stored = this.#stored();
-    if (next(stored).length > 2 * MOST_ENTRIES) throw this.#tooMany();
+    if (next(stored).length > 2 * MOST_ENTRIES || patternCount(next(stored)) > 2 * MOST_PATTERNS) throw this.#tooMany();
     this.#entries = entries;
     if (canonicalText(next(stored)) === canonicalText(stored.entries)) this.follow();
     else this.#save((latest) => ({ entries: next(latest) }));

@@ -2,6 +2,7 @@ import { dirname, isAbsolute } from 'node:path';
 import { messageOf, VitrineError } from '../contract/errors.ts';
 import type { Kind } from '../contract/requests.ts';
 import type { ImportReport } from '../contract/rules.ts';
+import { isForEveryProject, isPattern } from '../policy/path-pattern.ts';
 import { parseRuleFile, type WrittenRule } from '../policy/rule-files.ts';
 import { hostPattern, isFileKind, isHostKind, LIST_PREFIX, packNamed, urlPattern } from '../policy/targets.ts';
 import type { NewRule } from '../store/rules.ts';
@@ -10,6 +11,7 @@ import { describeProject } from '../system/project.ts';
 import { readNamedFile } from './files.ts';
 import { findPack } from './packs.ts';
 import type { Records } from './records.ts';
+import { checkedPath, realPathOrPattern, whyGrantIsVoid } from './written-path.ts';
 
 const MOST_TARGET = 4096;
 
@@ -33,6 +35,24 @@ export function targetAsStored(kind: Kind, written: string, base: string | undef
     throw new VitrineError('usage', `"${path}" is a relative path. Give the whole path, or start it with ~/.`);
   }
   return prefix + realPathSoFar(expandPath(path, base ?? home, home));
+}
+
+/** As `targetAsStored`, for a rule: a denial may be a pattern, and a path that could never match is refused. */
+export function ruleTarget(
+  { effect, kind, target, scope }: Pick<NewRule, 'effect' | 'kind' | 'target' | 'scope'>,
+  base: string | undefined,
+  home: string,
+): string {
+  if (!isFileKind(kind) || target.trim() === '' || target.startsWith(LIST_PREFIX)) {
+    return targetAsStored(kind, target, base, home);
+  }
+  const path = checkedPath(effect, target, base ?? home, home);
+  const isLoose = effect === 'deny' && scope === 'everywhere' && isForEveryProject(path);
+  const stored = targetAsStored(kind, path, isLoose ? home : base, home);
+  if (isLoose) return path;
+  const isVoid = effect === 'allow' ? whyGrantIsVoid(stored) : null;
+  if (isVoid !== null) throw new VitrineError('usage', isVoid);
+  return effect === 'deny' && isPattern(path) ? realPathOrPattern(expandPath(path, base ?? home, home)) : stored;
 }
 
 export function checkedRule(rule: NewRule): NewRule {
@@ -85,7 +105,7 @@ export function importRules(file: string, setting: ImportSetting): ImportReport 
     const named = written.project && describeProject(realPathSoFar(expandPath(written.project, dirname(file), home)));
     const place = scope === 'everywhere' ? null : named || setting.project();
     try {
-      const target = targetAsStored(kind, written.target, isForeign ? place?.folder : dirname(file), home);
+      const target = ruleTarget({ ...written, scope }, isForeign ? place?.folder : dirname(file), home);
       const project = place?.repository ?? null;
       return [checkedRule({ effect, kind, target, scope, project, box: null, readOnly, origin: 'imported' })];
     } catch (error) {

@@ -15,6 +15,9 @@ export interface NewRule extends Omit<Rule, 'id' | 'created' | 'lastUsed' | 'exp
   only?: string;
 }
 
+/** A card's target is a name that the box chose, so a `*` in it is no pattern. */
+const IS_PATTERN = `instr(key, '*') AND origin IN ('added', 'imported')`;
+
 type Row = Record<string, unknown>;
 
 export const rowId = (id: string): number => (/^r\d{1,15}$/.test(id) ? Number(id.slice(1)) : -1);
@@ -116,7 +119,15 @@ export class RuleTable {
       at: (key) => this.#clauses(holder, key, 'key = ?', key),
       // "0" is the character after "/".
       denialsBeneath: (key) =>
-        this.#clauses(holder, `<${key}`, `effect = 'deny' AND key > ? AND key < ?`, `${key}/`, `${key}0`),
+        this.#clauses(
+          holder,
+          `<${key}`,
+          `effect = 'deny' AND key > ? AND key < ? AND NOT (${IS_PATTERN})`,
+          `${key}/`,
+          `${key}0`,
+        ),
+      patterns: () =>
+        this.#clauses(holder, 'patterns', `effect = 'deny' AND key >= 'f:' AND key < 'f;' AND ${IS_PATTERN}`),
     };
   }
 

@@ -58,6 +58,10 @@ export class ScriptedAuthority implements Authority {
     return [];
   }
 
+  patternsBeneath() {
+    return [];
+  }
+
   exceptionsBeneath() {
     return [];
   }

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import type { Answer, BoxRules } from '../../electron/rules/box-rules.ts';
 import { imaginedBox } from '../../electron/rules/explain.ts';
 import { Rulebook } from '../../electron/rules/rulebook.ts';
-import { targetAsStored } from '../../electron/rules/written-rules.ts';
+import { ruleTarget } from '../../electron/rules/written-rules.ts';
 import { startSchema, type StartInput } from '../../electron/contract/boxes.ts';
 import type { Effect, Kind, Request } from '../../electron/contract/requests.ts';
 import type { NewRule } from '../../electron/store/rules.ts';
@@ -46,7 +46,11 @@ export class Desk {
   }
 
   rule(effect: Effect, kind: Kind, written: string, more: Partial<NewRule> = {}): NewRule {
-    const target = targetAsStored(kind, written, this.project, this.home);
+    const target = ruleTarget(
+      { effect, kind, target: written, scope: more.scope ?? 'project' },
+      this.project,
+      this.home,
+    );
     const project = more.scope === 'everywhere' ? null : this.project;
     return { effect, kind, target, scope: 'project', project, box: null, readOnly: false, origin: 'added', ...more };
   }

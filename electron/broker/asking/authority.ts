@@ -3,6 +3,7 @@ import { messageOf } from '../../contract/errors.ts';
 import type { Request } from '../../contract/requests.ts';
 import { shellWord } from '../../contract/text.ts';
 import type { Allowed, Authority, Decision, Denied, FileGrant, Undecided, Verdict } from '../../policy/decision.ts';
+import type { PathPattern } from '../../policy/path-pattern.ts';
 import { isWithin } from '../../system/paths.ts';
 import { Allowance } from './allowance.ts';
 import type { BoxRules } from '../../rules/box-rules.ts';
@@ -193,6 +194,10 @@ export class BoxAuthority implements Authority {
 
   exceptionsBeneath(kind: 'read' | 'write', folder: string): string[] {
     return this.policy.exceptionsBeneath(kind, folder);
+  }
+
+  patternsBeneath(kind: 'read' | 'write', folder: string): PathPattern[] {
+    return this.policy.patternsBeneath(kind, folder);
   }
 
   fileGrants(): FileGrant[] {

@@ -12,7 +12,7 @@ import { summarise } from '../../rules/insights.ts';
 import { allPacks, findPack, Packs } from '../../rules/packs.ts';
 import type { ProjectFile } from '../../rules/project-file.ts';
 import { loadPublicSuffixes } from '../../rules/surroundings.ts';
-import { checkedRule, importRules, targetAsStored } from '../../rules/written-rules.ts';
+import { checkedRule, importRules, ruleTarget } from '../../rules/written-rules.ts';
 
 interface Place {
   cwd?: string;
@@ -66,7 +66,7 @@ export function ruleHandlers(parts: Parts): Handlers<typeof ruleMethods> {
       const rule = checkedRule({
         effect,
         kind,
-        target: targetAsStored(kind, target, place.cwd ?? place.project ?? box?.project, home),
+        target: ruleTarget({ effect, kind, target, scope }, place.cwd ?? place.project ?? box?.project, home),
         scope,
         project: scope === 'everywhere' ? null : (box ?? projectForRules(place)).repository,
         box: scope === 'box' ? (box?.id ?? null) : null,
