@@ -87,7 +87,7 @@ export interface FileDiff {
   change: Change;
   /** Unified hunks, from the first `@@` on. Empty where the content is the same or `omitted` says why. */
   hunks: string;
-  omitted: 'binary' | 'too-large' | 'no-base' | null;
+  omitted: 'binary' | 'too-large' | 'no-base' | 'encoding' | null;
 }
 
 /** What an apply or an undo did. */

@@ -1,33 +1,14 @@
 // The frames of native-helpers/common/frames.h, for fields that are file names and so need not be text.
-import { isUtf8 } from 'node:buffer';
+import { nameFromBytes, nameToBytes } from '../system/files/names.ts';
 
 export type Field = string | number;
 
 export const MAX_FRAME_BYTES = 8 << 20;
-/** A byte that is not part of valid UTF-8 becomes the lone surrogate at this offset, which no valid text decodes to. */
-const ESCAPE = 0xdc00;
-
-function decode(bytes: Buffer): string {
-  if (isUtf8(bytes)) return bytes.toString();
-  let text = '';
-  for (let at = 0; at < bytes.length;) {
-    const length = [1, 2, 3, 4].find((each) => isUtf8(bytes.subarray(at, at + each)));
-    text += length ? bytes.toString('utf8', at, at + length) : String.fromCharCode(ESCAPE + bytes.readUInt8(at));
-    at += length ?? 1;
-  }
-  return text;
-}
-
-function encode(text: string): Buffer {
-  if (text.isWellFormed()) return Buffer.from(text);
-  const parts = text.split(/([\udc80-\udcff])/u);
-  return Buffer.concat(parts.map((part, at) => (at % 2 ? Buffer.of(part.charCodeAt(0) - ESCAPE) : Buffer.from(part))));
-}
 
 export function encodeFrame(fields: readonly Field[]): Buffer {
   // A NUL inside a field would shift every later one into another's meaning.
   if (fields.some((field) => String(field).includes('\0'))) throw new Error('a path contains a NUL character');
-  const frame = encode(`\0\0\0\0${fields.join('\0')}\0`);
+  const frame = nameToBytes(`\0\0\0\0${fields.join('\0')}\0`);
   if (frame.length - 4 > MAX_FRAME_BYTES) throw new Error('a message to the gate exceeds 8 MiB');
   frame.writeUInt32LE(frame.length - 4);
   return frame;
@@ -51,7 +32,7 @@ export class FrameReader {
       this.#needed = 4 + (length ?? 0);
       if (rest.length < this.#needed) break;
       if (rest[this.#needed - 1] !== 0) throw new Error('a frame does not end its last field');
-      frames.push(decode(rest.subarray(4, this.#needed - 1)).split('\0'));
+      frames.push(nameFromBytes(rest.subarray(4, this.#needed - 1)).split('\0'));
       rest = rest.subarray(this.#needed);
     }
     this.#chunks = rest.length > 0 ? [rest] : [];

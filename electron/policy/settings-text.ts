@@ -1,4 +1,5 @@
 import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser';
+import { textOf } from '../contract/decode.ts';
 import { VitrineError } from '../contract/errors.ts';
 
 const MOST_DEPTH = 32;
@@ -17,22 +18,12 @@ const PROBLEMS: Record<string, string> = {
   InvalidEscapeCharacter: 'a backslash must be written twice',
 };
 
-function encodingOf(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  if (first === 0xff && second === 0xfe) return 'utf-16le';
-  if (first === 0xfe && second === 0xff) return 'utf-16be';
-  // JSON starts with an ASCII character, so a zero byte gives UTF-16 away even without a mark.
-  if (first === 0) return 'utf-16be';
-  return second === 0 ? 'utf-16le' : 'utf-8';
-}
-
-/** UTF-8 or UTF-16, with or without a byte-order mark. Anything else is refused: a guess could misname a denied path. */
+/** Bytes that are not text are refused: a guess at their encoding could misname a denied path. */
 export function decodeText(bytes: Uint8Array, file: string): string {
-  const encoding = encodingOf(bytes);
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/^\uFEFF+/, '');
+    return textOf(bytes, { fatal: true });
   } catch {
-    const text = new TextDecoder(encoding).decode(bytes);
+    const text = textOf(bytes);
     throw new SettingsText(text, file).errorAt(text.indexOf('\uFFFD'), 'this is not UTF-8 or UTF-16; save it as UTF-8');
   }
 }

@@ -3,6 +3,7 @@ import { readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type * as z from 'zod';
 import type { Client } from '../contract/api.ts';
+import { textOf } from '../contract/decode.ts';
 import { VitrineError } from '../contract/errors.ts';
 import { MAX_TRANSFER, type ShellMethodName, type shellMethods, type ShellResult } from '../contract/shell.ts';
 import { formatBytes } from '../contract/text.ts';
@@ -18,12 +19,6 @@ interface Context {
   client: () => Client;
   connect: () => Promise<void>;
   cardShown: (prompt: string) => void;
-}
-
-/** Text files saved on Windows are often UTF-16, and say so in their first two bytes. */
-function decode(bytes: Buffer): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
-  return new TextDecoder(encoding).decode(bytes);
 }
 
 /** The page never names a file to read or write: the person does, in the system's own dialog. */
@@ -60,7 +55,7 @@ export function shellHandlers({ window, client, connect, cardShown }: Context): 
       if (!stats.isFile() || stats.size > MAX_TRANSFER) {
         throw new VitrineError('limit', `${path} must be an ordinary file of at most ${formatBytes(MAX_TRANSFER)}.`);
       }
-      return { path, content: decode(await readFile(path)) };
+      return { path, content: textOf(await readFile(path)) };
     },
 
     'shell.openLink': async ({ url }) => {

@@ -15,9 +15,9 @@ import { removeTree } from '../system/files/remove-tree.ts';
 import { alsoChanged, countLines, fileDiff, patchPage, totalsOf } from './review/present.ts';
 import { review, type Item, type Review } from './review/review.ts';
 import { Selection } from './review/selection.ts';
-import { waitForLock } from './storage/shelf.ts';
+import { waitForLock } from './storage/storage.ts';
 import { survey } from './survey/survey.ts';
-import { Workspace, type Surroundings } from './workspace.ts';
+import { Workspace, type WorkspaceServices } from './workspace.ts';
 
 const NOTHING_STORED = 'That draft or checkpoint has just been discarded.';
 
@@ -26,29 +26,29 @@ const REVIEW_KEPT_MS = 30_000;
 
 /** Everything that can be done to a stored workspace, each under its lock. Arguments named `id` are workspaces'. */
 export class Changes {
-  readonly #around: Surroundings;
+  readonly #services: WorkspaceServices;
   readonly #recent = new Map<string, { review: Review; stamp: string | null; timer: NodeJS.Timeout }>();
 
-  constructor(around: Surroundings) {
-    this.#around = around;
+  constructor(services: WorkspaceServices) {
+    this.#services = services;
   }
 
   async open<T>(id: string, use: (workspace: Workspace) => Promise<T>, taken?: Lock): Promise<T> {
-    const { shelf } = this.#around;
+    const { storage } = this.#services;
     const assertStored = (): void => {
-      if (!existsSync(shelf.recordFile(id))) throw new VitrineError('not-found', NOTHING_STORED);
+      if (!existsSync(storage.recordFile(id))) throw new VitrineError('not-found', NOTHING_STORED);
     };
     if (!taken) assertStored();
     const lock =
       taken ??
-      (await waitForLock(shelf.lockFile(id, 'work')).catch((error: unknown) => {
+      (await waitForLock(storage.lockFile(id, 'work')).catch((error: unknown) => {
         assertStored();
         throw explained(error);
       }));
     try {
-      const record = shelf.record(id);
+      const record = storage.record(id);
       if (record === null) throw new VitrineError('not-found', NOTHING_STORED);
-      await using workspace = new Workspace(this.#around, id, record, shelf.isRunning(id));
+      await using workspace = new Workspace(this.#services, id, record, storage.isRunning(id));
       await rollBack(workspace);
       return await use(workspace);
     } catch (error) {
@@ -60,10 +60,10 @@ export class Changes {
 
   /** Rolls back what dead brokers left half applied. A live one holds its workspace's lock. */
   async recover(): Promise<void> {
-    const { shelf } = this.#around;
-    for (const id of shelf.namesIn(shelf.shared('applying', ''))) {
+    const { storage } = this.#services;
+    for (const id of storage.namesIn(storage.shared('applying', ''))) {
       try {
-        const lock = existsSync(shelf.recordFile(id)) ? tryLock(shelf.lockFile(id, 'work')) : null;
+        const lock = existsSync(storage.recordFile(id)) ? tryLock(storage.lockFile(id, 'work')) : null;
         if (lock) await this.open(id, () => Promise.resolve(), lock);
       } catch {
         // Its project may be on a disk that is away. The journal stays, and the next use of the draft says why.
@@ -150,15 +150,15 @@ export class Changes {
 
   /** Removes a workspace if `allowed` agrees, and says whether it did. Its record goes first, so no half is ever used. */
   async destroy(id: string, allowed: (workspace: Workspace) => boolean | Promise<boolean>): Promise<boolean> {
-    const { shelf } = this.#around;
+    const { storage } = this.#services;
     const agreed = await this.open(id, async (workspace) => {
       if (!(await allowed(workspace))) return false;
-      rmSync(shelf.recordFile(id));
-      for (const box of workspace.record.boxes) rmSync(shelf.shared('aliases', box), { force: true });
+      rmSync(storage.recordFile(id));
+      for (const box of workspace.record.boxes) rmSync(storage.shared('aliases', box), { force: true });
       return true;
     });
     this.#forget(id);
-    if (agreed) await removeTree(shelf.folderOf(id));
+    if (agreed) await removeTree(storage.folderOf(id));
     return agreed;
   }
 
@@ -168,12 +168,12 @@ export class Changes {
     paths: string[],
     use: (workspace: Workspace, selection: Selection) => Promise<Outcome>,
   ): Promise<Outcome> {
-    const { shelf } = this.#around;
+    const { storage } = this.#services;
     await this.recover();
     return this.open(id, async (workspace) => {
       const { folder, repository } = workspace.record.project;
       const name = createHash('sha256').update(repository).digest('hex').slice(0, 24);
-      const lock = await waitForLock(shelf.shared('projects', name, true));
+      const lock = await waitForLock(storage.shared('projects', name, true));
       try {
         return await use(workspace, new Selection(paths, folder));
       } finally {

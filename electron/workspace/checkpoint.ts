@@ -12,7 +12,7 @@ import type { WorkspaceRequest } from './prepared.ts';
 import { IgnoreRules, personalIgnores } from './review/ignored.ts';
 import { Packs } from './storage/packs.ts';
 import { readRecords, writeRecords } from './storage/records.ts';
-import type { Surroundings } from './workspace.ts';
+import type { WorkspaceServices } from './workspace.ts';
 
 export interface CheckpointRow {
   path: string;
@@ -29,26 +29,26 @@ const LEFT_OUT_SHOWN = 50;
 const SETTINGS_FOLDER = /(^|\/)\.(vscode|idea|zed|claude|codex|gemini|cursor|husky|git)(\/(?!worktrees$)|$)/;
 
 /** The files of the project's latest checkpoint, whose packs `adopt` links into the new one. */
-async function previousCheckpoint({ shelf }: Surroundings, project: string, folder: string) {
+async function previousCheckpoint({ storage }: WorkspaceServices, project: string, folder: string) {
   const entries = new Map<string, Entry>();
   const linked = new Map<string, boolean>();
   let latest = { id: '', created: 0 };
   try {
-    for (const id of shelf.ids()) {
+    for (const id of storage.ids()) {
       await pace();
-      const record = shelf.record(id);
+      const record = storage.record(id);
       if (record?.checkpoint && record.project.folder === project && record.created > latest.created) {
         latest = { id, created: record.created };
       }
     }
-    const stored = await readRecords<object, CheckpointRow>(join(shelf.folderOf(latest.id), 'manifest.jsonl'));
+    const stored = await readRecords<object, CheckpointRow>(join(storage.folderOf(latest.id), 'manifest.jsonl'));
     for (const { path, entry } of stored?.rows ?? []) if (entry.kept) entries.set(path, entry);
   } catch {
     // It only saves time. Without it everything is stored afresh.
   }
   const adopt = (pack: string): boolean => {
     try {
-      if (!linked.has(pack)) linkSync(join(shelf.folderOf(latest.id), pack), join(folder, pack));
+      if (!linked.has(pack)) linkSync(join(storage.folderOf(latest.id), pack), join(folder, pack));
       if (!linked.has(pack)) linked.set(pack, true);
     } catch {
       linked.set(pack, false);
@@ -63,15 +63,15 @@ async function previousCheckpoint({ shelf }: Surroundings, project: string, fold
 
 /** Lists the project and stores its content in `folder`. No program runs, and nothing in the project is written. */
 export async function takeCheckpoint(
-  around: Surroundings,
+  services: WorkspaceServices,
   request: WorkspaceRequest,
   folder: string,
 ): Promise<CheckpointReport> {
   const began = performance.now();
   const { project, signal } = request;
   using root = new Root(project.folder);
-  const reuse = await previousCheckpoint(around, project.folder, folder);
-  const general = `${personalIgnores(around.places.home)}\n${readSmallFile(root, '.git/info/exclude')?.toString() ?? ''}`;
+  const reuse = await previousCheckpoint(services, project.folder, folder);
+  const general = `${personalIgnores(services.places.home)}\n${readSmallFile(root, '.git/info/exclude')?.toString() ?? ''}`;
   const rules = new IgnoreRules((path) => readSmallFile(root, path), general);
   const packs = new Packs(folder);
   const rows: CheckpointRow[] = [];
@@ -105,7 +105,7 @@ export async function takeCheckpoint(
         }
         const ignored = entry.type === 'folder' && rules.ignores(path, true) && !SETTINGS_FOLDER.test(path);
         if (ignored) leftOut.push({ path, why: 'ignored' });
-        const skipped = ignored || around.places.hidden.includes(join(project.folder, path));
+        const skipped = ignored || services.places.hidden.includes(join(project.folder, path));
         rows.push({
           path,
           entry: entry.type === 'file' ? await keep(path, entry) : entry,

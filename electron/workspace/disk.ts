@@ -26,11 +26,11 @@ async function diskUse(folder: string): Promise<number> {
 }
 
 export async function listDiskUse(workspaces: Workspaces): Promise<Use[]> {
-  const { shelf } = workspaces;
+  const { storage } = workspaces;
   const changes = await workspaces.changes();
   const entries: Use[] = [];
-  for (const id of shelf.ids().filter((each) => existsSync(shelf.recordFile(each)))) {
-    const bytes = await diskUse(shelf.folderOf(id)).catch(() => 0);
+  for (const id of storage.ids().filter((each) => existsSync(storage.recordFile(each)))) {
+    const bytes = await diskUse(storage.folderOf(id)).catch(() => 0);
     const described = changes.open(id, async (workspace): Promise<Use> => {
       const { kind, project, boxes } = workspace.record;
       const unapplied = (): Promise<Use['kept']> =>
@@ -55,19 +55,19 @@ export async function listDiskUse(workspaces: Workspaces): Promise<Use[]> {
 }
 
 export async function prune(workspaces: Workspaces): Promise<{ removed: number; bytes: number }> {
-  const { shelf } = workspaces;
+  const { storage } = workspaces;
   const changes = await workspaces.changes();
   const remove = async (id: string): Promise<boolean> => {
-    if (existsSync(shelf.recordFile(id))) {
+    if (existsSync(storage.recordFile(id))) {
       return changes.destroy(id, async (workspace) => !workspace.running && !(await changes.isUnapplied(workspace)));
     }
-    const isLitter = statSync(shelf.folderOf(id)).mtimeMs < Date.now() - LITTER_AFTER_MS && !shelf.isRunning(id);
-    if (isLitter) await removeTree(shelf.folderOf(id));
+    const isLitter = statSync(storage.folderOf(id)).mtimeMs < Date.now() - LITTER_AFTER_MS && !storage.isRunning(id);
+    if (isLitter) await removeTree(storage.folderOf(id));
     return isLitter;
   };
   // All are measured first: removing one checkpoint moves its share of a pack to the others.
   const sizes = new Map<string, number>();
-  for (const id of shelf.ids()) sizes.set(id, await diskUse(shelf.folderOf(id)).catch(() => 0));
+  for (const id of storage.ids()) sizes.set(id, await diskUse(storage.folderOf(id)).catch(() => 0));
   const freed = { removed: 0, bytes: 0 };
   for (const [id, bytes] of sizes) {
     // What cannot be read is kept, and listed as such.

@@ -11,11 +11,11 @@ import { hasOutsideRepository } from './layers.ts';
 import type { RunTool } from './prepared.ts';
 import { Packs } from './storage/packs.ts';
 import { readRecords } from './storage/records.ts';
-import type { Shelf, WorkspaceRecord } from './storage/shelf.ts';
+import type { WorkspaceStorage, WorkspaceRecord } from './storage/storage.ts';
 
-export interface Surroundings {
+export interface WorkspaceServices {
   places: Places;
-  shelf: Shelf;
+  storage: WorkspaceStorage;
   runTool: RunTool;
 }
 
@@ -31,18 +31,18 @@ export class Workspace {
   readonly running: boolean;
   readonly packs: Packs;
   readonly places: Places;
-  readonly shelf: Shelf;
+  readonly storage: WorkspaceStorage;
   readonly runTool: RunTool;
   readonly #roots = new Map<string, Root>();
 
-  constructor({ places, shelf, runTool }: Surroundings, id: string, record: WorkspaceRecord, running: boolean) {
+  constructor({ places, storage, runTool }: WorkspaceServices, id: string, record: WorkspaceRecord, running: boolean) {
     this.id = id;
-    this.folder = shelf.folderOf(id);
+    this.folder = storage.folderOf(id);
     this.record = record;
     this.running = running;
     this.packs = new Packs(this.folder);
     this.places = places;
-    this.shelf = shelf;
+    this.storage = storage;
     this.runTool = runTool;
   }
 

@@ -13,8 +13,8 @@ import { makeUpperLayers, mountsOf, overlayObstacle, type Layer } from './layers
 import type { PreparedWorkspace, RunTool, WorkspaceRequest } from './prepared.ts';
 import { removeTree } from '../system/files/remove-tree.ts';
 import { Damaged, writeRecords } from './storage/records.ts';
-import { Shelf, waitForLock, type WorkspaceRecord } from './storage/shelf.ts';
-import type { Surroundings } from './workspace.ts';
+import { WorkspaceStorage, waitForLock, type WorkspaceRecord } from './storage/storage.ts';
+import type { WorkspaceServices } from './workspace.ts';
 
 /** A box that ends sooner is never watched. */
 const WATCH_AFTER_MS = 2000;
@@ -29,25 +29,25 @@ function hasContent(folder: string): boolean {
 
 /** Makes, keeps and removes what boxes write to. Whatever a launch does not need is loaded on first use. */
 export class Workspaces {
-  readonly shelf: Shelf;
-  readonly #around: Surroundings;
+  readonly storage: WorkspaceStorage;
+  readonly #services: WorkspaceServices;
   readonly #emit: (event: StateEvent) => void;
   #changes: Promise<Changes> | undefined;
 
   constructor({ places, runTool, emit }: { places: Places; runTool: RunTool; emit: (event: StateEvent) => void }) {
-    this.shelf = new Shelf(places.state);
-    this.#around = { places, runTool, shelf: this.shelf };
+    this.storage = new WorkspaceStorage(places.state);
+    this.#services = { places, runTool, storage: this.storage };
     this.#emit = emit;
   }
 
   changes(): Promise<Changes> {
-    return (this.#changes ??= import('./changes.ts').then(({ Changes }) => new Changes(this.#around)));
+    return (this.#changes ??= import('./changes.ts').then(({ Changes }) => new Changes(this.#services)));
   }
 
   /** The workspace of a box, or null where nothing is stored for it. */
   find(boxId: string): string | null {
-    const id = this.shelf.idOf(boxId);
-    return existsSync(this.shelf.recordFile(id)) ? id : null;
+    const id = this.storage.idOf(boxId);
+    return existsSync(this.storage.recordFile(id)) ? id : null;
   }
 
   async prepare(request: WorkspaceRequest): Promise<PreparedWorkspace> {
@@ -57,11 +57,11 @@ export class Workspaces {
     }
     if (resume !== null && !request.trial) return this.#resume(request, resume);
 
-    const folder = this.shelf.folderOf(boxId);
+    const folder = this.storage.folderOf(boxId);
     let lock: Lock | undefined;
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-      lock = await waitForLock(this.shelf.lockFile(boxId, 'run'));
+      lock = await waitForLock(this.storage.lockFile(boxId, 'run'));
       if (resume !== null) return await this.#trial(request, resume, lock);
       return await (kind === 'live' ? this.#checkpoint(request, lock) : this.#draft(request, lock));
     } catch (error) {
@@ -74,7 +74,7 @@ export class Workspaces {
   async hasUnappliedChanges(boxId: string): Promise<boolean> {
     try {
       const id = this.find(boxId);
-      const record = id === null ? null : this.shelf.record(id);
+      const record = id === null ? null : this.storage.record(id);
       // A resumed draft is the care of its latest box.
       if (id === null || !record || record.kind === 'live' || record.boxes.at(-1) !== boxId) return false;
       const changes = await this.changes();
@@ -88,27 +88,27 @@ export class Workspaces {
   /** The workspace goes with the last box that worked on it. */
   async remove(boxId: string): Promise<void> {
     const id = this.find(boxId);
-    if (id === null) return removeTree(this.shelf.folderOf(boxId));
+    if (id === null) return removeTree(this.storage.folderOf(boxId));
     try {
-      this.shelf.record(id);
+      this.storage.record(id);
     } catch (error) {
       // It counts as unapplied, so only a forced removal comes here; nothing else could ever free its space.
-      if (!(error instanceof Damaged) || this.shelf.isRunning(id)) throw error;
-      return removeTree(this.shelf.folderOf(id));
+      if (!(error instanceof Damaged) || this.storage.isRunning(id)) throw error;
+      return removeTree(this.storage.folderOf(id));
     }
     await (
       await this.changes()
     ).destroy(id, async ({ record, running }) => {
       const boxes = record.boxes.filter((box) => box !== boxId);
       if (boxes.length === 0) return !running;
-      await this.shelf.save(id, { ...record, boxes });
-      rmSync(this.shelf.shared('aliases', boxId), { force: true });
+      await this.storage.save(id, { ...record, boxes });
+      rmSync(this.storage.shared('aliases', boxId), { force: true });
       return false;
     });
   }
 
   async recover(): Promise<void> {
-    if (this.shelf.namesIn(this.shelf.shared('applying', '')).length > 0) await (await this.changes()).recover();
+    if (this.storage.namesIn(this.storage.shared('applying', '')).length > 0) await (await this.changes()).recover();
   }
 
   #newRecord({ boxId, project }: WorkspaceRequest, kind: WorkspaceRecord['kind']): WorkspaceRecord {
@@ -119,8 +119,8 @@ export class Workspaces {
   async #checkpoint(request: WorkspaceRequest, lock: Lock): Promise<PreparedWorkspace> {
     const { takeCheckpoint, describeCheckpoint } = await import('./checkpoint.ts');
     const record = this.#newRecord(request, 'live');
-    record.checkpoint = await takeCheckpoint(this.#around, request, this.shelf.folderOf(request.boxId));
-    await this.shelf.save(request.boxId, record);
+    record.checkpoint = await takeCheckpoint(this.#services, request, this.storage.folderOf(request.boxId));
+    await this.storage.save(request.boxId, record);
     const { leftOutCount, milliseconds } = record.checkpoint;
     if (leftOutCount > 0 || milliseconds > 250) request.notice(describeCheckpoint(record.checkpoint));
     return this.#inUse(request, request.boxId, record, lock);
@@ -128,8 +128,8 @@ export class Workspaces {
 
   async #draft(request: WorkspaceRequest, lock: Lock): Promise<PreparedWorkspace> {
     const { boxId, project } = request;
-    const { state, hidden } = this.#around.places;
-    const folder = this.shelf.folderOf(boxId);
+    const { state, hidden } = this.#services.places;
+    const folder = this.storage.folderOf(boxId);
     const obstacle = request.canOverlay ? overlayObstacle(project, state) : 'this back end has no overlays here';
     if (request.kind === 'draft' && obstacle !== null)
       request.notice(`This draft is a full copy, because ${obstacle}.`);
@@ -141,13 +141,13 @@ export class Workspaces {
     if (record.kind === 'draft') makeUpperLayers(folder, project);
     else await (await import('./copy-layers.ts')).copyLayers(request, folder, hidden, ({ real }) => real);
     // An overlay's launch does not wait for the disk: `#inUse` flushes it soon after, and so does its unmounting.
-    await this.shelf.save(boxId, record, record.kind === 'copy');
+    await this.storage.save(boxId, record, record.kind === 'copy');
     return this.#inUse(request, boxId, record, lock);
   }
 
   #draftOf(request: WorkspaceRequest, box: string): { id: string; record: WorkspaceRecord } {
     const id = this.find(box);
-    const record = id === null ? null : this.shelf.record(id);
+    const record = id === null ? null : this.storage.record(id);
     if (id === null || record === null || record.kind === 'live') {
       throw new VitrineError(
         'not-found',
@@ -171,14 +171,14 @@ export class Workspaces {
     const { survey } = await import('./survey/survey.ts');
     return (await this.changes()).open(id, async (workspace) => {
       // The kernel would let two boxes mount one upper layer, and corrupt it.
-      const lock = workspace.running ? null : tryLock(this.shelf.lockFile(id, 'run'));
+      const lock = workspace.running ? null : tryLock(this.storage.lockFile(id, 'run'));
       if (lock === null) throw new VitrineError('conflict', 'Another box is running on that draft. Stop it first.');
       try {
         await survey(workspace);
         const { boxes, run } = workspace.record;
         const record = { ...workspace.record, boxes: [...boxes, request.boxId], run: run + 1, resumed: fileClock() };
-        await writeRecords(this.shelf.shared('aliases', request.boxId, true), { workspace: id });
-        await this.shelf.save(id, record);
+        await writeRecords(this.storage.shared('aliases', request.boxId, true), { workspace: id });
+        await this.storage.save(id, record);
         return this.#inUse(request, id, record, lock);
       } catch (error) {
         lock.release();
@@ -190,10 +190,10 @@ export class Workspaces {
   /** A layer over another box's draft that is thrown away afterwards. */
   async #trial(request: WorkspaceRequest, box: string, lock: Lock): Promise<PreparedWorkspace> {
     const { id, record } = this.#draftOf(request, box);
-    const folder = this.shelf.folderOf(request.boxId);
-    const drafted = ({ name }: Layer): string => join(this.shelf.folderOf(id), name);
+    const folder = this.storage.folderOf(request.boxId);
+    const drafted = ({ name }: Layer): string => join(this.storage.folderOf(id), name);
     const overlay =
-      record.kind === 'draft' || (request.canOverlay && !overlayObstacle(record.project, this.#around.places.state));
+      record.kind === 'draft' || (request.canOverlay && !overlayObstacle(record.project, this.#services.places.state));
     if (overlay) makeUpperLayers(folder, record.project);
     else await (await import('./copy-layers.ts')).copyLayers(request, folder, [], drafted);
     const lowerOf = (layer: Layer): string[] =>
@@ -210,7 +210,7 @@ export class Workspaces {
 
   #inUse(request: WorkspaceRequest, id: string, record: WorkspaceRecord, lock: Lock): PreparedWorkspace {
     const { kind, project } = record;
-    const folder = this.shelf.folderOf(id);
+    const folder = this.storage.folderOf(id);
     const ended = new AbortController();
     const keepBases = async (): Promise<void> => (await this.changes()).keepBases(id);
     const watch = async (): Promise<void> => {

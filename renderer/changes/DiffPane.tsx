@@ -12,6 +12,7 @@ const LINES_AT_A_TIME = 1500;
 const TYPES = { file: 'file', link: 'symbolic link', folder: 'folder', special: 'socket, pipe or device' } as const;
 const OMITTED = {
   binary: 'Binary file',
+  encoding: 'Only the encoding, or bytes that are not text, changed',
   'too-large': 'Too large to show',
   'no-base': 'The other version was not kept',
 } as const;

@@ -19,7 +19,6 @@ describe('a policy file', () => {
     ['a byte-order mark', `\uFEFF${CLEAN}`],
     ['UTF-16', Buffer.from(`\uFEFF${CLEAN}`, 'utf16le')],
     ['big-endian UTF-16', Buffer.from(`\uFEFF${CLEAN}`, 'utf16le').swap16()],
-    ['UTF-16 without a mark', Buffer.from(CLEAN, 'utf16le')],
     ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
     ['comments and trailing commas', CLEAN.replaceAll(']', ', /* more */ ]').replace('\n}', ', // done\n}')],
     ['an upper-case host', CLEAN.replace('example.com', ' EXAMPLE.Com. ')],
@@ -34,6 +33,7 @@ describe('a policy file', () => {
 
   test.each<[string | Buffer, string]>([
     ['{\n  "alow": {} }', 'line 2, column 3: unknown key "alow"'],
+    [Buffer.from(CLEAN, 'utf16le'), 'line 1, column 2: unexpected text'],
     ['{ "deny": {},\r\n "deny": {} }', 'line 2, column 2: the key "deny" is repeated'],
     ['{ "deny": { "read": ["a" "b"] } }', 'line 1, column 26: expected a comma'],
     ['{ "deny": { "read": "a" } }', 'line 1, column 21: expected a list'],

@@ -73,7 +73,7 @@ test('a diff leads from one text to the other, and a merge with an unchanged sid
     .map((lines) => lines.join(''));
   const property = fc.property(text, text, (before, after) => {
     const [old, fresh] = [Buffer.from(before), Buffer.from(after)];
-    if (before !== after) expect(applyPatch(before, diffText(old, fresh).hunks.toString())).toBe(after);
+    if (before !== after) expect(applyPatch(before, diffText(before, after).hunks)).toBe(after);
     expect([mergeText(old, old, fresh), mergeText(old, fresh, old)]).toEqual([fresh, fresh]);
   });
   await fc.assert(property, SEED);

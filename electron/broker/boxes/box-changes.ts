@@ -48,7 +48,7 @@ export class BoxChanges {
   apply(ref: string, paths: string[], branch?: string): Promise<Outcome> {
     return this.#change(ref, (changes, id, box) => {
       // What a marked box wrote may hold what it read, and is about to be where other boxes can read it.
-      for (const each of this.#parts.workspaces.shelf.record(id)?.boxes ?? []) this.#parts.marks.carryToProject(each);
+      for (const each of this.#parts.workspaces.storage.record(id)?.boxes ?? []) this.#parts.marks.carryToProject(each);
       const label = box.name.replace(/[^\w-]+/g, '-').replace(/^-|-$/g, '') || box.id;
       return changes.apply(id, { paths, branch, label });
     });

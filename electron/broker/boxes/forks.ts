@@ -151,7 +151,7 @@ export class Forks {
   #file({ id }: Box, name: 'check' | 'bounds'): string | null {
     const { workspaces } = this.#parts;
     const workspace = workspaces.find(id);
-    return workspace === null ? null : join(workspaces.shelf.folderOf(workspace), `${name}.json`);
+    return workspace === null ? null : join(workspaces.storage.folderOf(workspace), `${name}.json`);
   }
 
   #bounds(fork: Box): Bounds | null {

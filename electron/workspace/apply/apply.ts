@@ -18,7 +18,7 @@ import type { Selection } from '../review/selection.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
 import type { Edit } from './history.ts';
-import { planWishes, type Wish } from './plan.ts';
+import { planUpdates, type FileUpdate } from './plan.ts';
 import { transact } from './transaction.ts';
 
 export function leftOutNote(paths: string[], why: string): string[] {
@@ -98,7 +98,7 @@ export async function applyDraft(workspace: Workspace, selection: Selection, lab
   const { project } = workspace;
   const found = await review(workspace);
   const { chosen, held, notes } = choose(workspace, found, selection);
-  const wishes = (await withFolders(chosen, found)).map(({ path, before, after, guessed }): Wish => ({
+  const updates = (await withFolders(chosen, found)).map(({ path, before, after, guessed }): FileUpdate => ({
     path,
     expected: before,
     guessed,
@@ -107,7 +107,7 @@ export async function applyDraft(workspace: Workspace, selection: Selection, lab
     readExpected: () => workspace.bytes('project', path, before),
     readWanted: () => (after ? workspace.content('tree', path, after) : []),
   }));
-  const { edits, merged } = await planWishes(project, wishes);
+  const { edits, merged } = await planUpdates(project, updates);
   // The next merge of a merged file starts from the box's version, which a resumed box may overwrite.
   for (const path of merged) {
     const after = found.touched.get(path)?.after;

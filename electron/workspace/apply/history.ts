@@ -45,8 +45,8 @@ export interface History {
 
 export const JOURNAL = 'journal.jsonl';
 
-export function transactionCount({ folder, shelf }: Workspace): number {
-  return shelf.namesIn(join(folder, 'done')).length;
+export function transactionCount({ folder, storage }: Workspace): number {
+  return storage.namesIn(join(folder, 'done')).length;
 }
 
 export async function readHistory(workspace: Workspace): Promise<History> {

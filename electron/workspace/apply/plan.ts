@@ -20,7 +20,7 @@ import { projectStillHas } from '../survey/survey.ts';
 import type { PlannedEdit } from './transaction.ts';
 
 /** "Make this path `wanted`, given that it was `expected`." Apply, undo and redo all come to this. */
-export interface Wish {
+export interface FileUpdate {
   path: string;
   expected: Entry | null;
   /** `expected` is not known to be what `wanted` was made from. */
@@ -41,20 +41,26 @@ type Resolution = { after: Entry | null; content?: () => Content; merged?: true 
 
 const CONFLICTS_NAMED = 50;
 
-async function merge(project: Root, wish: Wish, now: Entry, expected: Entry, wanted: Entry): Promise<Resolution> {
+async function merge(
+  project: Root,
+  update: FileUpdate,
+  now: Entry,
+  expected: Entry,
+  wanted: Entry,
+): Promise<Resolution> {
   const mode = wanted.mode === expected.mode ? now.mode : wanted.mode;
   if (now.mode !== expected.mode && now.mode !== mode) return { conflict: 'both changed its mode' };
-  const ours = (): Content => fileContent(project, wish.path, now);
+  const ours = (): Content => fileContent(project, update.path, now);
   if (sameContent(now, expected) || sameContent(now, wanted)) {
-    return { after: { ...wanted, mode }, content: () => wish.readWanted(), merged: true };
+    return { after: { ...wanted, mode }, content: () => update.readWanted(), merged: true };
   }
   if (sameContent(expected, wanted)) return { after: { ...now, mode }, content: ours, merged: true };
   if (Math.max(now.size, expected.size, wanted.size) > TEXT_LIMIT)
     return { conflict: 'changed by both, and too large to merge' };
 
-  const base = await wish.readExpected();
+  const base = await update.readExpected();
   if (base === null) return { conflict: 'changed by both, and the version they began from is not known' };
-  const bytes = mergeText(base, await collect(ours()), await collect(wish.readWanted()));
+  const bytes = mergeText(base, await collect(ours()), await collect(update.readWanted()));
   if (typeof bytes === 'string') return { conflict: bytes };
   return {
     after: { ...plannedEntry('file', mode, bytes.length), hash: hashOf(bytes) },
@@ -63,19 +69,19 @@ async function merge(project: Root, wish: Wish, now: Entry, expected: Entry, wan
   };
 }
 
-async function resolve(project: Root, wish: Wish, now: Entry | null): Promise<Resolution> {
-  const { path, expected, wanted } = wish;
-  const plain = { after: wanted && { ...wanted }, content: () => wish.readWanted() };
+async function resolve(project: Root, update: FileUpdate, now: Entry | null): Promise<Resolution> {
+  const { path, expected, wanted } = update;
+  const plain = { after: wanted && { ...wanted }, content: () => update.readWanted() };
   if (now?.type === 'special') return { conflict: 'a socket, pipe or device is in its place' };
   if (now?.type === 'folder' && (expected?.type === 'folder' || wanted?.type === 'folder')) {
     return wanted?.type === 'folder' && expected?.type !== 'folder' ? { after: now } : plain;
   }
-  if (!wish.guessed && (await projectStillHas(project, path, expected, now))) return plain;
+  if (!update.guessed && (await projectStillHas(project, path, expected, now))) return plain;
 
   if (now?.type === 'file' && wanted?.type === 'file' && now.size === wanted.size) {
     await learnHash(project, path, now);
     // Reading it sets its hash.
-    if (wanted.hash === undefined) await ifReadable(drain(wish.readWanted()));
+    if (wanted.hash === undefined) await ifReadable(drain(update.readWanted()));
   }
   if ((wanted?.type !== 'file' || wanted.hash !== undefined) && (await projectStillHas(project, path, wanted, now)))
     return { after: now };
@@ -85,21 +91,21 @@ async function resolve(project: Root, wish: Wish, now: Entry | null): Promise<Re
   if (now === null) return { conflict: 'changed on one side, and deleted in the project' };
   if (wanted === null) return { conflict: 'to be deleted, but changed in the project' };
   if (expected === null) return { conflict: 'added by both' };
-  if (wish.guessed) return { conflict: 'changed by both, and the version they began from is not known' };
+  if (update.guessed) return { conflict: 'changed by both, and the version they began from is not known' };
   if ([now, expected, wanted].some(({ type }) => type !== 'file')) return { conflict: 'changed by both' };
-  return merge(project, wish, now, expected, wanted);
+  return merge(project, update, now, expected, wanted);
 }
 
 /** Decides what each path becomes. Throws, naming every file in conflict, before anything is written. */
-export async function planWishes(project: Root, wishes: Wish[]): Promise<ProjectPlan> {
+export async function planUpdates(project: Root, updates: FileUpdate[]): Promise<ProjectPlan> {
   const edits = new Map<string, PlannedEdit>();
   const conflicts = new Map<string, string>();
   const merged: string[] = [];
-  for (const wish of wishes) {
+  for (const update of updates) {
     await pace();
-    const { path, expected, base } = wish;
+    const { path, expected, base } = update;
     const before = entryAt(project, path);
-    const resolution = await resolve(project, wish, before);
+    const resolution = await resolve(project, update, before);
     if ('conflict' in resolution) {
       conflicts.set(path, resolution.conflict);
       continue;

@@ -111,11 +111,11 @@ export async function transact(
 ): Promise<void> {
   if (edits.length === 0) return;
   assertRoom(workspace, edits);
-  const { id, shelf } = workspace;
+  const { id, storage } = workspace;
   const folder = join(workspace.folder, 'applying');
   mkdirSync(folder);
   mkdirSync(join(workspace.folder, 'done'), { recursive: true });
-  const mark = shelf.shared('applying', id, true);
+  const mark = storage.shared('applying', id, true);
   try {
     using journal = new Root(folder);
     await stage(workspace, edits, journal);
@@ -159,7 +159,7 @@ async function takeBack(workspace: Workspace, step: Step, journal: Root): Promis
 /** Undoes whatever an unfinished transaction did, and removes its traces. */
 export async function rollBack(workspace: Workspace): Promise<void> {
   const folder = join(workspace.folder, 'applying');
-  const mark = workspace.shelf.shared('applying', workspace.id);
+  const mark = workspace.storage.shared('applying', workspace.id);
   if (!existsSync(mark) && !existsSync(folder)) return;
   const stored = existsSync(mark) ? await readRecords<JournalHeader, Edit>(join(folder, JOURNAL)) : null;
   if (stored) {

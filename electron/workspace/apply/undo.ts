@@ -13,7 +13,7 @@ import { projectStillHas } from '../survey/survey.ts';
 import type { Workspace } from '../workspace.ts';
 import { countFiles, leftOutNote, withFolders } from './apply.ts';
 import { latestEdits, readHistory, type DoneEdit } from './history.ts';
-import { planWishes, type Wish } from './plan.ts';
+import { planUpdates, type FileUpdate } from './plan.ts';
 import { transact } from './transaction.ts';
 
 function canRestore({ pair, origin }: Item): boolean {
@@ -46,7 +46,7 @@ export async function undoLive(workspace: Workspace, selection: Selection): Prom
   selection.assertAllMatched('The box has no change to');
   const moved = await onlyCopies(workspace, found, covered.filter(canRestore));
   const undone = covered.filter((item) => canRestore(item) && !moved.has(item));
-  const wishes = (await withFolders(undone, found)).map(({ path, before, after }): Wish => ({
+  const updates = (await withFolders(undone, found)).map(({ path, before, after }): FileUpdate => ({
     path,
     expected: after,
     wanted: before,
@@ -54,7 +54,7 @@ export async function undoLive(workspace: Workspace, selection: Selection): Prom
     readExpected: () => workspace.bytes('tree', path, after),
     readWanted: () => (before ? workspace.content('project', path, before) : []),
   }));
-  const { edits, merged } = await planWishes(workspace.project, wishes);
+  const { edits, merged } = await planUpdates(workspace.project, updates);
   await transact(workspace, found.history.count, { direction: 'forward', sealed: !workspace.running }, edits);
   const lost = covered.filter((item) => !canRestore(item)).map(({ change }) => change.path);
   return {
@@ -123,9 +123,9 @@ export async function takeBack(workspace: Workspace, selection: Selection): Prom
   }
 
   using store = new Root(workspace.folder);
-  const wishes = all
+  const updates = all
     .filter(({ edit }) => wanted.has(edit.path))
-    .map((done): Wish => {
+    .map((done): FileUpdate => {
       const { path, before, after, formerBase } = done.edit;
       return {
         path,
@@ -137,7 +137,7 @@ export async function takeBack(workspace: Workspace, selection: Selection): Prom
         readWanted: () => backupOf(store, done),
       };
     });
-  const { edits, merged } = await planWishes(project, wishes);
+  const { edits, merged } = await planUpdates(project, updates);
   const sample = refs.find(isIndex)?.header.headMove?.to;
   await using scratch = sample === undefined ? null : await ScratchRepository.create(workspace, sample);
   const git = await takeBackRefs(workspace, store, refs, scratch);

@@ -1,6 +1,6 @@
 // A three-way merge by lines. One side is the box's and this runs on the broker's thread, so its cost is bounded.
 import { diffArrays } from 'diff';
-import { isBinary, linesOf } from './text.ts';
+import { byteString, isBinary, linesOf } from './text.ts';
 
 const MAX_LINES = 20_000;
 /** Matching costs up to the lines times the edits. Only moved and repeated lines count as edits. */
@@ -29,8 +29,8 @@ function match(base: string[], side: string[]): Map<number, number> | null {
 
 /** The merged bytes, or why there are none. As in git, changes that touch each other conflict. */
 export function mergeText(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | string {
-  if ([base, ours, theirs].some(isBinary)) return 'changed by both, and not text';
-  const [old, mine, other] = [linesOf(base), linesOf(ours), linesOf(theirs)];
+  if ([base, ours, theirs].map(byteString).some(isBinary)) return 'changed by both, and not text';
+  const [old, mine, other] = [linesOf(byteString(base)), linesOf(byteString(ours)), linesOf(byteString(theirs))];
   if (Math.max(old.length, mine.length, other.length) > MAX_LINES) return 'changed by both, and too long to merge';
   const [inMine, inOther] = [match(old, mine), match(old, other)];
   if (!inMine || !inOther) return 'changed by both, and too much to merge';

@@ -1,14 +1,14 @@
 import type { ChangeTotals, FileDiff, PatchPage } from '../../contract/changes.ts';
+import { textOf } from '../../contract/decode.ts';
 import { TEXT_LIMIT } from '../../system/files/content.ts';
 import { sameContent, type Entry } from '../../system/files/entry.ts';
-import { nameFromBytes } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { insideGitFolder } from '../git/paths.ts';
 import { projectStillHas } from '../survey/survey.ts';
 import type { Workspace } from '../workspace.ts';
 import { quotePath } from './quote.ts';
 import type { Item } from './review.ts';
-import { diffText, isBinary, type TextDiff } from './text.ts';
+import { byteString, diffText, isBinary, type TextDiff } from './text.ts';
 
 const COUNTED_FILES = 1000;
 const COUNTING_MS = 2000;
@@ -17,21 +17,24 @@ const PATCH_PAGE_BYTES = 2_000_000;
 async function compare(
   workspace: Workspace,
   { pair, origin }: Item,
+  read: (bytes: Buffer) => string = textOf,
 ): Promise<TextDiff | NonNullable<FileDiff['omitted']>> {
   const { before } = origin ?? pair;
-  if (before && pair.after && sameContent(before, pair.after)) return { hunks: Buffer.alloc(0), added: 0, removed: 0 };
+  if (before && pair.after && sameContent(before, pair.after)) return { hunks: '', added: 0, removed: 0 };
   if (Math.max(before?.size ?? 0, pair.after?.size ?? 0) > TEXT_LIMIT) return 'too-large';
   const old = await workspace.bytes('project', pair.path, before);
   const fresh = await workspace.bytes('tree', pair.path, pair.after);
   if (old === null || fresh === null) return 'no-base';
-  return isBinary(old) || isBinary(fresh) ? 'binary' : diffText(old, fresh);
+  const [from, to] = [read(old), read(fresh)];
+  if (isBinary(from) || isBinary(to)) return 'binary';
+  return from === to && !old.equals(fresh) ? 'encoding' : diffText(from, to);
 }
 
 export async function fileDiff(workspace: Workspace, item: Item): Promise<FileDiff> {
   const found = await compare(workspace, item);
   if (typeof found === 'string') return { change: item.change, hunks: '', omitted: found };
   const lines = { added: found.added, removed: found.removed };
-  return { change: { ...item.change, lines }, hunks: nameFromBytes(found.hunks), omitted: null };
+  return { change: { ...item.change, lines }, hunks: found.hunks, omitted: null };
 }
 
 export async function countLines(workspace: Workspace, items: Item[]): Promise<void> {
@@ -87,7 +90,7 @@ async function patchOf(workspace: Workspace, item: Item): Promise<Buffer | null>
     ];
     return halves.every((half) => half !== null) ? Buffer.concat(halves) : null;
   }
-  const found = await compare(workspace, item);
+  const found = await compare(workspace, item, byteString);
   if (typeof found === 'string' || insideGitFolder(pair.path) !== null) return null;
   const from = (origin ?? pair).path;
   const [a, b] = [quotePath(`a/${from}`), quotePath(`b/${pair.path}`)];
@@ -100,7 +103,7 @@ async function patchOf(workspace: Workspace, item: Item): Promise<Buffer | null>
   else if (before) lines.push(`deleted file mode ${gitMode(before)}`);
   if (found.hunks.length > 0) lines.push(`--- ${before ? a : '/dev/null'}`, `+++ ${after ? b : '/dev/null'}`);
   const head = lines.length > 0 ? `diff --git ${a} ${b}\n${lines.join('\n')}\n` : '';
-  return Buffer.concat([Buffer.from(head), found.hunks]);
+  return Buffer.concat([Buffer.from(head), Buffer.from(found.hunks, 'latin1')]);
 }
 
 export async function patchPage(workspace: Workspace, items: Item[], offset: number): Promise<PatchPage> {

@@ -1,3 +1,4 @@
+import { textOf } from '../../contract/decode.ts';
 import { HIDDEN_CHARACTERS } from '../../contract/text.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
@@ -49,7 +50,7 @@ export function hasScripts(path: string): boolean {
 /** Null stands for content that could not be read, which is assumed to differ. */
 export function scriptsDiffer(before: Buffer | null, after: Buffer | null): boolean {
   const scripts = (bytes: Buffer): string =>
-    JSON.stringify(bytes.length === 0 ? {} : ((JSON.parse(bytes.toString()) as { scripts?: unknown }).scripts ?? {}));
+    JSON.stringify(bytes.length === 0 ? {} : ((JSON.parse(textOf(bytes)) as { scripts?: unknown }).scripts ?? {}));
   try {
     return before === null || after === null || scripts(before) !== scripts(after);
   } catch {

@@ -1,15 +1,18 @@
-// Content is handled as Latin-1 here, one character for each byte, so that any encoding passes through unchanged.
+// What a person reads is decoded text. A patch or a merge must keep every byte, so those work on one character per byte.
 import { structuredPatch } from 'diff';
 
 /** Past this, two texts are shown as one replaced by the other. */
 const DIFF_TIMEOUT_MS = 100;
 
-export function isBinary(bytes: Buffer): boolean {
-  return bytes.subarray(0, 8000).includes(0);
+/** As git tells: by a NUL near the start. */
+export function isBinary(text: string): boolean {
+  return text.slice(0, 8000).includes('\0');
 }
 
-export function linesOf(bytes: Buffer): string[] {
-  return bytes.toString('latin1').match(/[^\n]*\n|[^\n]+/g) ?? [];
+export const byteString = (bytes: Buffer): string => bytes.toString('latin1');
+
+export function linesOf(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
 function range(start: number, count: number): string {
@@ -17,8 +20,8 @@ function range(start: number, count: number): string {
 }
 
 function replacement(
-  before: Buffer,
-  after: Buffer,
+  before: string,
+  after: string,
 ): { oldStart: number; oldLines: number; newStart: number; newLines: number; lines: string[] } {
   const [old, fresh] = [linesOf(before), linesOf(after)];
   const marked = (sign: string) => (line: string) =>
@@ -28,18 +31,16 @@ function replacement(
 }
 
 export interface TextDiff {
-  hunks: Buffer;
+  hunks: string;
   added: number;
   removed: number;
 }
 
-export function diffText(before: Buffer, after: Buffer): TextDiff {
-  if (before.equals(after)) return { hunks: Buffer.alloc(0), added: 0, removed: 0 };
+export function diffText(before: string, after: string): TextDiff {
+  if (before === after) return { hunks: '', added: 0, removed: 0 };
   const options = { context: 3, timeout: DIFF_TIMEOUT_MS };
   const patch =
-    before.length > 0 && after.length > 0
-      ? structuredPatch('', '', before.toString('latin1'), after.toString('latin1'), '', '', options)
-      : undefined;
+    before.length > 0 && after.length > 0 ? structuredPatch('', '', before, after, '', '', options) : undefined;
   let text = '';
   let added = 0;
   let removed = 0;
@@ -50,5 +51,5 @@ export function diffText(before: Buffer, after: Buffer): TextDiff {
       else if (line.startsWith('-')) removed++;
     }
   }
-  return { hunks: Buffer.from(text, 'latin1'), added, removed };
+  return { hunks: text, added, removed };
 }

@@ -42,7 +42,7 @@ export async function waitForLock(file: string): Promise<Lock> {
  * Where workspaces are stored: one folder each, named after its first box. In it, `run.lock` is held while a box runs
  * on it, and `work.lock` while a broker reads or changes it.
  */
-export class Shelf {
+export class WorkspaceStorage {
   readonly #state: string;
 
   constructor(state: string) {
