@@ -1,11 +1,11 @@
 // Puts the gate's requests to the Authority: each that needs a person, and of the others enough to explain the log.
 import type { Request } from '../contract/requests.ts';
-import type { Allowed, Authority, Decision } from '../policy/decision.ts';
+import type { Allowed, Authority, Decision, Grant } from '../policy/decision.ts';
 import type { Grafts } from './grafts.ts';
 import type { Call, Helper } from './helper.ts';
 import { programOf, type Program } from './programs.ts';
+import { targetOf } from './protocol.ts';
 import { foldersAbove } from './roots.ts';
-import { targetOf } from './view.ts';
 
 /** How many cards one program may raise while it works through a folder whose names alone it was shown. */
 const MOST_SWEEP_CARDS = 3;
@@ -46,9 +46,17 @@ export class Consent {
     return this.#authority.peek(request);
   }
 
-  /** Whether the decision can be acted on with no word to the Authority: its rule's first use is in the log. */
-  isRoutine(decision: Decision): boolean {
-    return decision.effect === 'allow' && !decision.sensitive && this.#logged.has(keyOf(decision));
+  /** The grant, where it can be acted on with no word to the Authority: its rule's first use is in the log. */
+  routine(request: Request): Grant | null {
+    const decision = this.peek(request);
+    const isRoutine = decision.effect === 'allow' && !decision.sensitive && this.#logged.has(keyOf(decision));
+    return isRoutine && request.concern === undefined ? decision.grant : null;
+  }
+
+  /** The grant, for what is not worth a line in the log. */
+  unlogged(request: Request): Grant | null {
+    const decision = this.peek(request);
+    return decision.effect === 'allow' && !decision.sensitive && request.concern === undefined ? decision.grant : null;
   }
 
   /** The box has seen what `folder` holds, though it may not read it all. */
@@ -60,35 +68,35 @@ export class Consent {
     this.#authority.refuse(request, reason);
   }
 
-  async obtain(call: Call, wanted: Request, asking: Asking = {}): Promise<'allowed' | 'denied' | 'spared'> {
-    if (wanted.concern === undefined && this.isRoutine(this.peek(wanted))) return 'allowed';
+  async obtain(call: Call, wanted: Request, asking: Asking = {}): Promise<Grant | 'denied' | 'spared'> {
+    const routine = this.routine(wanted);
+    if (routine) return routine;
     const { unless, program = await programOf(this.#helper, call.thread) } = asking;
     const request = program.name ? { ...wanted, via: program.name } : wanted;
     const asks = this.peek(request).effect === 'ask';
     if (asks && unless?.(program)) return 'spared';
     const sweeping =
       asks && request.kind === 'read' && foldersAbove(request.target).some((each) => this.#namesOnly.has(each));
-    const allowed = await (sweeping ? this.#sweep(program, request, call) : this.#request(request, call));
-    return allowed ? 'allowed' : 'denied';
+    return (await (sweeping ? this.#sweep(program, request, call) : this.#request(request, call))) ?? 'denied';
   }
 
-  async #request(request: Request, call: Call): Promise<boolean> {
+  async #request(request: Request, call: Call): Promise<Grant | null> {
     const verdict = await this.#authority.request(request, call.signal());
-    if (verdict.effect === 'deny') return false;
+    if (verdict.effect === 'deny') return null;
     const wayOut = verdict.sensitive ? await this.#grafts.stillWritable() : null;
     if (wayOut !== null) {
       this.refuse(
         request,
         `A program had ${targetOf(wayOut)} open and could write it there. Start a new box to read it`,
       );
-      return false;
+      return null;
     }
     if (this.#logged.size >= MOST_REMEMBERED) this.#logged.clear();
     this.#logged.add(keyOf(verdict));
-    return true;
+    return verdict.grant;
   }
 
-  async #sweep({ process }: Program, request: Request, call: Call): Promise<boolean> {
+  async #sweep({ process }: Program, request: Request, call: Call): Promise<Grant | null> {
     for (const [each, { open, lastAt }] of this.#sweeps) {
       if (open === 0 && performance.now() - lastAt > SWEEP_PAUSE_MS) this.#sweeps.delete(each);
     }
@@ -104,7 +112,7 @@ export class Consent {
       await Promise.allSettled(sweep.cards);
       if (this.peek(request).effect !== 'ask') return await this.#request(request, call);
       this.refuse(request, 'The program is working through a whole folder. Add the folder to the box to let it');
-      return false;
+      return null;
     } finally {
       sweep.open--;
       sweep.lastAt = performance.now();

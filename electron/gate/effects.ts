@@ -1,11 +1,12 @@
 // What a call that changes something would do, and what it needs leave for.
 import type { Request } from '../contract/requests.ts';
+import type { Consent } from './consent.ts';
+import type { GitGuard } from './git-guard.ts';
 import type { Call } from './helper.ts';
-import type { GateParts } from './parts.ts';
-import { CHANGES_MODE, CHANGES_SIZE, LAYERS, type Answer, type Errno } from './protocol.ts';
-import { targetOf, type Spot } from './view.ts';
+import { CHANGES_MODE, CHANGES_SIZE, LAYERS, targetOf, type Answer, type Errno } from './protocol.ts';
+import type { Entry, View } from './view.ts';
 
-export interface Effect {
+interface Effect {
   answer: Answer;
   needs: Request[];
 }
@@ -13,75 +14,93 @@ export interface Effect {
 const failure = (error: Errno): Effect => ({ answer: { error }, needs: [] });
 
 /** `detail` says what the host would run. The box's own files need no leave. */
-function needsOf({ layer, path, type }: Spot, detail: string | null = null, isFolder = type === 'd'): Request[] {
+function needsOf({ layer, path, type }: Entry, detail: string | null = null, isFolder = type === 'd'): Request[] {
   if (layer !== 'real') return [];
   const request: Request = { kind: 'write', target: targetOf(path), isFolder };
   return [detail === null ? request : { ...request, concern: 'runs-on-host', detail }];
 }
 
-function moveEffect({ view, consent, git }: GateParts, call: Call, from: Spot, to: Spot): Effect {
-  const isRename = call.operation === 'rename';
-  if (to.layer === 'none' || view.isPinned(from.path) || view.isPinned(to.path)) return failure('EBUSY');
-  const answer: Answer = { layer: from.layer, destinationLayer: to.layer };
-  // A file of the box's own can be saved over a real one. For the rest, the caller copies as between any two disks.
-  const isCopied = isRename && from.type === 'f' && from.layer !== 'real' && to.layer === 'real';
-  if (from.merged || to.merged || to.layer === 'staged' || (from.layer !== to.layer && !isCopied))
-    return failure('EXDEV');
+export class Effects {
+  readonly #view: View;
+  readonly #git: GitGuard | null;
+  readonly #consent: Consent;
 
-  const shielded = [from, to].find(
-    ({ layer, path }) => layer === 'real' && (view.hasExceptions('write', path) || view.hasExceptions('read', path)),
-  );
-  if (shielded) {
-    const request: Request = { kind: 'write', target: targetOf(shielded.path) };
-    consent.refuse(request, 'A sensitive or denied path lies beneath it, so it cannot be moved or replaced');
-    return failure('EACCES');
+  constructor(view: View, git: GitGuard | null, consent: Consent) {
+    this.#view = view;
+    this.#git = git;
+    this.#consent = consent;
   }
 
-  const isJudged = isRename && from.type === 'f' && git?.isJudged(to.path) === true;
-  const [after, before] = call.content.map((hex) => Buffer.from(hex, 'hex'));
-  if ((isCopied || isJudged) && !after) return { answer: { ...answer, inspect: true }, needs: [] };
-  if (isJudged && git.changedSinceLocked(from)) return failure('EBUSY');
-  const arrival =
-    isJudged && after && before ? git.contentConcern(to.path, before, after) : git?.arrivalConcern(from, to);
-  // A new name for a file is a way to write to it, so a link needs the same leave as a move.
-  const needs = [...needsOf(from, git?.departureConcern(from)), ...needsOf(to, arrival, from.type === 'd')];
-  return { answer, needs };
-}
-
-export function effectOf(parts: GateParts, call: Call): Effect {
-  const { view, git } = parts;
-  const { operation, place, destination } = call;
-  if (operation === 'write') {
-    const spot: Spot = { path: place.path, layer: LAYERS[call.flags] ?? 'real', type: 'f', merged: false };
-    const [hex, isWhole] = call.content;
-    const text = isWhole === '1' ? Buffer.from(hex ?? '', 'hex').toString() : null;
-    return { answer: {}, needs: needsOf(spot, hex === undefined ? null : git?.pointerConcern(place.path, text)) };
+  /** The project's own repository is written to all day, and its rule says nothing new. */
+  isEveryday({ target }: Request): boolean {
+    return this.#view.zone(target) === 'git';
   }
 
-  const spot = view.locate(place);
-  const { path, layer, type } = spot;
-  const creates = operation === 'create' || operation === 'mkdir' || operation === 'mknod' || operation === 'symlink';
-  if (layer === 'none') return operation === 'setattr' && type ? { answer: {}, needs: [] } : failure('EACCES');
-  if (creates && type !== null && operation !== 'create') return failure('EEXIST');
-  // An open file whose name has gone can still be resized.
-  if (!creates && type === null && operation !== 'setattr') return failure('ENOENT');
-  if (destination) return moveEffect(parts, call, spot, view.locate(destination));
-  if (operation === 'rmdir' && view.isPinned(path)) return failure('EBUSY');
-  // Programs tighten the mode of folders such as ~/.config that they take for their own.
-  if (operation === 'setattr' && type === 'd' && layer === 'real' && view.isAmongDotfiles(path)) {
-    if (view.peek('write', path).effect !== 'allow') return { answer: {}, needs: [] };
-  }
+  #move(call: Call, from: Entry, to: Entry): Effect {
+    const [view, git] = [this.#view, this.#git];
+    const isRename = call.operation === 'rename';
+    if (to.layer === 'none' || view.isPinned(from.path) || view.isPinned(to.path)) return failure('EBUSY');
+    const answer: Answer = { layer: from.layer, destinationLayer: to.layer };
+    // A file of the box's own can be saved over a real one. For the rest, the caller copies as between any two disks.
+    const isCopied = isRename && from.type === 'f' && from.layer !== 'real' && to.layer === 'real';
+    if (from.merged || to.merged || to.layer === 'staged' || (from.layer !== to.layer && !isCopied))
+      return failure('EXDEV');
 
-  if (git && view.zone(path) === 'git') {
-    if (operation === 'create' && type === null && git.takeLock(path))
-      return { answer: { layer: 'staged' }, needs: [] };
-    if (operation === 'setattr' && !(call.flags & CHANGES_SIZE)) {
-      const mode = call.flags & CHANGES_MODE ? Number(call.content[0]) : null;
-      return { answer: { layer }, needs: needsOf(spot, git.attributesConcern(spot, mode)) };
+    const shielded = [from, to].find(
+      ({ layer, path }) => layer === 'real' && (view.hasExceptions('write', path) || view.hasExceptions('read', path)),
+    );
+    if (shielded) {
+      const request: Request = { kind: 'write', target: targetOf(shielded.path) };
+      this.#consent.refuse(request, 'A sensitive or denied path lies beneath it, so it cannot be moved or replaced');
+      return failure('EACCES');
     }
-    const inspect = (operation === 'create' || operation === 'open') && git.isPointer(path);
-    return { answer: { layer, inspect }, needs: needsOf(spot, inspect ? null : git.concern(operation, path)) };
+
+    const isJudged = isRename && from.type === 'f' && git?.isJudged(to.path) === true;
+    const [after, before] = call.content.map((hex) => Buffer.from(hex, 'hex'));
+    if ((isCopied || isJudged) && !after) return { answer: { ...answer, inspect: true }, needs: [] };
+    if (isJudged && git.changedSinceLocked(from)) return failure('EBUSY');
+    const arrival =
+      isJudged && after && before ? git.contentConcern(to.path, before, after) : git?.arrivalConcern(from, to);
+    // A new name for a file is a way to write to it, so a link needs the same leave as a move.
+    const needs = [...needsOf(from, git?.departureConcern(from)), ...needsOf(to, arrival, from.type === 'd')];
+    return { answer, needs };
   }
-  const needs = needsOf(spot, null, type === 'd' || operation === 'mkdir');
-  return { answer: { layer, readable: layer === 'private' }, needs };
+
+  of(call: Call): Effect {
+    const [view, git] = [this.#view, this.#git];
+    const { operation, place, destination } = call;
+    if (operation === 'write') {
+      const entry: Entry = { path: place.path, layer: LAYERS[call.flags] ?? 'real', type: 'f', merged: false };
+      const [hex, isWhole] = call.content;
+      const text = isWhole === '1' ? Buffer.from(hex ?? '', 'hex').toString() : null;
+      return { answer: {}, needs: needsOf(entry, hex === undefined ? null : git?.pointerConcern(place.path, text)) };
+    }
+
+    const entry = view.locate(place);
+    const { path, layer, type } = entry;
+    const creates = operation === 'create' || operation === 'mkdir' || operation === 'mknod' || operation === 'symlink';
+    if (layer === 'none') return operation === 'setattr' && type ? { answer: {}, needs: [] } : failure('EACCES');
+    if (creates && type !== null && operation !== 'create') return failure('EEXIST');
+    // An open file whose name has gone can still be resized.
+    if (!creates && type === null && operation !== 'setattr') return failure('ENOENT');
+    if (destination) return this.#move(call, entry, view.locate(destination));
+    if (operation === 'rmdir' && view.isPinned(path)) return failure('EBUSY');
+    // Programs tighten the mode of folders such as ~/.config that they take for their own.
+    if (operation === 'setattr' && type === 'd' && layer === 'real' && view.isAmongDotfiles(path)) {
+      if (view.peek('write', path).effect !== 'allow') return { answer: {}, needs: [] };
+    }
+
+    if (git && view.zone(path) === 'git') {
+      if (operation === 'create' && type === null && git.takeLock(path))
+        return { answer: { layer: 'staged' }, needs: [] };
+      if (operation === 'setattr' && !(call.flags & CHANGES_SIZE)) {
+        const mode = call.flags & CHANGES_MODE ? Number(call.content[0]) : null;
+        return { answer: { layer }, needs: needsOf(entry, git.attributesConcern(entry, mode)) };
+      }
+      const inspect = (operation === 'create' || operation === 'open') && git.isPointer(path);
+      return { answer: { layer, inspect }, needs: needsOf(entry, inspect ? null : git.concern(operation, path)) };
+    }
+    const needs = needsOf(entry, null, type === 'd' || operation === 'mkdir');
+    return { answer: { layer, readable: layer === 'private' }, needs };
+  }
 }

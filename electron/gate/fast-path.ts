@@ -6,9 +6,9 @@ import type { Consent } from './consent.ts';
 import type { Grafts } from './grafts.ts';
 import type { Call, Helper } from './helper.ts';
 import { mayLeaveForGraft, searchesTrees, waitingProgramOf, type Program } from './programs.ts';
+import { targetOf } from './protocol.ts';
 import type { Retries } from './retries.ts';
-import { storesOf, type Folder, type Site, type Sites } from './sites.ts';
-import { targetOf } from './view.ts';
+import { storesOf, type Folder, type GraftOptions } from './graft-policy.ts';
 
 /** This many calls in an area, with no pause longer than the second figure, make it busy. */
 const BUSY_CALLS = 96;
@@ -20,14 +20,6 @@ const INDEX_BYTES_PER_FILE = 80;
 const MOST_AREAS = 1024;
 /** Locks and shared memory reach other boxes only through a graft. */
 const DATABASE = /\.(db|sqlite)3?$/;
-
-interface Parts {
-  helper: Helper;
-  sites: Sites;
-  grafts: Grafts;
-  retries: Retries;
-  consent: Consent;
-}
 
 function folderAt({ place }: Call): Folder {
   return { path: place.path, isReal: place.real === 'd', isPrivate: place.private === 'd' };
@@ -51,14 +43,19 @@ function isLargeRepository(folder: string): boolean {
 }
 
 export class FastPath {
-  readonly #parts: Parts;
+  readonly #helper: Helper;
+  readonly #grafts: Grafts;
+  readonly #consent: Consent;
+  readonly #retries: Retries;
   /** Roots of the gate that are grants. A walk starts in them, so it never looks them up again. */
-  readonly #grantedRoots: Set<string>;
+  readonly #grantedRoots = new Set<string>();
   readonly #activity = new Map<string, { calls: number; lastAt: number }>();
 
-  constructor(parts: Parts, grantedRoots: string[]) {
-    this.#parts = parts;
-    this.#grantedRoots = new Set(grantedRoots);
+  constructor(helper: Helper, grafts: Grafts, consent: Consent, retries: Retries) {
+    this.#helper = helper;
+    this.#grafts = grafts;
+    this.#consent = consent;
+    this.#retries = retries;
   }
 
   addRoot(path: string): void {
@@ -66,7 +63,7 @@ export class FastPath {
   }
 
   /** Counts a call, and says whether the area is busy. */
-  #count({ area }: Site, weight: number): boolean {
+  #count({ area }: GraftOptions, weight: number): boolean {
     const now = performance.now();
     const before = this.#activity.get(area);
     const calls = (before && now - before.lastAt < PAUSE_MS ? before.calls : 0) + weight;
@@ -76,32 +73,42 @@ export class FastPath {
   }
 
   noteRemoval(call: Call): void {
-    const site = this.#parts.sites.at(folderOf(call));
-    if (site) this.#count(site, REMOVAL_WEIGHT);
+    const options = this.#grafts.policy.at(folderOf(call));
+    if (options) this.#count(options, REMOVAL_WEIGHT);
+  }
+
+  /** A folder was made through the gate. */
+  noteMade(folder: string): void {
+    this.#grafts.policy.noteMade(folder);
+  }
+
+  /** Frees a folder to be moved. False if a graft in it is in use. */
+  release(folder: string): Promise<boolean> {
+    return this.#grafts.release(folder);
   }
 
   /** Resolves to true once the graft is arranged: the caller then answers ESTALE. Null where none is wanted. */
   offer(call: Call, mayRetry: boolean): Promise<boolean> | null {
-    const { sites, retries, helper } = this.#parts;
     const folder = folderOf(call);
-    const site = sites.at(folder);
+    const options = this.#grafts.policy.at(folder);
     const name = basename(call.place.path);
-    // The helper looks the hole up in order to make the graft, and must not be left waiting for it.
-    if (!site || (call.operation === 'lookup' && name === site.hole)) return null;
-    const isDatabase = site.layer === 'private' && DATABASE.test(name);
-    let isUrgent = this.#count(site, call.operation === 'list' ? 4 : 1) || isDatabase;
-    const isWanted = isUrgent || site.lasting;
-    if (!isWanted && !(site.layer === 'real' && isOnFolder(call) && isLargeRepository(folder.path))) return null;
-    if (!mayRetry || retries.isFruitless(call, folder.path)) return null;
-    return waitingProgramOf(helper, call.thread).then((program) => {
-      if (!isWanted) isUrgent = searchesTrees(program) && this.#count(site, 2 * BUSY_CALLS);
-      if (!(isUrgent || site.lasting) || !mayLeaveForGraft(call.operation, program)) return false;
-      if (this.#grantedRoots.has(site.area)) void this.#graft(call, { ...folder, path: site.area }, program, isUrgent);
-      retries.expect(call, folder.path, async (lookup) => {
+    // The helper looks the submount up in order to make the graft, and must not be left waiting for it.
+    if (!options || (call.operation === 'lookup' && name === options.submount)) return null;
+    const isDatabase = options.layer === 'private' && DATABASE.test(name);
+    let isUrgent = this.#count(options, call.operation === 'list' ? 4 : 1) || isDatabase;
+    const isWanted = isUrgent || options.lasting;
+    if (!isWanted && !(options.layer === 'real' && isOnFolder(call) && isLargeRepository(folder.path))) return null;
+    if (!mayRetry || this.#retries.isFruitless(call, folder.path)) return null;
+    return waitingProgramOf(this.#helper, call.thread).then((program) => {
+      if (!isWanted) isUrgent = searchesTrees(program) && this.#count(options, 2 * BUSY_CALLS);
+      if (!(isUrgent || options.lasting) || !mayLeaveForGraft(call.operation, program)) return false;
+      if (this.#grantedRoots.has(options.area))
+        void this.#graft(call, { ...folder, path: options.area }, program, isUrgent);
+      this.#retries.expect(call, folder.path, async (lookup) => {
         const passed = folderAt(lookup);
-        const hole = sites.at(passed)?.hole;
-        // A call on its way to a hole would come back to the gate.
-        if (hole !== undefined && isWithin(folder.path, join(passed.path, hole))) return false;
+        const submount = this.#grafts.policy.at(passed)?.submount;
+        // A call on its way to a submount would come back to the gate.
+        if (submount !== undefined && isWithin(folder.path, join(passed.path, submount))) return false;
         return isWithin(folder.path, passed.path) && this.#graft(lookup, passed, program, isUrgent);
       });
       return true;
@@ -109,21 +116,21 @@ export class FastPath {
   }
 
   async #graft(call: Call, folder: Folder, program: Program, isUrgent: boolean): Promise<boolean> {
-    const { sites, grafts, consent } = this.#parts;
-    const site = sites.at(folder);
-    if (!site || !(isUrgent || (site.lasting && site.area === folder.path))) return false;
-    if (site.layer === 'real' && !site.isRepository) {
+    const options = this.#grafts.policy.at(folder);
+    if (!options || !(isUrgent || (options.lasting && options.area === folder.path))) return false;
+    if (options.layer === 'real' && !options.isRepository) {
       // Nothing that passes through a graft is logged, so the graft is.
-      const request = { kind: site.writable ? 'write' : 'read', target: targetOf(folder.path) } as const;
-      if ((await consent.obtain(call, request, { unless: () => true, program })) !== 'allowed') return false;
+      const request = { kind: options.writable ? 'write' : 'read', target: targetOf(folder.path) } as const;
+      if (typeof (await this.#consent.obtain(call, request, { unless: () => true, program })) === 'string')
+        return false;
     }
-    const isGrafted = await grafts.add(folder);
-    if (isGrafted && site.hole !== undefined) void this.graftStores(join(folder.path, site.hole));
+    const isGrafted = await this.#grafts.add(folder);
+    if (isGrafted && options.submount !== undefined) void this.graftStores(join(folder.path, options.submount));
     return isGrafted;
   }
 
   /** Ahead of their first use, which would otherwise wait for them. */
   async graftStores(gitFolder: string): Promise<void> {
-    await Promise.all(storesOf(gitFolder).map((store) => this.#parts.grafts.add(store)));
+    await Promise.all(storesOf(gitFolder).map((store) => this.#grafts.add(store)));
   }
 }

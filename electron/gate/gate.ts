@@ -4,28 +4,28 @@ import type { Duplex } from 'node:stream';
 import type { BoxHost } from '../backends/backend.ts';
 import type { Plan } from '../backends/plan.ts';
 import { VitrineError } from '../contract/errors.ts';
+import type { Authority } from '../policy/decision.ts';
 import { isWithin } from '../system/paths.ts';
 import { Consent } from './consent.ts';
+import { Effects } from './effects.ts';
 import { FastPath } from './fast-path.ts';
 import { GitGuard } from './git-guard.ts';
 import { keepStoresOpen } from './git-stores.ts';
 import { Grafts } from './grafts.ts';
 import { Helper, type Call, type Result } from './helper.ts';
+import { rootKeeper } from './late-roots.ts';
 import { layOut, type Pin } from './layout.ts';
-import { list } from './listing.ts';
-import type { GateParts } from './parts.ts';
+import { Listings } from './listing.ts';
 import { WANTS_WRITE, type Answer } from './protocol.ts';
-import { access, lookup, openToRead, readAgain, readlink, stat } from './reads.ts';
+import { Reads } from './reads.ts';
 import { Retries } from './retries.ts';
 import { foldersAbove, grantedRoots, outermost, rootAround, usualRoots } from './roots.ts';
-import { Sites } from './sites.ts';
+import { GraftPolicy } from './graft-policy.ts';
 import { isQuiet, View } from './view.ts';
 import { Writes } from './writes.ts';
 
 /** Binds one more root at its own path in the running box. */
 type Bind = (root: string) => void;
-
-const MOST_ROOTS = 128;
 
 export interface Gate {
   /** Resolves once it is mounted. Rejects with the cause and the remedy. */
@@ -44,28 +44,28 @@ function whyUnavailable({ error, fields: [what] }: Result): string {
     : `/dev/fuse cannot be opened (${error ?? ''}). Install the fuse3 package, which lets every user open it.`;
 }
 
-function answer(parts: GateParts, writes: Writes, call: Call): Answer | Promise<Answer> {
-  if (call.operation === 'open' && !(call.flags & WANTS_WRITE)) return openToRead(parts, call);
+function answer(reads: Reads, listings: Listings, writes: Writes, call: Call): Answer | Promise<Answer> {
+  if (call.operation === 'open' && !(call.flags & WANTS_WRITE)) return reads.open(call);
   switch (call.operation) {
     case 'lookup':
-      return lookup(parts, call);
+      return reads.lookup(call);
     case 'stat':
-      return stat(parts, call);
+      return reads.stat(call);
     case 'access':
-      return access(parts, call);
+      return reads.access(call);
     case 'readlink':
-      return readlink(parts, call);
+      return reads.readlink(call);
     case 'list':
-      return list(parts, call);
+      return listings.list(call);
     case 'read':
-      return readAgain(parts, call);
+      return reads.readAgain(call);
     default:
       return writes.answer(call);
   }
 }
 
-function assemble(helper: Helper, plan: Plan, host: BoxHost): { parts: GateParts; roots: string[] } {
-  const { authority } = host;
+/** `granted` are those of the roots that only a rule gives. */
+function viewOf(plan: Plan, authority: Authority): { view: View; roots: string[]; granted: string[] } {
   const anchors = [plan.home.target, plan.project.target, ...(plan.git ? [plan.git.commonDir] : [])];
   const usual = outermost([...usualRoots(), ...anchors.map(rootAround)]);
   const grants = authority.fileGrants();
@@ -80,54 +80,19 @@ function assemble(helper: Helper, plan: Plan, host: BoxHost): { parts: GateParts
   for (const folder of [...usual, ...roots.flatMap(foldersAbove)]) {
     if (!layout.pins.has(folder)) layout.pins.set(folder, { type: 'd' });
   }
-  const view = new View(plan.home.target, layout, authority, grants);
+  return { view: new View(plan.home.target, layout, authority, grants), roots, granted };
+}
+
+function gitGuardOf({ git, project }: Plan, view: View, roots: string[]): GitGuard | null {
   // A worktree in the box's own /tmp is no place on the host, so pointing at one gives nothing away.
   const mayWrite = (path: string): boolean =>
     view.peek('write', path).effect === 'allow' ||
     (isWithin(dirname(path), '/tmp') && !roots.some((root) => isWithin(path, root)));
-  const git = plan.git && new GitGuard(plan.git.commonDir, plan.project.target, mayWrite);
-  const sites = new Sites(view, git, plan.nestedUserNamespaces);
-  const grafts = new Grafts(helper, sites, (text) => host.notice(text));
-  const consent = new Consent(authority, helper, grafts);
-  const retries = new Retries();
-  const fastPath = new FastPath({ helper, sites, grafts, retries, consent }, granted);
-  return { parts: { helper, view, consent, retries, sites, grafts, fastPath, git }, roots };
+  return git && new GitGuard(git.commonDir, project.target, mayWrite);
 }
 
 const pinFields = (pins: Iterable<[string, Pin]>): string[] =>
   [...pins].flatMap(([path, { type, link }]) => [path, type, link ?? '']);
-
-/** Gives a root to each path that a rule has come to name outside the others. */
-function rootKeeper(
-  { helper, view, fastPath, grafts }: GateParts,
-  roots: string[],
-  host: BoxHost,
-  bind?: Bind,
-): () => void {
-  const told = new Set<string>();
-  // The box may have such a folder covered by a blank one, in which nothing can be mounted.
-  const isBlanked = (folder: string): boolean => {
-    const decision = view.peek('read', folder);
-    return decision.effect === 'deny' || decision.sensitive;
-  };
-  return () => {
-    for (const path of grantedRoots(view.fileGrants(), roots)) {
-      if (view.peek('read', path).effect !== 'allow') continue;
-      if (!bind || roots.length >= MOST_ROOTS || foldersAbove(path).some(isBlanked)) {
-        if (!told.has(path)) host.notice(`${path} cannot be added while this box runs. A new box will have it.`);
-        told.add(path);
-        continue;
-      }
-      const above = foldersAbove(path).map((folder): [string, Pin] => [folder, { type: 'd' }]);
-      for (const [folder, pin] of above) view.layout.pins.set(folder, pin);
-      helper.send(['pins', view.home, ...pinFields(above)]);
-      grafts.noteBuried(roots.filter((root) => isWithin(root, path)));
-      roots.push(path);
-      fastPath.addRoot(path);
-      bind(path);
-    }
-  };
-}
 
 export function openGate(socket: Duplex): Gate {
   const helper = new Helper(socket);
@@ -144,14 +109,31 @@ export function openGate(socket: Duplex): Gate {
   }
 
   async function serve(plan: Plan, host: BoxHost, bind?: Bind): Promise<{ roots: string[] }> {
-    const { parts, roots } = assemble(helper, plan, host);
-    const { view, sites, grafts } = parts;
-    const writes = new Writes(parts);
-    helper.onCall = (call) => answer(parts, writes, call);
-    const addRoots = rootKeeper(parts, roots, host, bind);
+    const notice = (text: string): void => host.notice(text);
+    const { view, roots, granted } = viewOf(plan, host.authority);
+    const git = gitGuardOf(plan, view, roots);
+    const grafts = new Grafts(helper, new GraftPolicy(view, git, plan.nestedUserNamespaces), notice);
+    const consent = new Consent(host.authority, helper, grafts);
+    const retries = new Retries();
+    const fastPath = new FastPath(helper, grafts, consent, retries);
+    for (const root of granted) fastPath.addRoot(root);
+    const reads = new Reads(view, consent, retries, fastPath);
+    const listings = new Listings(view, consent, retries, fastPath);
+    const writes = new Writes(new Effects(view, git, consent), consent, retries, fastPath);
+    helper.onCall = (call) => answer(reads, listings, writes, call);
+
+    const addRoot = (root: string, covered: string[]): void => {
+      const above = foldersAbove(root).map((folder): [string, Pin] => [folder, { type: 'd' }]);
+      for (const [folder, pin] of above) view.layout.pins.set(folder, pin);
+      helper.send(['pins', view.home, ...pinFields(above)]);
+      grafts.noteBuried(covered);
+      fastPath.addRoot(root);
+      bind?.(root);
+    };
+    const addRoots = rootKeeper(view, roots, notice, bind && addRoot);
     const stopListening = host.authority.onChange(() => {
       view.rulesChanged();
-      sites.rulesChanged();
+      grafts.policy.rulesChanged();
       helper.send(['epoch']);
       grafts.review();
       addRoots();
@@ -172,7 +154,7 @@ export function openGate(socket: Duplex): Gate {
     if (error !== null)
       throw new VitrineError('failed', `Cannot show ${fields[0] ?? 'the project'} in the box (${error}).`);
     // A graft that is made while a root is being bound does not reach the box.
-    if (plan.git) await parts.fastPath.graftStores(plan.git.commonDir);
+    if (plan.git) await fastPath.graftStores(plan.git.commonDir);
     return { roots };
   }
 

@@ -1,12 +1,13 @@
 // Which changes inside a live project's repository would make the person's own git run something.
 import { constants, existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path/posix';
+import { gitRoleOf, NESTED_GIT_FOLDERS, type GitRole } from '../policy/git-files.ts';
 import { isWithin } from '../system/paths.ts';
 import { riskyChange } from './git-settings.ts';
 import type { Operation } from './protocol.ts';
-import type { Spot } from './view.ts';
+import type { Entry } from './view.ts';
 
-type Role = 'plain' | 'hooks' | 'hook' | 'settings' | 'pointer' | 'head' | 'store';
+type Role = GitRole | 'plain' | 'hook' | 'head' | 'store';
 
 /**
  * Folders that git never runs or follows links out of, grafted for speed. `logs` is not one: git appends to a reflog
@@ -16,7 +17,6 @@ const STORES = new Set(['objects', 'refs', 'reftable', 'lfs']);
 /** Without these and a sound `HEAD`, git looks past `.git`, and may find a repository that the box has laid out. */
 export const REQUIRED_STORES = ['objects', 'refs'];
 const SOUND_HEAD = /^(ref: refs\/|[0-9a-f]{40})/;
-const SETTINGS = /^config(\.worktree)?$/;
 /** `git init` makes a link of this name, to see whether it can. */
 const LINK_PROBE = /^t[A-Za-z0-9]{6}$/;
 
@@ -59,17 +59,17 @@ export class GitGuard {
     // A submodule's name may hold slashes, so any folder under `modules` could be a repository.
     const starts = own[0] === 'modules' ? own.slice(1) : own.slice(0, 1);
     const last = own.at(-1) ?? '';
-    if (starts.includes('hooks')) {
+    if (starts.some((name) => gitRoleOf(name) === 'hooks')) {
       if (last === 'hooks') return 'hooks';
       return last.endsWith('.sample') ? 'plain' : 'hook';
     }
     const name = starts.at(-1) ?? '';
-    if (/^config($|\.)/.test(name)) return 'settings';
-    return name === 'commondir' || name === 'gitdir' ? 'pointer' : 'plain';
+    // A settings file's lock, too, since it is renamed into place.
+    return gitRoleOf(name) ?? (gitRoleOf(name.split('.')[0] ?? '') === 'settings' ? 'settings' : 'plain');
   }
 
   isSettings(path: string): boolean {
-    return this.#role(path) === 'settings' && SETTINGS.test(basename(path));
+    return this.#role(path) === 'settings' && gitRoleOf(basename(path)) === 'settings';
   }
 
   /** Whether a file that is renamed to `path` is judged by its content. */
@@ -107,7 +107,7 @@ export class GitGuard {
   }
 
   /** A lock in memory does not keep the host's git out, so its change must not be overwritten. */
-  changedSinceLocked({ layer, path }: Spot): boolean {
+  changedSinceLocked({ layer, path }: Entry): boolean {
     return layer === 'staged' && this.#locked.get(path) !== this.#version(path.replace(/\.lock$/, ''));
   }
 
@@ -117,13 +117,13 @@ export class GitGuard {
     if (operation === 'symlink') return CONCERNS[role] ?? (LINK_PROBE.test(basename(path)) ? null : LINKS);
     if (role === 'store') return operation === 'mkdir' ? null : HIDES;
     if (operation === 'rmdir' || (role === 'hooks' && operation === 'mkdir')) return null;
-    const isNested = top === 'worktrees' || top === 'modules';
+    const isNested = NESTED_GIT_FOLDERS.includes(top ?? '');
     if (operation === 'unlink' && (isNested || (role === 'settings' && path.endsWith('.lock')))) return null;
     return CONCERNS[role];
   }
 
   /** For a change of times, or of mode where `mode` is given. */
-  attributesConcern({ path, type }: Spot, mode: number | null): string | null {
+  attributesConcern({ path, type }: Entry, mode: number | null): string | null {
     const role = this.#role(path);
     const needed = type === 'd' ? constants.S_IXUSR : constants.S_IRUSR;
     if (role === 'head' || role === 'store' || path === this.#folder)
@@ -133,11 +133,11 @@ export class GitGuard {
   }
 
   /** For the old name of a rename or a hard link. */
-  departureConcern({ path }: Spot): string | null {
+  departureConcern({ path }: Entry): string | null {
     return CONCERNS[this.#role(path)];
   }
 
-  arrivalConcern(from: Spot, to: Spot): string | null {
+  arrivalConcern(from: Entry, to: Entry): string | null {
     if (!isWithin(to.path, this.#folder)) return null;
     return CONCERNS[this.#role(to.path)] ?? (from.type === 'd' ? MOVES : from.type === 'l' ? LINKS : null);
   }

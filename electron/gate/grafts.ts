@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isWithin } from '../system/paths.ts';
 import type { Helper } from './helper.ts';
 import { LAYERS } from './protocol.ts';
-import type { Folder, Site, Sites } from './sites.ts';
+import type { Folder, GraftOptions, GraftPolicy } from './graft-policy.ts';
 
 /** How often a graft that is not for good is taken off, if nothing has it open. */
 const LEASE_MS = 1000;
@@ -15,10 +15,10 @@ const PASSING_MS = 50;
 /** The helper's word for a graft that is gone, but which a program may have kept open. */
 const KEPT = 'ETXTBSY';
 
-/** Tells a folder, and its hole, from another that the host has put in its place. */
-function identityOf(path: string, { hole }: Site): string {
+/** Tells a folder, and its submount, from another that the host has put in its place. */
+function identityOf(path: string, { submount }: GraftOptions): string {
   try {
-    const folders = hole === undefined ? [path] : [path, join(path, hole)];
+    const folders = submount === undefined ? [path] : [path, join(path, submount)];
     return folders
       .map((each) => statSync(each, { bigint: true }))
       .map(({ dev, ino }) => [dev, ino])
@@ -28,11 +28,12 @@ function identityOf(path: string, { hole }: Site): string {
   }
 }
 
-const isWayOut = ({ layer, writable, isRepository }: Site): boolean => layer === 'real' && writable && !isRepository;
+const isWayOut = ({ layer, writable, isRepository }: GraftOptions): boolean =>
+  layer === 'real' && writable && !isRepository;
 
 interface Graft {
   folder: Folder;
-  site: Site;
+  options: GraftOptions;
   lasting: boolean;
   madeAt: number;
   /** Of a granted folder that is grafted for good. */
@@ -43,8 +44,8 @@ interface Graft {
 }
 
 export class Grafts {
+  readonly policy: GraftPolicy;
   readonly #helper: Helper;
-  readonly #sites: Sites;
   readonly #notice: (text: string) => void;
   readonly #grafts = new Map<string, Graft>();
   readonly #revoking = new Set<Promise<boolean>>();
@@ -52,9 +53,9 @@ export class Grafts {
   #leftWritable: string | null = null;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(helper: Helper, sites: Sites, notice: (text: string) => void) {
+  constructor(helper: Helper, policy: GraftPolicy, notice: (text: string) => void) {
     this.#helper = helper;
-    this.#sites = sites;
+    this.policy = policy;
     this.#notice = notice;
   }
 
@@ -68,19 +69,19 @@ export class Grafts {
       if (await (isOld ? this.#remove(earlier, false) : earlier.mounted)) return true;
       return this.#grafts.get(path)?.mounted ?? this.add(folder);
     }
-    const site = this.#sites.at(folder);
-    if (!site || this.#grafts.size >= MOST_GRAFTS) return false;
-    const lasting = site.lasting && site.area === path;
-    const identity = lasting && site.layer === 'real' && !site.isRepository ? identityOf(path, site) : null;
+    const options = this.policy.at(folder);
+    if (!options || this.#grafts.size >= MOST_GRAFTS) return false;
+    const lasting = options.lasting && options.area === path;
+    const identity = lasting && options.layer === 'real' && !options.isRepository ? identityOf(path, options) : null;
     const mounted = this.#helper
-      .command('graft', [path, Number(site.writable), LAYERS.indexOf(site.layer), site.hole ?? ''])
+      .command('graft', [path, Number(options.writable), LAYERS.indexOf(options.layer), options.submount ?? ''])
       .then(({ error }) => {
         graft.isMaking = false;
         if (error) this.#grafts.delete(path);
-        else if (this.#sites.boxCopiesMounts && isWayOut(site)) this.#leftWritable = path;
+        else if (this.policy.boxCopiesMounts && isWayOut(options)) this.#leftWritable = path;
         return error === null;
       });
-    const graft: Graft = { folder, site, lasting, identity, madeAt: performance.now(), mounted, isMaking: true };
+    const graft: Graft = { folder, options, lasting, identity, madeAt: performance.now(), mounted, isMaking: true };
     this.#grafts.set(path, graft);
     if (!lasting || identity !== null) this.#timer ??= setInterval(() => this.#expire(), LEASE_MS).unref();
     return mounted;
@@ -111,7 +112,7 @@ export class Grafts {
   }
 
   async #force(graft: Graft): Promise<void> {
-    if (graft.site.hole === undefined) {
+    if (graft.options.submount === undefined) {
       await delay(PASSING_MS);
       if (await this.#tryUngraft(graft)) return;
     }
@@ -121,15 +122,15 @@ export class Grafts {
     this.#noteRemains(graft, error === KEPT || this.#buriedRoots.some((root) => isWithin(graft.folder.path, root)));
   }
 
-  #noteRemains({ folder, site }: Graft, isKept: boolean): void {
-    if (site.layer === 'private') return;
-    if (isKept && isWayOut(site)) this.#leftWritable = folder.path;
-    const now = this.#sites.at(folder);
+  #noteRemains({ folder, options }: Graft, isKept: boolean): void {
+    if (options.layer === 'private') return;
+    if (isKept && isWayOut(options)) this.#leftWritable = folder.path;
+    const now = this.policy.at(folder);
     if (isKept && !now?.writable) {
       this.#notice(
         `A program in this box still has ${folder.path} open, and can use it until it lets go. Stop the box to end that now.`,
       );
-    } else if (site.hole !== undefined && !isKept) {
+    } else if (options.submount !== undefined && !isKept) {
       this.#notice(
         `Any program in this box that is already in ${folder.path} can still read there, but must enter it again to write.`,
       );
@@ -146,7 +147,7 @@ export class Grafts {
     for (const graft of watched) {
       if (graft.isMaking || performance.now() - graft.madeAt < LEASE_MS / 2) continue;
       if (!graft.lasting) void this.#remove(graft, false);
-      else if (identityOf(graft.folder.path, graft.site) !== graft.identity) this.#revoke(graft);
+      else if (identityOf(graft.folder.path, graft.options) !== graft.identity) this.#revoke(graft);
     }
     if (watched.length === 0) this.close();
   }
@@ -154,11 +155,11 @@ export class Grafts {
   /** Takes off every graft that the rules no longer bear out. */
   review(): void {
     for (const graft of this.#grafts.values()) {
-      const { layer, writable, hole } = graft.site;
+      const { layer, writable, submount } = graft.options;
       // Sealing it under a wider grant would shut out the programs that are working there.
-      if (hole !== undefined && this.#sites.isWritableAroundGit(graft.folder.path)) continue;
-      const now = this.#sites.at(graft.folder);
-      if (now?.layer !== layer || now.writable !== writable || now.hole !== hole) this.#revoke(graft);
+      if (submount !== undefined && this.policy.isWritableAroundGit(graft.folder.path)) continue;
+      const now = this.policy.at(graft.folder);
+      if (now?.layer !== layer || now.writable !== writable || now.submount !== submount) this.#revoke(graft);
     }
   }
 

@@ -70,9 +70,9 @@ export class Helper {
         this.#held.set(id, interrupt);
         answer = await answer;
       }
-      this.send(answerFields(id, answer));
+      this.send(answerFields(question, answer));
     } catch {
-      this.send(answerFields(id, { error: 'EIO' }));
+      this.send(answerFields(question, { error: 'EIO' }));
     } finally {
       this.#held.delete(id);
     }

@@ -1,5 +1,6 @@
 // What the gate's helper asks, and what it can be told. Its side is native-helpers/gate/questions.c.
 import { constants } from 'node:os';
+import type { Grant } from '../policy/decision.ts';
 import type { Field } from './wire.ts';
 
 const OPERATIONS = [
@@ -55,6 +56,8 @@ export interface Answer {
   error?: Errno;
   layer?: Layer;
   destinationLayer?: Layer;
+  /** The policy's leave for each of the person's paths that the helper is to use. */
+  grants?: Grant[];
   /** Until the rules change, the helper may let the path be read without asking. */
   readable?: boolean;
   /** Ask again with the content. For an opened file: ask with each write. */
@@ -62,6 +65,13 @@ export interface Answer {
   /** `list`: each is a type's letter followed by a name. */
   entries?: string[];
 }
+
+export const RETRY: Answer = { error: 'ESTALE' };
+export const DENIED: Answer = { error: 'EACCES' };
+export const MISSING: Answer = { error: 'ENOENT' };
+
+/** Cards, rules and the log hold text, so bytes that are not UTF-8 are all shown, and judged, as U+FFFD. */
+export const targetOf = (path: string): string => path.toWellFormed();
 
 export function typeOf(fact: Fact): FileType | null {
   return fact === '-' || fact === 'x' || fact === '!' ? null : fact;
@@ -94,10 +104,44 @@ export function parseQuestion(fields: string[]): Question {
   };
 }
 
-export function answerFields(id: number, answer: Answer): Field[] {
+/** What the helper would do to the person's files on this answer: nothing, or read or write them. */
+function effectOf({ operation, flags }: Question, answer: Answer): 'read' | 'write' | null {
+  switch (operation) {
+    // These tell a name's type and where a link leads, which a box may always learn.
+    case 'lookup':
+    case 'readlink':
+      return answer.readable ? 'read' : null;
+    case 'open':
+      return flags & WANTS_WRITE ? 'write' : 'read';
+    case 'stat':
+    case 'access':
+    case 'list':
+    case 'read':
+      return 'read';
+    default:
+      // A rename that is inspected only shows its content to the broker, and is then asked again.
+      return operation === 'rename' && answer.inspect ? null : 'write';
+  }
+}
+
+function isGranted(question: Question, answer: Answer): boolean {
+  const { operation, flags, place, destination } = question;
+  const effect = effectOf(question, answer);
+  const covers = (layer: Layer | undefined, { path }: Place): boolean =>
+    layer !== 'real' ||
+    (answer.grants ?? []).some(
+      ({ kind, target }) => target === targetOf(path) && (kind === effect || kind === 'write'),
+    );
+  const layer = operation === 'read' || operation === 'write' ? LAYERS[flags] : answer.layer;
+  return effect === null || (covers(layer, place) && (!destination || covers(answer.destinationLayer, destination)));
+}
+
+/** Every answer leaves through here, and one that would use the person's files without a grant becomes a refusal. */
+export function answerFields(question: Question, given: Answer): Field[] {
+  const answer = given.error !== undefined || isGranted(question, given) ? given : DENIED;
   return [
     'answer',
-    id,
+    question.id,
     answer.error ? constants.errno[answer.error] : 0,
     LAYERS.indexOf(answer.layer ?? 'none'),
     LAYERS.indexOf(answer.destinationLayer ?? 'none'),

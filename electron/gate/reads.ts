@@ -1,98 +1,112 @@
 // Answers the calls that only look.
 import { constants } from 'node:fs';
+import type { Grant } from '../policy/decision.ts';
+import type { Consent } from './consent.ts';
+import type { FastPath } from './fast-path.ts';
 import type { Call } from './helper.ts';
-import type { GateParts } from './parts.ts';
 import { passesThrough } from './programs.ts';
-import { LAYERS, type Answer } from './protocol.ts';
-import { targetOf, type Spot } from './view.ts';
+import { DENIED, LAYERS, MISSING, RETRY, targetOf, type Answer } from './protocol.ts';
+import type { Retries } from './retries.ts';
+import type { Entry, View } from './view.ts';
 
-export const RETRY: Answer = { error: 'ESTALE' };
-export const DENIED: Answer = { error: 'EACCES' };
-export const MISSING: Answer = { error: 'ENOENT' };
+export class Reads {
+  readonly #view: View;
+  readonly #consent: Consent;
+  readonly #retries: Retries;
+  readonly #fastPath: FastPath;
 
-/** Whether the helper may serve reads of it on its own. */
-function isReadable({ view, consent }: GateParts, { layer, type, path }: Spot): boolean {
-  if (layer !== 'real') return layer !== 'none';
-  const decision = view.peek('read', path);
-  // A folder's attributes and the project's own repository are not worth a line in the log.
-  if (type === 'd' || view.zone(path) === 'git') return decision.effect === 'allow' && !decision.sensitive;
-  return consent.isRoutine(decision);
-}
-
-/** Sends the call round again to a graft, where that is wanted. */
-export function leavesForGraft({ retries, fastPath }: GateParts, call: Call): Promise<boolean> | null {
-  return fastPath.offer(call, retries.arrive(call));
-}
-
-async function readOf(parts: GateParts, call: Call, spot: Spot): Promise<Answer> {
-  if (!isReadable(parts, spot)) {
-    const outcome = await parts.consent.obtain(call, { kind: 'read', target: targetOf(spot.path) });
-    if (outcome !== 'allowed') return DENIED;
+  constructor(view: View, consent: Consent, retries: Retries, fastPath: FastPath) {
+    this.#view = view;
+    this.#consent = consent;
+    this.#retries = retries;
+    this.#fastPath = fastPath;
   }
-  return { layer: spot.layer, readable: isReadable(parts, spot) };
-}
 
-/** Never held for its own sake, and never a card: it tells only a name's type. */
-export function lookup(parts: GateParts, call: Call): Answer | Promise<Answer> {
-  const { view, retries } = parts;
-  const isKnown = call.flags === 1;
-  const spot = view.isPinned(call.place.path) ? null : view.locate(call.place);
-  if (spot?.type === null) return call.place.real === '!' && spot.layer === 'real' ? DENIED : MISSING;
-  const found = (): Answer => (spot ? { layer: spot.layer, readable: isReadable(parts, spot) } : {});
-  if (!isKnown) {
-    const leaving = spot?.type === 'l' ? null : leavesForGraft(parts, call);
-    return leaving?.then((leaves) => (leaves ? RETRY : found())) ?? found();
+  #standingGrant({ type, path }: Entry): Grant | null {
+    const request = { kind: 'read', target: targetOf(path) } as const;
+    // A folder's attributes and the project's own repository are not worth a line in the log.
+    const isEveryday = type === 'd' || this.#view.zone(path) === 'git';
+    return isEveryday ? this.#consent.unlogged(request) : this.#consent.routine(request);
   }
-  // An error for a known folder would detach the mounts beneath it, so this succeeds however the wait ends.
-  const waiting = !spot || spot.type === 'd' ? retries.passFolder(call) : null;
-  return waiting ? waiting.then(found, found) : found();
-}
 
-export function stat(parts: GateParts, call: Call): Answer | Promise<Answer> {
-  const spot = parts.view.locate(call.place);
-  if (spot.type === null) return RETRY;
-  // Resolving any path looks at each folder and link on the way.
-  if (spot.type !== 'd' && spot.type !== 'l') return readOf(parts, call, spot);
-  return isReadable(parts, spot) ? { layer: spot.layer, readable: true } : {};
-}
+  /** The answer that lets the helper serve reads of it on its own, where it may. */
+  #readable(entry: Entry): Answer | null {
+    const { layer } = entry;
+    if (layer !== 'real') return layer === 'none' ? null : { layer, readable: true };
+    const grant = this.#standingGrant(entry);
+    return grant && { layer, readable: true, grants: [grant] };
+  }
 
-/** The kernel follows the link inside the box, so the card is for where it leads. */
-export function readlink(parts: GateParts, call: Call): Answer | Promise<Answer> {
-  const spot = parts.view.locate(call.place);
-  if (spot.type !== 'l') return MISSING;
-  const isDenied = spot.layer === 'real' && parts.view.peek('read', spot.path).effect === 'deny';
-  return isDenied ? readOf(parts, call, spot) : { layer: spot.layer };
-}
+  async #read(call: Call, entry: Entry): Promise<Answer> {
+    const readable = this.#readable(entry);
+    if (readable) return readable;
+    const grant = await this.#consent.obtain(call, { kind: 'read', target: targetOf(entry.path) });
+    return typeof grant === 'string' ? DENIED : (this.#readable(entry) ?? { layer: entry.layer, grants: [grant] });
+  }
 
-/** Also a change of directory. Asking whether a write would work raises no card: the write itself will. */
-export async function access(parts: GateParts, call: Call): Promise<Answer> {
-  const { view, consent } = parts;
-  const spot = view.locate(call.place);
-  const { path, layer, type } = spot;
-  if (type === null) return MISSING;
-  if (type === 'd' && (await leavesForGraft(parts, call))) return RETRY;
-  if (layer !== 'real') return { layer };
-  if (type === 'd' && view.isAmongDotfiles(path)) return {};
-  if (call.flags & constants.W_OK && view.peek('write', path).effect === 'deny') return DENIED;
-  if (type !== 'd') return readOf(parts, call, spot);
-  if (isReadable(parts, spot)) return { layer };
-  if (call.flags === constants.F_OK || view.leadsOn(path)) return {};
-  const outcome = await consent.obtain(
-    call,
-    { kind: 'read', target: targetOf(path), isFolder: true },
-    { unless: passesThrough },
-  );
-  return outcome === 'denied' ? DENIED : {};
-}
+  /** Sends the call round again to a graft, where that is wanted. */
+  #leavesForGraft(call: Call): Promise<boolean> | null {
+    return this.#fastPath.offer(call, this.#retries.arrive(call));
+  }
 
-export function openToRead(parts: GateParts, call: Call): Answer | Promise<Answer> {
-  const spot = parts.view.locate(call.place);
-  if (spot.type !== 'f') return MISSING;
-  parts.retries.arrive(call);
-  return readOf(parts, call, spot);
-}
+  /** Never held for its own sake, and never a card: it tells only a name's type. */
+  lookup(call: Call): Answer | Promise<Answer> {
+    const isKnown = call.flags === 1;
+    const entry = this.#view.isPinned(call.place.path) ? null : this.#view.locate(call.place);
+    if (entry?.type === null) return call.place.real === '!' && entry.layer === 'real' ? DENIED : MISSING;
+    const found = (): Answer => (entry ? (this.#readable(entry) ?? { layer: entry.layer }) : {});
+    if (!isKnown) {
+      const leaving = entry?.type === 'l' ? null : this.#leavesForGraft(call);
+      return leaving?.then((leaves) => (leaves ? RETRY : found())) ?? found();
+    }
+    // An error for a known folder would detach the mounts beneath it, so this succeeds however the wait ends.
+    const waiting = !entry || entry.type === 'd' ? this.#retries.passFolder(call) : null;
+    return waiting ? waiting.then(found, found) : found();
+  }
 
-/** A file that was opened before the rules changed. */
-export function readAgain(parts: GateParts, call: Call): Promise<Answer> {
-  return readOf(parts, call, { path: call.place.path, layer: LAYERS[call.flags] ?? 'real', type: 'f', merged: false });
+  stat(call: Call): Answer | Promise<Answer> {
+    const entry = this.#view.locate(call.place);
+    if (entry.type === null) return RETRY;
+    // Resolving any path looks at each folder and link on the way.
+    if (entry.type !== 'd' && entry.type !== 'l') return this.#read(call, entry);
+    return this.#readable(entry) ?? {};
+  }
+
+  /** The kernel follows the link inside the box, so the card is for where it leads. */
+  readlink(call: Call): Answer | Promise<Answer> {
+    const entry = this.#view.locate(call.place);
+    if (entry.type !== 'l') return MISSING;
+    const isDenied = entry.layer === 'real' && this.#view.peek('read', entry.path).effect === 'deny';
+    return isDenied ? this.#read(call, entry) : { layer: entry.layer };
+  }
+
+  /** Also a change of directory. Asking whether a write would work raises no card: the write itself will. */
+  async access(call: Call): Promise<Answer> {
+    const view = this.#view;
+    const entry = view.locate(call.place);
+    const { path, layer, type } = entry;
+    if (type === null) return MISSING;
+    if (type === 'd' && (await this.#leavesForGraft(call))) return RETRY;
+    if (layer !== 'real') return { layer };
+    if (type === 'd' && view.isAmongDotfiles(path)) return {};
+    if (call.flags & constants.W_OK && view.peek('write', path).effect === 'deny') return DENIED;
+    if (type !== 'd') return this.#read(call, entry);
+    const readable = this.#readable(entry);
+    if (readable) return readable;
+    if (call.flags === constants.F_OK || view.leadsOn(path)) return {};
+    const request = { kind: 'read', target: targetOf(path), isFolder: true } as const;
+    return (await this.#consent.obtain(call, request, { unless: passesThrough })) === 'denied' ? DENIED : {};
+  }
+
+  open(call: Call): Answer | Promise<Answer> {
+    const entry = this.#view.locate(call.place);
+    if (entry.type !== 'f') return MISSING;
+    this.#retries.arrive(call);
+    return this.#read(call, entry);
+  }
+
+  /** A file that was opened before the rules changed. */
+  readAgain(call: Call): Promise<Answer> {
+    return this.#read(call, { path: call.place.path, layer: LAYERS[call.flags] ?? 'real', type: 'f', merged: false });
+  }
 }

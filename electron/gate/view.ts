@@ -3,10 +3,10 @@ import { basename, dirname } from 'node:path/posix';
 import type { Authority, Decision, FileGrant } from '../policy/decision.ts';
 import { isWithin } from '../system/paths.ts';
 import { zoneOf, type Layout, type Zone } from './layout.ts';
-import { typeOf, type FileType, type Layer, type Place } from './protocol.ts';
+import { targetOf, typeOf, type FileType, type Layer, type Place } from './protocol.ts';
 import { foldersAbove } from './roots.ts';
 
-export interface Spot {
+export interface Entry {
   path: string;
   /** Where it is, or where it would be created. */
   layer: Layer;
@@ -21,9 +21,6 @@ type Kind = FileGrant['kind'];
 const SED_TEMPORARY = /^sed[A-Za-z0-9]{6}$/;
 
 export const isQuiet = (decision: Decision): boolean => decision.effect === 'deny' && decision.quiet;
-
-/** Cards, rules and the log hold text, so bytes that are not UTF-8 are all shown, and judged, as U+FFFD. */
-export const targetOf = (path: string): string => path.toWellFormed();
 
 export class View {
   readonly home: string;
@@ -104,20 +101,20 @@ export class View {
     return isOwn && !this.#isGrantedInHome(path);
   }
 
-  locate(place: Place): Spot {
+  locate(place: Place): Entry {
     const { path } = place;
-    const spot = (layer: Layer, type: FileType | null, merged = false): Spot => ({ path, layer, type, merged });
+    const entry = (layer: Layer, type: FileType | null, merged = false): Entry => ({ path, layer, type, merged });
     const zone = this.zone(path);
     // A mount that came loose must not uncover the real folder: a draft's box would then write to the project.
-    if (zone === 'mount') return spot('none', null);
+    if (zone === 'mount') return entry('none', null);
     const real = typeOf(place.real);
-    if (zone === 'git') return typeOf(place.staged) === 'f' ? spot('staged', 'f') : spot('real', real);
+    if (zone === 'git') return typeOf(place.staged) === 'f' ? entry('staged', 'f') : entry('real', real);
 
     const shows = real !== null && (!isQuiet(this.peek('read', path)) || (real === 'd' && this.leadsOn(path)));
     const own = typeOf(place.private);
-    if (own) return spot('private', own, own === 'd' && real === 'd' && shows);
-    if (shows) return spot('real', real);
-    if (this.isPinned(path)) return spot('none', 'd');
-    return spot(this.#createsPrivately(place) ? 'private' : 'real', null);
+    if (own) return entry('private', own, own === 'd' && real === 'd' && shows);
+    if (shows) return entry('real', real);
+    if (this.isPinned(path)) return entry('none', 'd');
+    return entry(this.#createsPrivately(place) ? 'private' : 'real', null);
   }
 }

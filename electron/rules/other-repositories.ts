@@ -1,14 +1,11 @@
 import { lstatSync } from 'node:fs';
 import { errnoOf } from '../contract/errors.ts';
 import type { Clause, ClauseSource } from '../policy/clauses.ts';
+import { GIT_CONTROL_NAMES, NESTED_GIT_FOLDERS } from '../policy/git-files.ts';
 import { keyIsWithin } from '../policy/path-key.ts';
 import { fileKey } from '../policy/targets.ts';
 import { PLATFORM, textOrEmpty } from './files.ts';
 
-/** The names in a git folder that say what git runs, or where it finds the rest of them. */
-const RUN_BY_GIT = ['hooks', 'config', 'config.worktree', 'commondir'];
-/** These hold git folders of their own. */
-const NESTED = ['modules', 'worktrees'];
 const IN_GIT_FOLDER = /^(.*?\/\.git)(?:\/(.*))?$/s;
 const MOST_MADE = 1024;
 
@@ -67,7 +64,9 @@ export class OtherRepositories implements ClauseSource {
       return kind === 'pointer' || kind === 'shut' ? [guard(key)] : [];
     }
     const names = rest.split('/');
-    const isRun = RUN_BY_GIT.includes(names.at(-1) ?? '') && (names.length === 1 || NESTED.includes(names[0] ?? ''));
+    const isRun =
+      GIT_CONTROL_NAMES.includes(names.at(-1) ?? '') &&
+      (names.length === 1 || NESTED_GIT_FOLDERS.includes(names[0] ?? ''));
     return isRun && mayBeFolder(this.#kindOf(git)) ? [guard(key)] : [];
   }
 
@@ -77,8 +76,8 @@ export class OtherRepositories implements ClauseSource {
     const [, git = `${key}/.git`, rest] = IN_GIT_FOLDER.exec(key) ?? [];
     const kind = this.#kindOf(git);
     if (!mayBeFolder(kind)) return kind === 'pointer' && git !== key ? [guard(git)] : [];
-    if (rest === undefined) return RUN_BY_GIT.map((name) => guard(`${git}/${name}`));
-    const isNested = NESTED.includes(rest.split('/')[0] ?? '') && mayBeFolder(typeAt(key));
-    return isNested ? RUN_BY_GIT.map((name) => guard(`${key}/${name}`)) : [];
+    if (rest === undefined) return GIT_CONTROL_NAMES.map((name) => guard(`${git}/${name}`));
+    const isNested = NESTED_GIT_FOLDERS.includes(rest.split('/')[0] ?? '') && mayBeFolder(typeAt(key));
+    return isNested ? GIT_CONTROL_NAMES.map((name) => guard(`${key}/${name}`)) : [];
   }
 }

@@ -1,19 +1,16 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, parse, resolve, sep } from 'node:path';
 import type { Plan } from '../backends/plan.ts';
+import { isSharedFolder, isSuppliedBySystem } from '../policy/system-folders.ts';
 import { knownToolchains } from '../profiles/catalog.ts';
 import { isWithin, realPathOrNull } from '../system/paths.ts';
 import { isProgram, WINDOWS_PROGRAMS } from '../system/search-path.ts';
 
 /** Homebrew's thousands of links would each be a rule of a Seatbelt profile. */
 const MAC_SYSTEM = process.platform === 'darwin' ? ['/opt/homebrew', '/private/etc'] : [];
-/** Every back end supplies these itself. */
-const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib64', '/etc', '/System', ...MAC_SYSTEM, ...WINDOWS_PROGRAMS];
-/** Folders that others' sockets and files share. Being on `PATH` does not open them. */
-const SHARED =
-  /^\/((private\/)?(tmp|var|var\/tmp|var\/run)|run|run\/user|run\/user\/\d+|mnt|media|srv|home|Volumes|(dev|proc|sys)(\/.*)?)$/;
 
-const isSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
+const isSystem = (path: string): boolean =>
+  isSuppliedBySystem(path) || [...MAC_SYSTEM, ...WINDOWS_PROGRAMS].some((folder) => isWithin(path, folder));
 
 interface Surroundings {
   home: string;
@@ -97,7 +94,7 @@ export function findToolchains(
 ): { paths: string[]; links: Plan['links'] } {
   const isFair = (path: string): boolean =>
     !isSystem(path) &&
-    !SHARED.test(path) &&
+    !isSharedFolder(path) &&
     dirname(path) !== path &&
     !isWithin(path, project) &&
     !isWithin(project, path) &&

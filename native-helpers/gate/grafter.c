@@ -9,9 +9,9 @@
 
 #include "common/mounts.h"
 #include "common/scoped.h"
-#include "gate/hole.h"
 #include "gate/message.h"
 #include "gate/process.h"
+#include "gate/submount.h"
 
 struct graft {
   struct graft *next;
@@ -20,7 +20,7 @@ struct graft {
   int covered, parent;
   /** The folder that it shows. */
   int source;
-  bool has_hole;
+  bool has_submount;
 };
 
 struct grafter {
@@ -61,23 +61,25 @@ static int open_parent(struct grafter *grafter, const char *path) {
   return open_beneath(from, rest, O_PATH | O_DIRECTORY);
 }
 
-static int mount_graft(struct grafter *grafter, struct graft *graft, bool writable, const char *hole) {
+static int mount_graft(struct grafter *grafter, struct graft *graft, bool writable, const char *submount) {
   graft->covered = graft->parent < 0 ? -1 : open_beneath(graft->parent, last_name(graft->path), O_PATH | O_DIRECTORY);
   if (graft->covered < 0)
     return errno;
-  if (graft->has_hole)
-    return writable ? hole_mount(grafter->trees->vault, graft->source, graft->covered, hole) : EPROTO;
+  if (graft->has_submount)
+    return writable ? graft_with_submount(grafter->trees->vault, graft->source, graft->covered, submount) : EPROTO;
   return bind_onto(graft->source, graft->covered, writable) < 0 ? errno : 0;
 }
 
-static int add_graft(struct grafter *grafter, const char *path, enum layer layer, bool writable, const char *hole) {
+static int add_graft(struct grafter *grafter, const char *path, enum layer layer, bool writable, const char *submount) {
   scoped_fd source = layer_open(&grafter->trees->layers, layer, path, O_PATH | O_DIRECTORY);
   if (source < 0)
     return errno;
   struct graft *graft = must(malloc(sizeof *graft));
-  *graft = (struct graft){
-      .path = must(strdup(path)), .parent = open_parent(grafter, path), .source = take_fd(&source), .has_hole = *hole};
-  int error = mount_graft(grafter, graft, writable, hole);
+  *graft = (struct graft){.path = must(strdup(path)),
+                          .parent = open_parent(grafter, path),
+                          .source = take_fd(&source),
+                          .has_submount = *submount};
+  int error = mount_graft(grafter, graft, writable, submount);
   if (error != 0) {
     graft_free(graft);
     return error;
@@ -120,7 +122,7 @@ static int seal(const struct graft *graft, bool force) {
     return EBUSY;
   scoped_fd top = open_beneath(graft->parent, last_name(graft->path), O_PATH | O_DIRECTORY);
   if (top >= 0 && is_mount_root(top))
-    return hole_seal(graft->path, top, graft->covered);
+    return seal_graft(graft->path, top, graft->covered);
   // It went with its folder, and can no longer be reached to be sealed.
   return top >= 0 || errno == ENOENT ? ETXTBSY : errno;
 }
@@ -135,7 +137,7 @@ static int remove_graft(struct grafter *grafter, const char *path, bool force) {
   pthread_mutex_unlock(&grafter->lock);
   if (!graft)
     return 0;
-  int error = graft->has_hole ? seal(graft, force) : unmount(graft, force);
+  int error = graft->has_submount ? seal(graft, force) : unmount(graft, force);
   if (error != 0 && error != ETXTBSY)
     return error;
   pthread_mutex_lock(&grafter->lock);
@@ -155,8 +157,8 @@ static int run_command(struct grafter *grafter, const char *name, struct frame *
   if (strcmp(name, "ungraft") == 0)
     return remove_graft(grafter, *path, flag);
   enum layer layer = (enum layer)frame_number(frame, LAYER_PRIVATE);
-  const char *hole = frame_text(frame);
-  return frame->broken ? EPROTO : add_graft(grafter, *path, layer, flag, hole);
+  const char *submount = frame_text(frame);
+  return frame->broken ? EPROTO : add_graft(grafter, *path, layer, flag, submount);
 }
 
 static void *run_job(void *argument) {

@@ -1,6 +1,7 @@
 // Seatbelt and MXC can open or close a path, but cannot show it elsewhere. This turns a plan's targets into its sources.
 import type { PlatformPath } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
+import { GIT_CONTROL_NAMES, NESTED_GIT_FOLDERS } from '../../policy/git-files.ts';
 import { BOX_RUNTIME, type FixedAccess, type Mask, type Mount, type Plan, type Source } from '../plan.ts';
 
 export interface Opening {
@@ -71,7 +72,7 @@ export function replacePath(text: string, from: string, to: string): string {
 /** What git on the host obeys. Submodules and other worktrees hold more of the same, at any depth. */
 function gitClosings({ git, project }: Plan, paths: PlatformPath): Closing[] {
   if (!git) return [];
-  const steering = ['config', 'config.worktree', 'commondir', 'gitdir', 'hooks', 'modules', 'worktrees'];
+  const steering = [...GIT_CONTROL_NAMES, ...NESTED_GIT_FOLDERS];
   const pointer = paths.join(project.target, '.git');
   return [
     ...[git.commonDir, git.gitDir].flatMap((folder) => steering.map((name) => paths.join(folder, name))),

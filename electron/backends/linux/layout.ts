@@ -1,5 +1,6 @@
 // Turns a plan into the steps that build its file tree. Pure: what it must know of the machine is passed in.
 import { dirname, join } from 'node:path';
+import { GIT_CONTROL_FILES } from '../../policy/git-files.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { FixedAccess, Mask, Mount, Plan } from '../plan.ts';
 import type { Step } from './steps.ts';
@@ -33,11 +34,13 @@ function identitySteps({ user, home }: Plan, hostname: string): Step[] {
 /** Without the gate this is advisory: a host program that replaces one of these files detaches its mount. */
 function gitMasks({ git }: Plan): Mask[] {
   if (!git) return [];
-  const files = [join(git.commonDir, 'config'), join(git.gitDir, 'config.worktree'), join(git.gitDir, 'commondir')];
-  return [
-    { path: join(git.commonDir, 'hooks'), isFolder: true, access: 'read' },
-    ...files.map((path): Mask => ({ path, isFolder: false, access: 'read' })),
-  ];
+  return [...new Set([git.commonDir, git.gitDir])].flatMap((folder) =>
+    GIT_CONTROL_FILES.map(({ name, role }): Mask => ({
+      path: join(folder, name),
+      isFolder: role === 'hooks',
+      access: 'read',
+    })),
+  );
 }
 
 /** The mount that shows `path`, given mounts in the order in which they are made. */

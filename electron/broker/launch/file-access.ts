@@ -2,8 +2,8 @@ import { lstatSync, type Stats } from 'node:fs';
 import type { FixedAccess, Mask, Mount } from '../../backends/plan.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { Request } from '../../contract/requests.ts';
-import { NEVER_GRANTED } from '../../gate/roots.ts';
 import type { FileGrant } from '../../policy/decision.ts';
+import { isNeverGranted } from '../../policy/system-folders.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import type { BoxRules } from '../../rules/box-rules.ts';
 
@@ -61,7 +61,7 @@ export function fixedAccessOf(
 ): FixedAccess & { sensitive: Request[] } {
   // As behind the gate. The host's /tmp holds other programs' sockets, and the folder that Vitrine runs code from, whose
   // mask would go with it if a cleaner removed it.
-  const isBoxOwn = (path: string): boolean => path !== '/' && NEVER_GRANTED.test(path);
+  const isBoxOwn = (path: string): boolean => path !== '/' && isNeverGranted(path);
   const grants = policy
     .fileGrants()
     .filter(({ path }) => !isWithin(path, project) && !isBoxOwn(path) && plainStats(path));

@@ -6,6 +6,7 @@ import type { StartOptions, WorkspaceKind } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { shellWord } from '../../contract/text.ts';
 import type { FileGrant } from '../../policy/decision.ts';
+import { holdsSockets } from '../../policy/system-folders.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import { programFolders } from '../../system/installation.ts';
 import { isRedirected } from '../../system/links.ts';
@@ -48,19 +49,13 @@ export interface Intent {
   notices: string[];
 }
 
-/** Linux's, and then macOS's, where `/tmp` and `/var` are links and `TMPDIR` is under `/var/folders`. */
-const SOCKET_FOLDERS = [
-  /^\/(tmp|run|run\/user|run\/user\/\d+|(dev|proc|sys)(\/.*)?)$/,
-  /^\/private(\/tmp|\/var(\/run|\/folders(\/[^/]+){0,3})?)?$/,
-];
-
 function assertFitProject(folder: string, { home, hidden }: Places): void {
   const refuse = (why: string): never => {
     throw new VitrineError('refused', `${folder} cannot be a project: ${why}. Choose the folder that holds your work.`);
   };
   if (isWithin(home, folder)) refuse(`it ${folder === home ? 'is' : 'contains'} your home folder`);
   if (hidden.some((own) => isWithin(folder, own))) refuse("it holds Vitrine's own state");
-  if (SOCKET_FOLDERS.some((pattern) => pattern.test(folder))) {
+  if (holdsSockets(folder)) {
     refuse("other programs' sockets and devices are there");
   }
 }

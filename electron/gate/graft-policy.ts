@@ -1,9 +1,11 @@
 // Which folders may be grafted. A graft exposes all beneath it, so the folder must be the box's to the last file.
 import { join } from 'node:path/posix';
+import type { Grant } from '../policy/decision.ts';
 import { isWithin } from '../system/paths.ts';
 import { REQUIRED_STORES, type GitGuard } from './git-guard.ts';
+import { targetOf } from './protocol.ts';
 import { foldersAbove } from './roots.ts';
-import { isQuiet, targetOf, type View } from './view.ts';
+import { isQuiet, type View } from './view.ts';
 
 export interface Folder {
   path: string;
@@ -11,8 +13,8 @@ export interface Folder {
   isPrivate: boolean;
 }
 
-export interface Site {
-  layer: 'real' | 'private';
+/** How a folder may be grafted. The person's own folders take a grant. */
+export type GraftOptions = ({ layer: 'real'; grant: Grant } | { layer: 'private' }) & {
   writable: boolean;
   /** The grant, cache or dotfile that it belongs to. */
   area: string;
@@ -23,8 +25,8 @@ export interface Site {
   lasting: boolean;
   isRepository?: boolean;
   /** A folder at the top of the graft that the gate goes on serving. */
-  hole?: string;
-}
+  submount?: string;
+};
 
 const GIT = '.git';
 const MOST_REMEMBERED = 4096;
@@ -35,12 +37,12 @@ const DEEPEST_QUIET = 6;
 export const storesOf = (gitFolder: string): Folder[] =>
   REQUIRED_STORES.map((name) => ({ path: join(gitFolder, name), isReal: true, isPrivate: false }));
 
-export class Sites {
-  /** With namespaces of its own, a box can keep a graft out of our sight, or detach one from around its hole. */
+export class GraftPolicy {
+  /** With namespaces of its own, a box can keep a graft out of our sight, or detach one from around its submount. */
   readonly boxCopiesMounts: boolean;
   readonly #view: View;
   readonly #git: GitGuard | null;
-  readonly #known = new Map<string, Site | null>();
+  readonly #known = new Map<string, GraftOptions | null>();
   readonly #madeByBox = new Set<string>();
 
   constructor(view: View, git: GitGuard | null, boxCopiesMounts: boolean) {
@@ -58,26 +60,26 @@ export class Sites {
     if (this.#madeByBox.size < MOST_REMEMBERED) this.#madeByBox.add(folder);
   }
 
-  at(folder: Folder): Site | null {
+  at(folder: Folder): GraftOptions | null {
     const key = `${String(Number(folder.isReal))}${String(Number(folder.isPrivate))}${folder.path}`;
-    let site = this.#known.get(key);
-    if (site !== undefined) return site;
+    let options = this.#known.get(key);
+    if (options !== undefined) return options;
     if (this.#known.size >= MOST_REMEMBERED) this.#known.clear();
-    this.#known.set(key, (site = this.#find(folder)));
-    return site;
+    this.#known.set(key, (options = this.#find(folder)));
+    return options;
   }
 
-  #find(folder: Folder): Site | null {
+  #find(folder: Folder): GraftOptions | null {
     const { path } = folder;
     const zone = this.#view.zone(path);
     if (zone === 'mount' || this.#view.isPinned(path)) return null;
     if (zone !== 'git') return folder.isPrivate ? this.#private(folder) : folder.isReal ? this.#real(path) : null;
     const store = this.#git?.storeAround(path);
-    const site = store ? this.#real(path) : null;
-    return store && site?.writable ? { ...site, ...store, isRepository: true } : null;
+    const options = store ? this.#real(path) : null;
+    return store && options?.writable ? { ...options, ...store, isRepository: true } : null;
   }
 
-  #private({ path, isReal }: Folder): Site | null {
+  #private({ path, isReal }: Folder): GraftOptions | null {
     const view = this.#view;
     const inHome = [path, ...foldersAbove(path)].filter((each) => each.length > view.home.length).reverse();
     const quiet = inHome
@@ -87,24 +89,26 @@ export class Sites {
     return { layer: 'private', writable: true, area: quiet ?? inHome[0] ?? path, lasting: quiet !== undefined };
   }
 
-  #real(path: string): Site | null {
+  #real(path: string): GraftOptions | null {
     const view = this.#view;
     const read = view.peek('read', path);
     if (read.effect !== 'allow' || read.sensitive || !read.grant.root || view.hasExceptions('read', path)) return null;
     const write = view.peek('write', path);
     if (write.effect !== 'allow') {
       if (view.hasGrantBeneath('write', path)) return null;
-      return { layer: 'real', writable: false, area: read.grant.root, lasting: false };
+      return { layer: 'real', grant: read.grant, writable: false, area: read.grant.root, lasting: false };
     }
-    const area = write.grant.root;
+    const { grant } = write;
+    const area = grant.root;
     if (area === undefined || write.sensitive) return null;
-    if (view.hasExceptions('write', path)) return area === targetOf(path) ? this.#aroundGit(area) : null;
+    if (view.hasExceptions('write', path)) return area === targetOf(path) ? this.#aroundGit(area, grant) : null;
     // New dotfiles are private under a grant on all of home.
     if (view.isAmongDotfiles(path) && isWithin(view.home, area)) return null;
     const store = storesOf(join(area, GIT)).find((each) => isWithin(path, each.path));
-    if (store && this.#aroundGit(area)) return { layer: 'real', writable: true, area: store.path, lasting: true };
+    if (store && this.#aroundGit(area, grant))
+      return { layer: 'real', grant, writable: true, area: store.path, lasting: true };
     const isWhole = area === targetOf(path) || (!view.isPinned(area) && !view.hasExceptions('write', area));
-    return { layer: 'real', writable: true, area, lasting: isWhole && !this.#madeByBox.has(area) };
+    return { layer: 'real', grant, writable: true, area, lasting: isWhole && !this.#madeByBox.has(area) };
   }
 
   /** Whether all of `folder` is the box's to write, by whichever rule, but for parts of its `.git`. */
@@ -120,10 +124,10 @@ export class Sites {
   }
 
   /** A repository that is granted whole but for its hooks and settings. */
-  #aroundGit(area: string): Site | null {
+  #aroundGit(area: string, grant: Grant): GraftOptions | null {
     // A dotfile may come to look absent when its rule goes, and the kernel would then take the graft apart.
     if (this.#view.isAmongDotfiles(area)) return null;
     if (this.boxCopiesMounts || this.#madeByBox.has(area) || !this.isWritableAroundGit(area)) return null;
-    return { layer: 'real', writable: true, area, lasting: true, hole: GIT };
+    return { layer: 'real', grant, writable: true, area, lasting: true, submount: GIT };
   }
 }

@@ -1,4 +1,4 @@
-#include "gate/hole.h"
+#include "gate/submount.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -22,7 +22,7 @@ static int mount_in(int source, int parent, const char *name) {
   return target < 0 ? -1 : bind_onto(source, target, true);
 }
 
-int hole_mount(int vault, int source, int covered, const char *name) {
+int graft_with_submount(int vault, int source, int covered, const char *name) {
   static atomic_ulong count;
   char bench[24];
   snprintf(bench, sizeof bench, "%lu", ++count);
@@ -82,7 +82,7 @@ static bool freeze(const char *path, int top) {
   return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 
-int hole_seal(const char *path, int top, int covered) {
+int seal_graft(const char *path, int top, int covered) {
   bool frozen = freeze(path, top);
   if (cover_with(covered, top) < 0)
     return errno;
