@@ -33,7 +33,7 @@ describe('a policy file', () => {
 
   test.each<[string | Buffer, string]>([
     ['{\n  "alow": {} }', 'line 2, column 3: unknown key "alow"'],
-    [Buffer.from(CLEAN, 'utf16le'), 'line 1, column 2: unexpected text'],
+    [Buffer.from(CLEAN, 'utf16le'), 'save it as UTF-8'],
     ['{ "deny": {},\r\n "deny": {} }', 'line 2, column 2: the key "deny" is repeated'],
     ['{ "deny": { "read": ["a" "b"] } }', 'line 1, column 26: expected a comma'],
     ['{ "deny": { "read": "a" } }', 'line 1, column 21: expected a list'],
