@@ -12,7 +12,7 @@ const MAY_IMPORT = {
   store: ['system', 'policy'],
   rules: ['system', 'policy', 'profiles', 'store'],
   setup: ['system', 'policy', 'profiles', 'gate'],
-  control: ['system', 'broker'],
+  control: ['system'],
   gate: ['system', 'policy', 'profiles'],
   gateway: ['system', 'policy', 'profiles'],
   backends: ['system', 'policy', 'profiles', 'gate'],
@@ -30,7 +30,7 @@ const MAY_IMPORT = {
     'backends',
     'workspace',
   ],
-  sdk: ['system', 'control', 'broker'],
+  sdk: ['system', 'control'],
   cli: ['system', 'policy', 'control', 'broker', 'sdk'],
   shell: ['system', 'control', 'broker'],
 };

@@ -63,5 +63,5 @@ if (parseInt(process.versions.node, 10) < NODE_MAJOR) {
     process.env.ELECTRON_OVERRIDE_DIST_PATH =
       process.env.ELECTRON_OVERRIDE_DIST_PATH ?? beside('../.toolchain/electron');
   }
-  require('./code-cache.js').runCached(cli, process.argv[2] === 'run' ? 'run' : 'other');
+  require(cli);
 }

@@ -3,14 +3,14 @@ import { methods, type Client, type MethodName, type Params, type Result } from 
 import { VitrineError } from '../contract/errors.ts';
 import type { BrokerEvent } from '../contract/events.ts';
 import { wordingOf } from './parameter-problems.ts';
-import type { Caller, Handlers, Parts } from './parts.ts';
+import type { Caller, Handlers } from './caller.ts';
 
 function checked(method: MethodName, params: unknown): object {
   if (!Object.hasOwn(methods, method)) {
     throw new VitrineError('usage', `The running broker does not know ${method}. Restart it after an upgrade.`);
   }
   const schema: z.ZodType<object> = methods[method].params;
-  // Compiling a schema costs more than a short-lived broker gains from it.
+  // Compiling a schema costs more than the few calls of each kind gain from it.
   const result = schema.safeParse(params, { jitless: true, error: wordingOf });
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => [path.join('.'), message].filter(Boolean).join(': '));
@@ -18,10 +18,9 @@ function checked(method: MethodName, params: unknown): object {
 }
 
 /** One client's session. Every call, from the window or a socket, is checked here and nowhere else. */
-export function openSession(parts: Parts, handlers: Handlers<typeof methods>, env: Record<string, string>): Client {
+export function openSession(handlers: Handlers<typeof methods>, env: Record<string, string>): Client {
   const listeners = new Set<(event: BrokerEvent) => void>();
   const cleanUps = new Set<() => void | Promise<void>>();
-  const peers = new Map<string, Promise<Client | null>>();
   const closed = Promise.withResolvers<void>();
   let isOpen = true;
 
@@ -38,42 +37,11 @@ export function openSession(parts: Parts, handlers: Handlers<typeof methods>, en
     },
   };
 
-  async function dialOwner(owner: string): Promise<Client | null> {
-    const peer = await parts.peers.dial(owner);
-    if (!peer) return null;
-    const attached = new Set<string>();
-    peer.onEvent((event) => {
-      if (event.type === 'replay') attached.add(event.box);
-      if (event.type === 'closed') attached.delete(event.box);
-      caller.send(event);
-    });
-    const withdraw = caller.onClose(() => peer.close());
-    void peer.closed.then(() => {
-      withdraw();
-      peers.delete(owner);
-      // A broker that was killed has not told its viewers.
-      for (const box of isOpen ? attached : []) {
-        parts.boxes.whenEnded(box).then(
-          (result) => caller.send({ type: 'closed', box, result }),
-          () => undefined,
-        );
-      }
-    });
-    return peer;
-  }
-
   return {
     closed: closed.promise,
     async call<Name extends MethodName>(method: Name, given: Params<Name>): Promise<Result<Name>> {
       if (!isOpen) throw new VitrineError('cancelled', 'This session with the broker has been closed.');
       const params = checked(method, given);
-      const owner = parts.peers.ownerFor(method, params);
-      if (owner !== null) {
-        if (!peers.has(owner)) peers.set(owner, dialOwner(owner));
-        const peer = await peers.get(owner);
-        if (peer) return peer.call(method, given);
-        await parts.peers.sweep();
-      }
       const handler = handlers[method] as (params: object, caller: Caller) => unknown;
       return (await handler(params, caller)) as Result<Name>;
     },

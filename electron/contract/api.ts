@@ -12,8 +12,8 @@ import { secretMethods } from './secrets.ts';
 import { settingsMethods } from './settings.ts';
 import { terminalMethods } from './terminal.ts';
 
-/** `app` and `serve` own the control socket. An `embedded` broker lives in a client, where nobody can be asked. */
-export type BrokerRole = 'app' | 'serve' | 'embedded';
+/** A broker is the app, `vitrine serve`, or a process that a client started because it found none. */
+export type BrokerRole = 'app' | 'serve' | 'on-demand';
 
 export const sessionMethods = {
   'broker.info': returning<{ role: BrokerRole; pid: number; version: string; home: string; state: string }>()({}),

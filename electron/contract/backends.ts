@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { returning } from './method.ts';
+import { environment, returning } from './method.ts';
 
 export const BACKEND_NAMES = [
   'bubblewrap',
@@ -69,5 +69,5 @@ export interface ProbeResult {
 
 export const backendMethods = {
   'doctor.selfTest': returning<ProbeResult[]>()(() => ({ backend: z.enum(BACKEND_NAMES) })),
-  'doctor.report': returning<DoctorReport>()({}),
+  'doctor.report': returning<DoctorReport>()({ clientEnv: environment.optional() }),
 };

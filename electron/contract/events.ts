@@ -18,6 +18,8 @@ export type StateEvent =
   /** A step of long work, such as building an image. `fraction` is null where the end is unknown. */
   | { type: 'progress'; job: string; text: string; fraction: number | null };
 
+export type Emit = (event: StateEvent) => void;
+
 /** Sent only to the session that started the box, for it to tell the person. */
 export interface NoticeEvent {
   type: 'notice';

@@ -77,6 +77,11 @@ export const promptMethods = {
   /** Oldest first. */
   'prompts.list': returning<Prompt[]>()({}),
   /** Works once, and resolves only when the answer is stored. */
+  /**
+   * Says that this session shows cards to a person, for as long as it lasts: those of `box`, or with `own` those of the
+   * boxes that it starts, or else all. A request that nobody attends to is denied at once.
+   */
+  'prompts.attend': returning<null>()({ box: boxRef.optional(), own: z.boolean().default(false) }),
   'prompts.answer': returning<null>()(answerShape),
   /** Without a box: every box, those started later too. */
   'away.set': returning<null>()(() => ({ away: z.boolean(), box: boxRef.optional() })),

@@ -4,18 +4,30 @@ import type { Client, MethodName, Params, Result } from '../contract/api.ts';
 import { errnoOf, messageOf, VitrineError } from '../contract/errors.ts';
 import type { BrokerEvent } from '../contract/events.ts';
 import { assertPrivate, socketAddress, type Places } from '../system/places.ts';
+import { mismatch, type Hello, type Welcome } from './handshake.ts';
 import { receive, send } from './wire.ts';
 
 const brokerGone = (): VitrineError => new VitrineError('failed', 'The broker has gone, and its boxes with it.');
+
+/** The broker left in good order before it began this call, which may be made again with the next one. */
+export class BrokerLeft extends VitrineError {
+  constructor() {
+    super('cancelled', 'The broker has made way for another. Try again.');
+  }
+}
 
 export function clientOn(socket: Socket): Client {
   const calls = new Map<number, { resolve(body: unknown): void; reject(error: Error): void }>();
   const listeners = new Set<(event: BrokerEvent) => void>();
   let nextId = 0;
   let isClosing = false;
+  let loss = brokerGone;
 
   receive(socket, (message) => {
-    if (message.type === 'close') return;
+    if (message.type === 'close') {
+      loss = () => new BrokerLeft();
+      return;
+    }
     if (message.type === 'event') {
       for (const listener of listeners) listener(message.body);
       return;
@@ -27,7 +39,7 @@ export function clientOn(socket: Socket): Client {
   });
   const closed = new Promise<void>((resolve) => {
     socket.once('close', () => {
-      for (const call of calls.values()) call.reject(brokerGone());
+      for (const call of calls.values()) call.reject(loss());
       resolve();
     });
   });
@@ -35,7 +47,7 @@ export function clientOn(socket: Socket): Client {
   return {
     closed,
     async call<Name extends MethodName>(method: Name, params: Params<Name>): Promise<Result<Name>> {
-      if (isClosing || !socket.writable) throw brokerGone();
+      if (isClosing || !socket.writable) throw loss();
       const id = nextId++;
       send(socket, { type: 'call', id, method, body: params });
       return new Promise((resolve, reject) => calls.set(id, { resolve, reject }));
@@ -53,20 +65,43 @@ export function clientOn(socket: Socket): Client {
   };
 }
 
-/** Connects to the broker that listens on the named socket, or returns null where none does. */
-export async function dialBroker(places: Places, name = 'control'): Promise<Client | null> {
+/** A connection on which nothing has been said yet. */
+export async function dial(places: Places): Promise<Client | null> {
   try {
     if (process.platform === 'win32') {
-      const proven = await (await import('./guarded-pipe.ts')).dialGuarded(places, name);
+      const proven = await (await import('./guarded-pipe.ts')).dialGuarded(places, 'control');
       return proven && clientOn(proven);
     }
     assertPrivate(dirname(places.runtime));
-    const socket = connect(socketAddress(places, name));
+    const socket = connect(socketAddress(places, 'control'));
     await new Promise((resolve, reject) => socket.once('connect', resolve).once('error', reject));
     return clientOn(socket);
   } catch (error) {
     if (error instanceof VitrineError) throw error;
-    if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ECONNREFUSED') return null;
+    if (['ENOENT', 'ECONNREFUSED', 'ECONNRESET'].includes(errnoOf(error) ?? '')) return null;
     throw new VitrineError('failed', `Cannot reach the broker (${messageOf(error)}).`);
+  }
+}
+
+export interface Session {
+  client: Client;
+  broker: Welcome;
+}
+
+/** A session with the state folder's broker. Null where there is none, or it has made way for this client's. */
+export async function dialBroker(places: Places, hello: Hello): Promise<Session | null> {
+  const client = await dial(places);
+  if (!client) return null;
+  try {
+    const broker = (await client.call('hello' as MethodName, hello as never)) as unknown as Welcome;
+    if (broker.protocol === hello.protocol) return { client, broker };
+    throw mismatch(broker, broker.protocol > hello.protocol);
+  } catch (error) {
+    const code = error instanceof VitrineError ? error.code : null;
+    // The first release has no handshake, but can say who it is.
+    const older = code === 'usage' ? await client.call('broker.info', {}) : null;
+    await client.close();
+    if (code === 'failed' || code === 'cancelled') return null;
+    throw older ? mismatch(older, false) : error;
   }
 }

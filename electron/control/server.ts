@@ -2,13 +2,23 @@ import { rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import type { Client, MethodName } from '../contract/api.ts';
 import { toWireError } from '../contract/errors.ts';
-import { pipeRecord, socketAddress, type Places } from '../system/places.ts';
+import { socketAddress, type Places } from '../system/places.ts';
+import { mismatch, PROTOCOL, type Hello, type Welcome } from './handshake.ts';
 import { receive, send } from './wire.ts';
 
 /** A client that has stopped reading is dropped before its events fill the broker's memory. */
 const MOST_UNSENT_BYTES = 256 * 1024 * 1024;
 
-export function serve(socket: Socket, session: Client): void {
+/** What a socket needs of its broker. */
+export interface Reception {
+  welcome: Welcome;
+  /** Null where the broker is leaving, perhaps to make way for this very client. */
+  admit(hello: Hello): Client | null;
+  /** Whether the broker is leaving with nothing under way. */
+  readonly isLeaving: boolean;
+}
+
+function forwardEvents(socket: Socket, session: Client): void {
   session.onEvent((event) => {
     try {
       if (socket.writableLength > MOST_UNSENT_BYTES) socket.destroy();
@@ -18,41 +28,55 @@ export function serve(socket: Socket, session: Client): void {
       socket.destroy();
     }
   });
+}
+
+export function serve(socket: Socket, reception: Reception): void {
+  const { welcome } = reception;
+  let session: Client | null = null;
+  const hangUp = (): void => {
+    if (reception.isLeaving) send(socket, { type: 'close', body: null });
+    socket.destroySoon();
+  };
+  const end = (): void => void (session ? session.close() : hangUp());
+
+  function greet(id: number, hello: Hello): void {
+    const admitted = reception.admit(hello);
+    if (!admitted) return hangUp();
+    send(socket, { type: 'result', id, body: welcome });
+    session = admitted;
+    forwardEvents(socket, session);
+    void session.closed.then(hangUp);
+    if (hello.protocol !== PROTOCOL) end();
+  }
+
   receive(socket, (message) => {
-    if (message.type === 'close') return void session.close();
+    if (message.type === 'close') return end();
     if (message.type !== 'call') throw new Error('a client may only call');
-    const { id } = message;
-    // The session checks both the name and the parameters.
-    session
-      .call(message.method as MethodName, message.body as never)
-      .then((body) => {
-        send(socket, { type: 'result', id, body });
+    const { id, method, body } = message;
+    if (reception.isLeaving) return hangUp();
+    if (!session && method === 'hello') return greet(id, body as Hello);
+    // The session checks both the name and the parameters. A client of the first release calls without a greeting.
+    (session?.call(method as MethodName, body as never) ?? Promise.reject(mismatch(welcome, true)))
+      .then((result) => {
+        send(socket, { type: 'result', id, body: result });
       })
       .catch((error: unknown) => {
         send(socket, { type: 'error', id, body: toWireError(error) });
       });
   });
-  socket.once('end', () => void session.close()).once('close', () => void session.close());
-  void session.closed.then(() => {
-    socket.destroySoon();
-  });
+  socket.once('end', end).once('close', end);
 }
 
 /**
- * Gives each connection a session, and returns the function that stops listening. The caller holds the lock for
- * `name`, so a socket that is already there is a dead broker's.
+ * Gives each connection a session, and returns the function that stops listening. The caller holds the state folder's
+ * lock, so a socket that is already there is a dead broker's.
  */
-export async function listen(places: Places, name: string, openSession: () => Client): Promise<() => void> {
-  const accept = (socket: Socket): void => serve(socket, openSession());
-  if (process.platform === 'win32') return (await import('./guarded-pipe.ts')).listenGuarded(places, name, accept);
-  removeSocket(places, name);
+export async function listen(places: Places, reception: Reception): Promise<() => void> {
+  const accept = (socket: Socket): void => serve(socket, reception);
+  if (process.platform === 'win32') return (await import('./guarded-pipe.ts')).listenGuarded(places, 'control', accept);
+  const address = socketAddress(places, 'control');
+  rmSync(address, { force: true });
   const server = createServer({ allowHalfOpen: true }, accept);
-  await new Promise<void>((resolve, reject) => server.on('error', reject).listen(socketAddress(places, name), resolve));
-  server.unref();
+  await new Promise<void>((resolve, reject) => server.on('error', reject).listen(address, resolve));
   return () => server.close();
-}
-
-/** Removes what a dead broker's listening left on disk. */
-export function removeSocket(places: Places, name: string): void {
-  rmSync(process.platform === 'win32' ? pipeRecord(places, name) : socketAddress(places, name), { force: true });
 }

@@ -14,6 +14,7 @@ export type Message =
   | { type: 'result'; id: number; body: unknown }
   | { type: 'error'; id: number; body: WireError }
   | { type: 'event'; body: BrokerEvent }
+  /** From a client: end my session. From a broker: I am leaving, and have begun no call that is still unanswered. */
   | { type: 'close'; body: null };
 
 function bytesField(body: unknown): [string, Uint8Array] | undefined {

@@ -1,4 +1,4 @@
-// The proxy that the broker's own environment names. A box never learns its address or its password.
+// The proxy that the person's variables name. A box never learns its address or its password.
 import ipaddr from 'ipaddr.js';
 import type { Destination } from './destination.ts';
 import { Refusal } from './refusal.ts';
@@ -49,7 +49,7 @@ export function companyProxyFor(env: Env, destination: Destination, plainHttp: b
   const text = setting(env, name) ?? '';
   const url = URL.parse(text.includes('://') ? text : `http://${text}`);
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
-    throw new Refusal(502, `Vitrine cannot use the proxy in its own ${name}: it must be an http:// or https:// URL.`);
+    throw new Refusal(502, `Vitrine cannot use the proxy in ${name}: it must be an http:// or https:// URL.`);
   }
   const secure = url.protocol === 'https:';
   const credentials = Buffer.from(`${decoded(url.username)}:${decoded(url.password)}`).toString('base64');

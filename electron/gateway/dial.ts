@@ -1,12 +1,10 @@
 import { connect, isIP, Socket, type LookupFunction } from 'node:net';
-import type { SecureContext } from 'node:tls';
 import type { CompanyProxy } from './company-proxy.ts';
 import { DIAL_MS } from './limits.ts';
 import type { Passage } from './passage.ts';
 import { Refusal, unreachable } from './refusal.ts';
 import { readStraightInto } from './relay.ts';
 import type { Route } from './route.ts';
-import { trustedCertificates } from './trust/roots.ts';
 import type { Parsed } from './wire/parsed.ts';
 import { headLength } from './wire/proxy-opening.ts';
 import { readParsed } from './wire/read.ts';
@@ -25,12 +23,10 @@ function ready<Stream extends Socket>(socket: Stream, event: 'connect' | 'secure
   });
 }
 
-let secureContext: SecureContext | undefined;
-
 /** Verifies the certificate for `host`, whatever `NODE_TLS_REJECT_UNAUTHORIZED` says. */
 export async function startTls(passage: Passage, socket: Socket, host: string): Promise<Socket> {
   const tls = await import('node:tls');
-  secureContext ??= tls.createSecureContext({ ca: [...tls.rootCertificates, ...trustedCertificates(process.env).all] });
+  const secureContext = await passage.uplink.secureContext();
   const servername = isIP(host) ? undefined : host;
   const options = { socket, host, servername, secureContext, rejectUnauthorized: true, ALPNProtocols: ['http/1.1'] };
   return ready(passage.own(tls.connect(options)), 'secureConnect');

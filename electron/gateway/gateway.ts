@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { Duplex } from 'node:stream';
-import type { StateEvent } from '../contract/events.ts';
 import type { Places } from '../system/places.ts';
 import type { BoxGateway, GatewaySubject } from './box-gateway.ts';
 import type { Entrances } from './entrances.ts';
@@ -9,6 +8,7 @@ import { Passages, type Passage } from './passage.ts';
 import { Bindings } from './secrets/bindings.ts';
 import { Vault } from './secrets/vault.ts';
 import { BoxTrust } from './trust/box-trust.ts';
+import { Uplink } from './uplink.ts';
 
 function agentSocketOf({ SSH_AUTH_SOCK: socket }: Record<string, string>): string | null {
   return socket && isAbsolute(socket) && existsSync(socket) ? socket : null;
@@ -21,7 +21,7 @@ export class Gateway {
   readonly #trust: BoxTrust;
   readonly #boxes = new Set<BoxGateway>();
 
-  constructor({ places }: { places: Places; emit?: (event: StateEvent) => void }) {
+  constructor({ places }: { places: Places }) {
     this.#places = places;
     this.#trust = new BoxTrust(places.state);
     this.vault = new Vault(places.state);
@@ -30,10 +30,11 @@ export class Gateway {
   /** Rejects where a secret named at launch does not exist. */
   async forBox(subject: GatewaySubject): Promise<BoxGateway> {
     const { ca } = this.#trust;
-    const trust = this.#trust.forBox();
+    const uplink = new Uplink(subject.clientEnv);
+    const trust = this.#trust.forBox(uplink.trustEnv);
     const bindings = new Bindings(subject, this.vault, ca.cert);
     const agentSocket = agentSocketOf(subject.clientEnv);
-    const passages = new Passages(subject.authority);
+    const passages = new Passages(subject.authority, uplink);
     let entrances: Promise<Entrances> | undefined;
 
     const enter = (
@@ -67,9 +68,9 @@ export class Gateway {
   }
 
   /** What is weaker on this machine than it could be. */
-  async notes(): Promise<string[]> {
+  async notes(clientEnv: Record<string, string>): Promise<string[]> {
     const { gatewayNotes } = await import('./notes.ts');
-    return gatewayNotes(this.#places, this.vault);
+    return gatewayNotes(this.#places, this.vault, new Uplink(clientEnv));
   }
 
   async close(): Promise<void> {

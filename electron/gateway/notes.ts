@@ -3,6 +3,7 @@ import type { Places } from '../system/places.ts';
 import { companyProxyFor } from './company-proxy.ts';
 import { launchInspector } from './inspect/launch.ts';
 import type { Vault } from './secrets/vault.ts';
+import type { Uplink } from './uplink.ts';
 
 async function vaultNote(vault: Vault): Promise<string | null> {
   const inFiles = vault.list().filter(({ storage }) => storage === 'file');
@@ -30,16 +31,16 @@ async function inspectorNote(places: Places): Promise<string | null> {
   return `${subject} holds no secrets, but is not confined.${remedy}`;
 }
 
-function proxyNote(): string | null {
+function proxyNote({ proxyEnv }: Uplink): string | null {
   const elsewhere = { host: 'example.invalid', port: 443, target: 'example.invalid:443' };
-  const proxy = companyProxyFor(process.env, elsewhere, false) ?? companyProxyFor(process.env, elsewhere, true);
+  const proxy = companyProxyFor(proxyEnv, elsewhere, false) ?? companyProxyFor(proxyEnv, elsewhere, true);
   return (
     proxy &&
     `Connections go through the proxy at ${proxy.host}, which looks names up itself: vetting of addresses is advisory.`
   );
 }
 
-export async function gatewayNotes(places: Places, vault: Vault): Promise<string[]> {
-  const notes = [vaultNote(vault), inspectorNote(places), Promise.resolve().then(proxyNote)];
+export async function gatewayNotes(places: Places, vault: Vault, uplink: Uplink): Promise<string[]> {
+  const notes = [vaultNote(vault), inspectorNote(places), Promise.resolve(uplink).then(proxyNote)];
   return (await Promise.all(notes.map((note) => note.catch(messageOf)))).filter((note) => note !== null);
 }

@@ -4,6 +4,7 @@ import type { Authority, Grant } from '../policy/decision.ts';
 import { LAST_BYTES_MS, LINGER_MS, MAX_HELD, MAX_OPEN } from './limits.ts';
 import { denial, Refusal } from './refusal.ts';
 import { reset } from './relay.ts';
+import type { Uplink } from './uplink.ts';
 
 function describe({ kind, target, http }: Request): string {
   if (kind === 'connect') return `a connection to ${target}`;
@@ -27,6 +28,10 @@ export class Passage {
     this.#all = all;
     this.stream = stream;
     this.#via = via;
+  }
+
+  get uplink(): Uplink {
+    return this.#all.uplink;
   }
 
   get authority(): Authority {
@@ -132,6 +137,7 @@ export class Passage {
 /** Every connection of one box. */
 export class Passages {
   readonly authority: Authority;
+  readonly uplink: Uplink;
   held = 0;
   /** How many times the rules or marks have changed. */
   changes = 0;
@@ -139,7 +145,8 @@ export class Passages {
   readonly #stopWatching: () => void;
   #closed = false;
 
-  constructor(authority: Authority) {
+  constructor(authority: Authority, uplink: Uplink) {
+    this.uplink = uplink;
     this.authority = authority;
     // Synchronous on purpose: sensitive data is delivered as soon as the listeners return.
     this.#stopWatching = authority.onChange(() => {

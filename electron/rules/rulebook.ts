@@ -86,7 +86,7 @@ export class Rulebook {
     return policy;
   }
 
-  /** The policy of a box that this broker runs. */
+  /** The policy of a running box. */
   ofRunning(boxId: string): BoxRules | undefined {
     return this.#boxes.get(boxId)?.policy;
   }
@@ -102,7 +102,7 @@ export class Rulebook {
     this.#options.emit({ type: 'changed', topic: 'rules' });
   }
 
-  /** Takes up what other brokers, the administrator and the projects' policy files have changed. */
+  /** Takes up what the administrator and the projects' policy files have changed. */
   refresh(): void {
     this.saveUses();
     const now = Date.now();

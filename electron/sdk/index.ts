@@ -121,7 +121,7 @@ async function log(client: Client, box: string | undefined): Promise<LogListing[
   return entries;
 }
 
-/** Connects to the running broker, else starts one in this process, where whatever would prompt is denied. */
+/** Connects to the broker, and starts one if there is none. With nobody there to ask, whatever would prompt is denied. */
 export async function connect(): Promise<Vitrine> {
   const client = await connectToBroker();
   const done = async (call: Promise<unknown>): Promise<void> => void (await call);

@@ -32,6 +32,9 @@ export class Attention {
   async start(): Promise<void> {
     await this.#client.call('events.watch', {});
     this.#follow(await this.#client.call('settings.get', {}));
+    // A broker that the app has joined is at work already.
+    for (const box of await this.#client.call('boxes.list', {})) this.#apply({ type: 'box', box });
+    for (const prompt of await this.#client.call('prompts.list', {})) this.#apply({ type: 'prompt', prompt });
     this.#draw();
   }
 

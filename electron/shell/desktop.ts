@@ -1,5 +1,5 @@
-import { app, shell } from 'electron';
-import { startBroker, type Broker } from '../broker/broker.ts';
+import { app, dialog, shell } from 'electron';
+import { Resident } from '../broker/resident.ts';
 import { messageOf } from '../contract/errors.ts';
 import { setChildScriptStarter } from '../system/child-script.ts';
 import { claimAppId } from './app-id.ts';
@@ -15,7 +15,7 @@ import { MainWindow } from './window.ts';
 const NETWORK_SETTINGS = /^((https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|SSH_AUTH_SOCK)$/i;
 
 interface Started {
-  broker: Broker;
+  broker: Resident;
   attention: Attention;
 }
 
@@ -28,7 +28,11 @@ export function openDesktop(): void {
   const start = async (): Promise<Started> => {
     const env = await environment;
     for (const [name, value] of Object.entries(env)) if (NETWORK_SETTINGS.test(name)) process.env[name] ??= value;
-    const broker = await startBroker({ role: 'app', platform: { openUrl: (url) => shell.openExternal(url) } });
+    const broker = await Resident.start({ role: 'app', openUrl: (url) => shell.openExternal(url) });
+    broker.lost.catch((error: unknown) => {
+      dialog.showErrorBox('Vitrine cannot go on', messageOf(error));
+      app.exit(1);
+    });
     const attention = new Attention(broker.openSession(env), window);
     await attention.start();
     return (started = { broker, attention });
@@ -48,7 +52,8 @@ export function openDesktop(): void {
   installMenu((command) => window.show({ type: 'command', command }));
   guardQuitting(
     window,
-    () => started?.attention.running ?? [],
+    // The boxes of a broker that the app has only joined go on without it.
+    () => (started && !started.broker.joined ? started.attention.running : []),
     async () => {
       await started?.broker.close();
       return started ? 0 : 1;

@@ -2,7 +2,7 @@ import type { Effect, Kind, Scope } from '../contract/requests.ts';
 import type { Entry } from '../policy/policy-file.ts';
 import type { Approval } from '../policy/suggest.ts';
 import { LAPSE_MS, rowId } from './rules.ts';
-import type { Store } from './store.ts';
+import type { Connection } from './connection.ts';
 
 const MOST_ANSWERS = 2000;
 
@@ -21,9 +21,9 @@ export interface StoredProjectPolicy {
 
 /** What the person has answered, apart from the rules that it made: cards, pack offers and project policies. */
 export class AnswerTable {
-  readonly #store: Store;
+  readonly #store: Connection;
 
-  constructor(store: Store) {
+  constructor(store: Connection) {
     this.#store = store;
   }
 

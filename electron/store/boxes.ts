@@ -1,6 +1,7 @@
 import type { Box, LightEvent } from '../contract/boxes.ts';
 import { VitrineError } from '../contract/errors.ts';
-import type { Store } from './store.ts';
+import { reveal } from '../contract/text.ts';
+import type { Connection } from './connection.ts';
 
 export interface Trifecta {
   /** The marks that cover the box. */
@@ -11,23 +12,21 @@ export interface Trifecta {
 
 export interface BoxRow {
   box: Box;
-  owner: string;
   trifecta: Trifecta;
 }
 
 function toRow(row: Record<string, unknown>): BoxRow {
   return {
     box: JSON.parse(String(row.box)) as Box,
-    owner: String(row.owner),
     trifecta: JSON.parse(String(row.trifecta)) as Trifecta,
   };
 }
 
-/** The boxes of every broker of this state folder, running and ended. */
+/** The boxes of this state folder, running and ended. */
 export class BoxTable {
-  readonly #store: Store;
+  readonly #store: Connection;
 
-  constructor(store: Store) {
+  constructor(store: Connection) {
     this.#store = store;
   }
 
@@ -38,8 +37,8 @@ export class BoxTable {
       const name = this.#freeName(box.name, chosen);
       const started = Date.parse(box.started);
       store
-        .statement('INSERT INTO boxes (id, name, owner, started, box, trifecta) VALUES (?, ?, ?, ?, ?, ?)')
-        .run(box.id, name, store.owners.self, started, JSON.stringify({ ...box, name }), JSON.stringify(trifecta));
+        .statement('INSERT INTO boxes (id, name, started, box, trifecta) VALUES (?, ?, ?, ?, ?)')
+        .run(box.id, name, started, JSON.stringify({ ...box, name }), JSON.stringify(trifecta));
       store
         .statement('INSERT INTO runs (box, time, folder, project, profile) VALUES (?, ?, ?, ?, ?)')
         .run(box.id, started, box.project, box.repository, box.profile);
@@ -79,16 +78,18 @@ export class BoxTable {
     return row ? toRow(row) : null;
   }
 
+  get(ref: string): BoxRow {
+    const row = this.find(ref);
+    if (row) return row;
+    throw new VitrineError('not-found', `There is no box ${reveal(ref)}. \`vitrine ls\` lists them.`);
+  }
+
   all(): BoxRow[] {
     return this.#store.statement('SELECT * FROM boxes ORDER BY started, rowid').all().map(toRow);
   }
 
-  /** Boxes that other brokers have not yet ended. */
-  runningElsewhere(): BoxRow[] {
-    return this.#store
-      .statement('SELECT * FROM boxes WHERE ended IS NULL AND owner != ?')
-      .all(this.#store.owners.self)
-      .map(toRow);
+  unended(): BoxRow[] {
+    return this.#store.statement('SELECT * FROM boxes WHERE ended IS NULL').all().map(toRow);
   }
 
   /** Ended boxes that are older than `before`, or not among the newest `keep`, and not known to hold a draft. */
@@ -110,7 +111,7 @@ export class BoxTable {
     this.#store.transaction(() => {
       this.#store.statement('DELETE FROM boxes WHERE id = ?').run(id);
       this.#store.statement('DELETE FROM marks WHERE key = ?').run(`box:${id}`);
-      this.#store.refusals.dismiss(id);
+      this.#store.statement('DELETE FROM refusals WHERE box = ?').run(id);
     });
   }
 

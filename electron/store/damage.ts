@@ -39,16 +39,14 @@ export function diagnose(file: string, error: unknown): unknown {
   return new DamagedStore(file, messageOf(error));
 }
 
-/**
- * SQLite takes an empty file for a new store. Another broker's first start also has one for a moment, but marks it only
- * once it is filled: so the size is read again after the mark. A file that has been removed is a wish to start afresh.
- */
+/** SQLite takes an empty file for a new store. A file that has been removed is a wish to start afresh. */
 export function assertNotEmptied(file: string): void {
-  const size = (): number | undefined => statSync(file, { throwIfNoEntry: false })?.size;
-  const found = size();
-  if (found === undefined) rmSync(file + MADE, { force: true });
-  if (found === 0 && existsSync(file + MADE) && size() === 0) throw new DamagedStore(file, 'it is empty');
+  const size = statSync(file, { throwIfNoEntry: false })?.size;
+  if (size === undefined) rmSync(file + MADE, { force: true });
+  if (size === 0 && existsSync(file + MADE)) throw new DamagedStore(file, 'it is empty');
 }
+
+export const isSuspect = (file: string): boolean => existsSync(file + SUSPECT);
 
 export function markAsMade(file: string): void {
   leaveMark(file + MADE);
@@ -56,7 +54,7 @@ export function markAsMade(file: string): void {
 
 /** Reads the whole of a store that is under suspicion. It may since have been restored, and is then cleared. */
 export function checkIfSuspect(file: string, db: Database): void {
-  if (!existsSync(file + SUSPECT)) return;
+  if (!isSuspect(file)) return;
   const verdict = db.prepare('PRAGMA integrity_check(1)').get()?.integrity_check;
   if (verdict !== 'ok') throw new DamagedStore(file, 'it fails its integrity check');
   rmSync(file + SUSPECT, { force: true });

@@ -1,6 +1,6 @@
 import type { LogEntry, LogQuery } from '../contract/log.ts';
 import type { Effect, Kind } from '../contract/requests.ts';
-import type { Store } from './store.ts';
+import type { Connection } from './connection.ts';
 
 export const LOG_DAYS = 90;
 export const LOG_ENTRIES = 200_000;
@@ -12,13 +12,13 @@ type NewEntry = Omit<LogEntry, 'id' | 'time'> & { time: number };
 
 /** Every decision. Entries are written in batches, which keeps the disk out of a connection's latency. */
 export class LogTable {
-  readonly #store: Store;
+  readonly #store: Connection;
   #pending: NewEntry[] = [];
   #timer: NodeJS.Timeout | undefined;
   /** Called after entries have been written. */
   onWritten: () => void = () => undefined;
 
-  constructor(store: Store) {
+  constructor(store: Connection) {
     this.#store = store;
   }
 

@@ -1,24 +1,11 @@
 import { messageOf, VitrineError } from '../contract/errors.ts';
 import { assertNotEmptied, checkIfSuspect, diagnose, markAsMade } from './damage.ts';
-import { DatabaseSync, isSqliteError, type Database } from './sqlite.ts';
+import { DatabaseSync, type Database } from './sqlite.ts';
 
 const BUSY_TIMEOUT_MS = 10_000;
 
 function formatOf(db: Database): number {
   return Number(db.prepare('PRAGMA user_version').get()?.user_version);
-}
-
-/** Switching a new file to WAL does not wait for other openers, as every other statement does. */
-function useWriteAheadLog(db: Database): void {
-  for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ;) {
-    try {
-      db.exec('PRAGMA journal_mode = WAL');
-      return;
-    } catch (error) {
-      if (!isSqliteError(error, 'busy') || Date.now() > deadline) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
-    }
-  }
 }
 
 function migrate(db: Database, migrations: readonly string[], isShared: () => boolean): void {
@@ -27,14 +14,14 @@ function migrate(db: Database, migrations: readonly string[], isShared: () => bo
   if (format > 0 && format < migrations.length && isShared()) {
     throw new VitrineError(
       'conflict',
-      'The store must be upgraded, and another Vitrine is using it. Quit that one and its boxes, then try again.',
+      'The store must be upgraded, and an older Vitrine is using it. Quit that one and its boxes, then try again.',
     );
   }
   for (const migration of migrations.slice(format)) db.exec(migration);
   db.exec(`PRAGMA user_version = ${Math.max(format, migrations.length).toString()}; COMMIT`);
 }
 
-/** Opens the store at the newest format. `isShared` says whether another broker has it open. */
+/** Opens the store at the newest format. `isShared` says whether an older Vitrine has it open. */
 export function openDatabase(file: string, migrations: readonly string[], isShared: () => boolean): Database {
   let db: Database | undefined;
   try {
@@ -49,7 +36,7 @@ export function openDatabase(file: string, migrations: readonly string[], isShar
       );
     }
     checkIfSuspect(file, db);
-    useWriteAheadLog(db);
+    db.exec('PRAGMA journal_mode = WAL');
     db.exec('PRAGMA synchronous = NORMAL');
     if (format < migrations.length) migrate(db, migrations, isShared);
     markAsMade(file);

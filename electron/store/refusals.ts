@@ -1,12 +1,12 @@
 import type { Refusal } from '../contract/prompts.ts';
 import type { Kind } from '../contract/requests.ts';
-import type { Store } from './store.ts';
+import type { Connection } from './connection.ts';
 
 /** Requests that were denied because nobody answered them. */
 export class RefusalTable {
-  readonly #store: Store;
+  readonly #store: Connection;
 
-  constructor(store: Store) {
+  constructor(store: Connection) {
     this.#store = store;
   }
 

@@ -4,7 +4,7 @@ import { shellWord } from '../contract/text.ts';
 import type { Clause, ClauseSource } from '../policy/clauses.ts';
 import type { Platform } from '../policy/path-key.ts';
 import { PACK_KEY, ruleKey } from '../policy/targets.ts';
-import type { Store } from './store.ts';
+import type { Connection } from './connection.ts';
 
 export const LAPSE_MS = 90 * 86_400_000;
 /** A box chooses what is looked up, so what is remembered of it has a bound, in characters. */
@@ -72,13 +72,13 @@ function toClause(row: Row): Clause {
  * are shared by every box until a rule changes. So neither a launch nor a decision grows with their number.
  */
 export class RuleTable {
-  readonly #store: Store;
+  readonly #store: Connection;
   readonly #platform: Platform;
   readonly #remembered = new Map<string, Map<string, readonly Clause[]>>();
   #rememberedSize = 0;
   #revision: unknown;
 
-  constructor(store: Store, platform: Platform) {
+  constructor(store: Connection, platform: Platform) {
     this.#store = store;
     this.#platform = platform;
     this.changed();

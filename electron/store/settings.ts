@@ -1,11 +1,11 @@
 import { DEFAULT_SETTINGS, type Settings } from '../contract/settings.ts';
-import type { Store } from './store.ts';
+import type { Connection } from './connection.ts';
 
 /** The person's settings, and the few switches that must outlast a restart. */
 export class SettingTable {
-  readonly #store: Store;
+  readonly #store: Connection;
 
-  constructor(store: Store) {
+  constructor(store: Connection) {
     this.#store = store;
   }
 

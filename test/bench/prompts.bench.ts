@@ -4,8 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import type { Client } from '../../electron/contract/api.ts';
 import { shellWord } from '../../electron/contract/text.ts';
-import { dialBroker } from '../../electron/control/client.ts';
-import { findPlaces } from '../../electron/system/places.ts';
+import { connectToBroker } from '../../electron/control/connect.ts';
 import { root } from '../support/checkout.ts';
 import { Machine } from '../support/machine.ts';
 import { jsonLines } from '../support/process.ts';
@@ -88,7 +87,7 @@ class Person {
 
     this.machine.adoptEnv();
     await this.machine.serve();
-    this.#client = (await dialBroker(findPlaces()))!;
+    this.#client = await connectToBroker();
     this.machine.defer(() => this.#client.close());
     this.#client.onEvent((event) => {
       if (event.type !== 'prompt') return;

@@ -7,8 +7,8 @@ import { snapshot } from '../support/trees.ts';
 
 const FILES = { edit: 'a\n', gone: 'b\n', 'folder/inner': 'c\n', file: 'd\n' };
 const SCRIPT = `echo more >> edit; rm gone file; rm -r folder; echo now > folder; mkdir file; ln -s ../edit file/link`;
-const TRANSACTION = { DIE_FROM: '^mkdir .*/applying$' };
-const ROLL_BACK = { DIE_ON: '/proc/self/fd/' };
+const TRANSACTION = { VITRINE_DIE_FROM: '^mkdir .*/applying$' };
+const ROLL_BACK = { VITRINE_DIE_ON: '/proc/self/fd/' };
 
 for (const disks of ['one disk', 'two disks']) {
   test(`apply on ${disks}, killed before each step, is rolled back whole or complete`, async ({
@@ -27,7 +27,9 @@ for (const disks of ['one disk', 'two disks']) {
 
     let halfway = 0;
     for (let step = 1; isDeepStrictEqual(snapshot(project.path), before); step++) {
-      expect((await vitrine(['apply', 'b'], dyingAt(step, TRANSACTION))).signal, `step ${step}`).toBe('SIGKILL');
+      expect((await vitrine(['apply', 'b'], dyingAt(step, TRANSACTION))).stderr, `step ${step}`).toContain(
+        'The broker has gone',
+      );
       if (isDeepStrictEqual(snapshot(project.path), before) && halfway === 0) continue;
       halfway++;
       // The roll-back is killed too, at a point that varies.

@@ -145,7 +145,7 @@ test('apple-container: a broker that takes itself for a Mac leaves out what a Ma
   symlinkSync(nativeHelper('vitrine-guest'), home.folder('native').join(`vitrine-guest-${process.arch}`));
   const pretend = await home.write('mac.cjs', "Object.defineProperty(process, 'platform', { value: 'darwin' });");
   const env = {
-    NODE_OPTIONS: `--require ${pretend}`,
+    VITRINE_NODE_OPTIONS: `--require ${pretend}`,
     VITRINE_NATIVE: home.join('native'),
     PATH: `${home.join('tools/bin')}:${machine.env.PATH}`,
   };

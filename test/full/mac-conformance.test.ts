@@ -13,7 +13,7 @@ async function prepare(machine: Machine) {
   const native = machine.home.folder('native');
   symlinkSync(join(root, 'dist/native/vitrine-guest'), native.join(`vitrine-guest-${process.arch}`));
   machine.env.VITRINE_NATIVE = native.path;
-  machine.env.NODE_OPTIONS = `--import=${pathToFileURL(join(root, 'test/support/mac/pretend.js')).href}`;
+  machine.env.VITRINE_NODE_OPTIONS = `--import=${pathToFileURL(join(root, 'test/support/mac/pretend.js')).href}`;
   await setUpStandIn(machine, 'apple-container');
 }
 

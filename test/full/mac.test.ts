@@ -15,7 +15,7 @@ const UNTESTED_BROKER = `
   (await import('node:module')).registerHooks({
     resolve: (name, context, next) => next(name === './first-use.ts' ? untested : name, context),
   });
-  await (await import('${root}/electron/broker/broker.ts')).startBroker({ role: 'serve' });
+  await (await import('${root}/electron/broker/resident.ts')).Resident.start({ role: 'serve' });
   console.log('ready');
   process.stdin.resume();`;
 

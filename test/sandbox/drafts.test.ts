@@ -1,7 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dialBroker } from '../../electron/control/client.ts';
-import { findPlaces } from '../../electron/system/places.ts';
+import { connectToBroker } from '../../electron/control/connect.ts';
 import { diff, dyingAt, work } from '../support/drafts.ts';
 import { expect, test, until } from '../support/sandbox.ts';
 import { numberedLines, snapshot } from '../support/trees.ts';
@@ -333,7 +332,7 @@ test('forks are compared by a check that leaves no trace, and one is kept', asyn
   expect((await vitrine.json(['disk'])).map(({ name }) => name)).toEqual(['try-2']);
 });
 
-test('an apply under way is left alone by other brokers, and rolled back once its own has died', async ({
+test('an apply under way is rolled back by the next broker, once its own has died', async ({
   machine,
   project,
   vitrine,
@@ -341,13 +340,10 @@ test('an apply under way is left alone by other brokers, and rolled back once it
   for (const name of ['a', 'b', 'c']) await project.write(name, 'old');
   await work(machine, 'x', 'for name in a b c; do printf new > $name; done');
   const contents = () => Promise.all(['a', 'b', 'c'].map((name) => project.read(name)));
-  const applying = vitrine.spawn(['apply', 'x'], dyingAt(3, { DIE_ON: '^rename .*\\.new ', DIE_WITH: 'SIGSTOP' }));
-  await applying.waitFor('dying', 'stderr');
-  await vitrine.ok(['ls']);
+  const applying = await vitrine(['apply', 'x'], dyingAt(3, { VITRINE_DIE_ON: '^rename .*\\.new ' }));
+  expect(applying).toMatchObject({ code: 1, stderr: expect.stringContaining('The broker has gone') });
   expect(await contents()).toEqual(['new', 'new', 'old']);
 
-  applying.kill('SIGKILL');
-  await applying.done;
   await project.write('b', 'mine');
   await vitrine.ok(['ls']);
   expect([await contents(), await project.list()]).toEqual([
@@ -362,7 +358,7 @@ test('forks that want the same thing raise one prompt', async ({ machine, box, b
   const site = await origin.http('example.com', 'hi\n');
   const run = box.start(`curl -s ${site.url}`, ['--forks', '3']);
   machine.adoptEnv();
-  const client = (await dialBroker(findPlaces()))!;
+  const client = await connectToBroker();
   machine.defer(() => client.close());
   await until(async () => (await client.call('prompts.list', {}))[0]?.boxes.length === 3);
   expect(await broker.prompts()).toHaveLength(1);

@@ -37,7 +37,6 @@ test.for([
   { flags: ['--backend', 'seatbelt'], says: /seatbelt|macOS/ },
   { flags: ['--memory', 'lots'], says: /--memory takes a size/ },
   { flags: ['--policy', 'missing.json'], says: /missing\.json/ },
-  { flags: ['--detach'], says: /vitrine serve/ },
   { flags: ['--no-such-flag'], says: /unknown option/ },
 ])(
   'run $flags is refused in one message, and the command does not run',
@@ -174,7 +173,6 @@ test('a detached box outlives run, replays on attach, and needs --force to remov
   broker,
   vitrine,
 }) => {
-  const id = (await box.sh('echo hello; read line; echo "got $line"; sleep 600', ['--detach'])).stdout.trim();
   const terminal = await vitrine.terminal(['attach', id]);
   await terminal.waitFor('hello');
   terminal.type('typed\r');

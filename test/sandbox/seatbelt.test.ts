@@ -9,7 +9,7 @@ import { seatbeltOn } from '../../electron/backends/seatbelt/backend.ts';
 import { dialOwnServer } from '../../electron/backends/seatbelt/servers.ts';
 import type { BoxSocket, Warden } from '../../electron/backends/seatbelt/warden.ts';
 import { selfTest } from '../../electron/backends/self-test/self-test.ts';
-import { startBroker } from '../../electron/broker/broker.ts';
+import { Resident } from '../../electron/broker/resident.ts';
 import { findPlaces, type Places } from '../../electron/system/places.ts';
 import { root } from '../support/checkout.ts';
 import type { Machine } from '../support/machine.ts';
@@ -31,7 +31,7 @@ async function onMac(machine: Machine) {
   const standIn = standInMac(machine.home.join('mac'));
   current.mac = standIn.mac;
   machine.adoptEnv();
-  const broker = await startBroker({ role: 'serve' });
+  const broker = await Resident.start({ role: 'serve' });
   machine.defer(() => broker.close());
   const client = broker.openSession({});
   const nextPrompt = () => until(async () => (await client.call('prompts.list', {})).find(({ held }) => held));

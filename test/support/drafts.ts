@@ -17,7 +17,13 @@ export async function diff(machine: Machine, name: string) {
 
 export const COMMIT = 'git -c user.name=Agent -c user.email=agent@example.com commit -q';
 
-/** The environment that ends `vitrine` just before its `step`th change to the file system. */
+/** The environment that ends the broker that a command starts, just before its `step`th change to the file system. */
 export function dyingAt(step: number, more: Record<string, string> = {}) {
-  return { env: { NODE_OPTIONS: `--import=${import.meta.dirname}/die-at-step.js`, DIE_AT: String(step), ...more } };
+  return {
+    env: {
+      VITRINE_NODE_OPTIONS: `--import=${import.meta.dirname}/die-at-step.js`,
+      VITRINE_DIE_AT: String(step),
+      ...more,
+    },
+  };
 }

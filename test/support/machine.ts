@@ -1,11 +1,14 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { dial } from '../../electron/control/client.ts';
+import { findPlaces } from '../../electron/system/places.ts';
 import { Broker } from './broker.ts';
 import { cli, root } from './checkout.ts';
 import { Folder, removeTree } from './folder.ts';
 import { accountInTestHost, type Account } from './account.ts';
-import { jsonLines, Running, type Env, type RunOptions } from './process.ts';
+import { isRunning, jsonLines, Running, type Env, type RunOptions } from './process.ts';
 import type { TerminalOptions } from './terminal.ts';
+import { until } from './wait.ts';
 
 /** One person's computer: a throw-away home with a project, a state folder, and the built `vitrine` to run. */
 export class Machine {
@@ -23,6 +26,24 @@ export class Machine {
     this.stateDir = stateDir;
     this.env = env;
     this.defer(() => [home, ...leftovers].forEach(removeTree));
+    this.defer(() => this.stopBroker());
+  }
+
+  /** The process of the broker that a command has started, while there is one. */
+  async brokerPid() {
+    const client = await dial(findPlaces(this.env));
+    // A greeting could make it give way. Without one, it only says who it is.
+    const refusal = await client?.call('broker.info', {}).catch(String);
+    await client?.close();
+    return Number(/A Vitrine broker \(process (\d+)/.exec(String(refusal))?.[1]) || null;
+  }
+
+  /** Ends the broker that a command has started, as if it had been idle for long enough. */
+  async stopBroker(signal: NodeJS.Signals = 'SIGTERM') {
+    const pid = await this.brokerPid();
+    if (pid === null || !isRunning(pid)) return;
+    process.kill(pid, signal);
+    await until(() => !isRunning(pid), 'the broker to end');
   }
 
   /** Runs at `close`, last first. */

@@ -1,4 +1,5 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { matches, until } from './wait.ts';
 
 export type Env = Record<string, string | undefined>;
@@ -24,6 +25,16 @@ export function jsonLines<T = any>(text: string): T[] {
     .split('\n')
     .filter(Boolean)
     .map((line) => JSON.parse(line));
+}
+
+/** One that has ended but has not been collected, as an orphan may not be for a while, does not count. */
+export function isRunning(pid: number) {
+  try {
+    process.kill(pid, 0);
+    return process.platform !== 'linux' || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
 }
 
 /** A program whose output is collected while it runs. */

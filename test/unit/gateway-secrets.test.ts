@@ -261,7 +261,7 @@ describe('the CA', () => {
     writeFileSync(join(state, 'company.pem'), company.key + company.cert);
     vi.stubEnv('NODE_EXTRA_CA_CERTS', join(state, 'company.pem'));
     onTestFinished(() => void vi.unstubAllEnvs());
-    const { path } = new BoxTrust(state).forBox().mount.source as { path: string };
+    const { path } = new BoxTrust(state).forBox(process.env).mount.source as { path: string };
     const files = readdirSync(path).map((name) => readFileSync(join(path, name), 'utf8'));
     expect(
       files.filter((text) => text.includes(new BoxTrust(state).ca.cert) && text.includes(company.cert)),

@@ -9,6 +9,7 @@ import { expect, test as base } from 'vitest';
 import type { Client } from '../../electron/contract/api.ts';
 import { clientOn } from '../../electron/control/client.ts';
 import { dialGuarded, listenGuarded } from '../../electron/control/guarded-pipe.ts';
+import { ownIdentity } from '../../electron/control/handshake.ts';
 import { serve } from '../../electron/control/server.ts';
 import { findPlaces, pipeRecord, type Places } from '../../electron/system/places.ts';
 
@@ -23,6 +24,12 @@ const test = base.extend<{ places: Places }>({
 const recordOf = (places: Places) =>
   JSON.parse(fs.readFileSync(pipeRecord(places, 'control'), 'utf8')) as { address: string; key: string; pid: number };
 
+async function greeted(socket: Socket) {
+  const client = clientOn(socket);
+  await client.call('hello' as never, ownIdentity() as never);
+  return client;
+}
+
 /** A broker that answers each call with its parameters. Its sessions end when `mayEnd` does. */
 async function echoingBroker(places: Places, mayEnd = Promise.resolve()) {
   const seen = { sessions: 0, askedToClose: 0 };
@@ -31,7 +38,8 @@ async function echoingBroker(places: Places, mayEnd = Promise.resolve()) {
     const { promise: closed, resolve } = Promise.withResolvers<void>();
     const close = () => (seen.askedToClose++, mayEnd.then(resolve));
     const call = ((_: string, params: unknown) => Promise.resolve(params)) as Client['call'];
-    serve(socket, { closed, close, call, onEvent: () => () => undefined });
+    const session = { closed, close, call, onEvent: () => () => undefined };
+    serve(socket, { welcome: { ...ownIdentity(), role: 'serve', pid: 1 }, admit: () => session, isLeaving: false });
   });
   return { seen, stop };
 }
@@ -54,7 +62,7 @@ async function impostor(places: Places, answer: (socket: Socket, challenge: Buff
 
 test('a client with the key gets a session, and its first call arrives whole', async ({ places }) => {
   const { seen, stop } = await echoingBroker(places);
-  const client = clientOn((await dialGuarded(places, 'control'))!);
+  const client = await greeted((await dialGuarded(places, 'control'))!);
   expect(await client.call('boxes.stop', { box: 'a' })).toEqual({ box: 'a' });
   await client.close();
   expect(seen.sessions).toBe(1);
@@ -66,7 +74,7 @@ test("closing waits for the session's end without half-closing, which a named pi
   const mayEnd = Promise.withResolvers<void>();
   const { seen } = await echoingBroker(places, mayEnd.promise);
   const socket = (await dialGuarded(places, 'control'))!;
-  const client = clientOn(socket);
+  const client = await greeted(socket);
   const closing = client.close();
   await expect.poll(() => seen.askedToClose).toBe(1);
   expect(socket.writable).toBe(true);

@@ -30,7 +30,7 @@ test('a migration that fails, or finds the store in use, changes nothing', ({ st
   const file = join(state, 'a.db');
   openDatabase(file, [first], alone).close();
   expect(() => openDatabase(file, [first, `${second}; NONSENSE`], alone)).toThrow('Cannot open the store');
-  expect(() => openDatabase(file, [first, second], () => true)).toThrow('another Vitrine is using it');
+  expect(() => openDatabase(file, [first, second], () => true)).toThrow('an older Vitrine is using it');
   const db = openDatabase(file, [first], () => true);
   expect(db.prepare('SELECT * FROM notes').all()).toEqual([{ text: 'kept' }]);
   db.close();
@@ -59,14 +59,6 @@ test('an empty file is a first start only until the store has been made, or once
   expect(() => new Store(state)).toThrow('is damaged (it is empty)');
   rmSync(file);
   new Store(state).close();
-});
-
-test('a broker is alive for as long as it holds its lock', ({ state }) => {
-  const [a, b] = [new Store(state), new Store(state)];
-  expect(a.owners.isAlive(b.owners.self)).toBe(true);
-  b.close();
-  expect(a.owners.isAlive(b.owners.self)).toBe(false);
-  a.close();
 });
 
 test('the log keeps only what is young enough and among the newest', ({ state }) => {

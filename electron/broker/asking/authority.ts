@@ -1,29 +1,28 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../contract/errors.ts';
+import type { Emit } from '../../contract/events.ts';
 import type { Request } from '../../contract/requests.ts';
 import { shellWord } from '../../contract/text.ts';
 import type { Allowed, Authority, Decision, Denied, FileGrant, Undecided, Verdict } from '../../policy/decision.ts';
 import type { PathPattern } from '../../policy/path-pattern.ts';
+import type { Store } from '../../store/store.ts';
 import { isWithin } from '../../system/paths.ts';
 import { Allowance } from './allowance.ts';
-import type { BoxRules } from '../../rules/box-rules.ts';
+import type { BoxRules, LaunchOffer } from '../../rules/box-rules.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
-import { markKey, overlap, projectKeys } from './marks.ts';
-import type { Parts } from '../parts.ts';
 import type { Intent } from '../launch/intent.ts';
+import { denial, type Asker } from './asker.ts';
+import { markKey, projectKeys, type Marks } from './marks.ts';
+import type { Prompts } from './prompts.ts';
 
 const MOST_TARGET_LENGTH = 10_240;
 const MOST_REFUSALS = 200;
-/** Other brokers look for new marks four times a second. */
-const MARK_SPREADS_MS = 1000;
 
-export const denial = (reason: string, remedy: string | null = null): Denied => ({
-  effect: 'deny',
-  rule: null,
-  reason,
-  remedy,
-  quiet: false,
-});
+interface Needs {
+  store: Store;
+  marks: Marks;
+  prompts: Prompts;
+  emit: Emit;
+}
 
 /** The marks that cover a box. It reads the project whatever its workspace, so the project's mark is always one. */
 export function coveringMarks({ boxId, resume, lastingHome, project }: Intent): string[] {
@@ -36,29 +35,28 @@ export function coveringMarks({ boxId, resume, lastingHome, project }: Intent): 
 }
 
 /** Turns one box's requests into verdicts: by its policy, else by a person, and always into the log. */
-export class BoxAuthority implements Authority {
+export class BoxAuthority implements Authority, Asker {
   readonly policy: BoxRules;
   readonly record: BoxRecord;
   readonly askSeconds: number;
-  readonly #parts: Parts;
+  readonly #needs: Needs;
   readonly #intent: Intent;
   readonly #listeners = new Set<() => void>();
   readonly #logAllowance = new Allowance(5000, 200);
   readonly #refused = new Set<string>();
   #unlogged = 0;
-  #marking: Promise<void> = Promise.resolve();
   #ended = false;
 
-  constructor(parts: Parts, intent: Intent, record: BoxRecord) {
-    this.#parts = parts;
+  constructor(needs: Needs, intent: Intent, record: BoxRecord) {
+    this.#needs = needs;
     this.#intent = intent;
     this.policy = intent.policy;
     this.record = record;
-    this.askSeconds = intent.options.askTimeout ?? parts.store.settings.get().askTimeout;
+    this.askSeconds = intent.options.askTimeout ?? needs.store.settings.get().askTimeout;
   }
 
   get markedAt(): number | null {
-    return this.#parts.marks.markedAt(this.record.trifecta.markKeys);
+    return this.#needs.marks.markedAt(this.record.trifecta.markKeys);
   }
 
   peek(request: Request): Decision {
@@ -78,15 +76,25 @@ export class BoxAuthority implements Authority {
     if (decision.effect !== 'ask') return this.conclude(request, decision, false);
     const absence = this.absence();
     if (absence !== null) return this.conclude(request, this.unanswered(request, decision, absence), false);
-    return this.#parts.prompts.ask(this, request, decision, signal);
+    return this.#needs.prompts.ask(this, request, decision, signal);
   }
 
   /** Why nobody can be asked, or null where somebody can. */
   absence(): string | null {
     if (!this.#intent.options.ask) return 'this box runs with prompts off';
-    if (this.#parts.role === 'embedded')
-      return 'nobody can be asked, as neither the app nor `vitrine serve` is running';
+    if (!this.#needs.prompts.isAttended(this.record)) return 'nobody can be asked, as the app is not open';
     return this.record.box.away ? 'the person is away' : null;
+  }
+
+  /** Shows a card that holds nothing up, if somebody is there to see it. */
+  offer(offer: LaunchOffer): void {
+    if (this.absence() === null) this.#needs.prompts.offer(this, offer);
+  }
+
+  /** Denies all that the box waits on, if nobody can be asked any more. */
+  withdrawIfAbsent(): void {
+    const why = this.absence();
+    if (why !== null) this.#needs.prompts.leave(this, (request, decision) => this.unanswered(request, decision, why));
   }
 
   /** Denies a request that needed a person, and keeps it for them to see later. */
@@ -97,13 +105,13 @@ export class BoxAuthority implements Authority {
     const key = `${kind} ${target}`;
     if (this.#refused.size < MOST_REFUSALS) this.#refused.add(key);
     if (this.#refused.has(key) && this.#logAllowance.take()) {
-      const missed = this.#intent.options.ask && this.#parts.role !== 'embedded';
+      const missed = this.#intent.options.ask && this.#needs.prompts.isAttended(this.record);
       try {
-        this.#parts.store.refusals.add(
+        this.#needs.store.refusals.add(
           { box: id, project: repository, kind, target, sensitive, afterMark, remedy },
           missed,
         );
-        this.#parts.emit({ type: 'changed', topic: 'refusals', box: id });
+        this.#needs.emit({ type: 'changed', topic: 'refusals', box: id });
       } catch {
         // The denial stands, whether or not the disk has room for it.
       }
@@ -119,10 +127,10 @@ export class BoxAuthority implements Authority {
   }
 
   /** Logs a verdict and does what must come before it takes effect. `asked` is true once for each prompt. */
-  async conclude(request: Request, verdict: Verdict, asked: boolean): Promise<Verdict> {
+  conclude(request: Request, verdict: Verdict, asked: boolean): Verdict {
     if (verdict.effect === 'allow' && verdict.sensitive) {
       try {
-        await this.mark(request);
+        this.mark(request);
       } catch (error) {
         return this.conclude(request, denial(`the box could not be marked: ${messageOf(error)}`), asked);
       }
@@ -134,9 +142,8 @@ export class BoxAuthority implements Authority {
     return verdict;
   }
 
-  /** Marks the box and all that it shares. Every way out of every box under the mark is cut before this resolves. */
-  mark(request: Request): Promise<void> {
-    const { marks, store } = this.#parts;
+  /** Marks the box and all that it shares. Every way out of every box under the mark is cut before this returns. */
+  mark(request: Request): void {
     const { id, workspace, repository, project } = this.record.box;
     const { lastingHome, profile } = this.#intent;
     // A draft writes to no lasting home, but for the sign-in file that it shares.
@@ -146,11 +153,7 @@ export class BoxAuthority implements Authority {
       ...(workspace === 'live' ? projectKeys(repository, project) : []),
       ...(sharesHome ? [markKey.home(lastingHome)] : []),
     ];
-    if (marks.add(keys, id, request)) {
-      const elsewhere = store.boxes.runningElsewhere().flatMap((row) => row.trifecta.markKeys);
-      if (keys.some((key) => elsewhere.some((other) => overlap(key, other)))) this.#marking = delay(MARK_SPREADS_MS);
-    }
-    return this.#marking;
+    this.#needs.marks.add(keys, id, request);
   }
 
   #noteUse(request: Request, { grant }: Allowed): void {
@@ -173,7 +176,7 @@ export class BoxAuthority implements Authority {
     const skipped =
       this.#unlogged > 0 ? ` (${String(this.#unlogged)} earlier decisions were past the log's rate limit)` : '';
     this.#unlogged = 0;
-    this.#parts.store.log.append({
+    this.#needs.store.log.append({
       box: id,
       project: repository,
       kind,
@@ -217,7 +220,8 @@ export class BoxAuthority implements Authority {
   close(): void {
     this.#ended = true;
     this.#listeners.clear();
-    this.#parts.prompts.leave(this, () => denial('the box ended before anyone answered'));
+    this.#needs.prompts.leave(this, () => denial('the box ended before anyone answered'));
     this.policy.close();
+    this.#needs.store.log.flush();
   }
 }

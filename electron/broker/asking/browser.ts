@@ -2,7 +2,6 @@ import { messageOf } from '../../contract/errors.ts';
 import type { Request } from '../../contract/requests.ts';
 import type { Authority } from '../../policy/decision.ts';
 import { Allowance } from './allowance.ts';
-import type { Platform } from '../parts.ts';
 import type { Ports } from '../boxes/ports.ts';
 
 /** How long a sign-in's callback port stays published. */
@@ -16,16 +15,19 @@ function loopbackPort(url: URL | null): number | null {
   return Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
 }
 
+/** Opens a checked http or https URL in the person's browser. Electron and plain Node do this differently. */
+export type OpenUrl = (url: string) => Promise<void>;
+
 interface Means {
   authority: Authority;
-  platform: Platform;
+  openUrl: OpenUrl;
   ports: Ports;
   listeningPorts(): Promise<number[]>;
 }
 
 /** Returns the function that opens a box's URLs in the person's browser. It resolves to null, or to why not. */
 export function browserFor(means: Means): (text: string, via?: string) => Promise<string | null> {
-  const { authority, platform, ports } = means;
+  const { authority, openUrl, ports } = means;
   const allowance = new Allowance(10, 0.2);
 
   /** A sign-in ends with the browser calling a port that the agent opened inside the box. */
@@ -59,7 +61,7 @@ export function browserFor(means: Means): (text: string, via?: string) => Promis
     try {
       if (own === null) await publishCallback(url);
       else url.host = `127.0.0.1:${String((await ports.publish(own)).hostPort)}`;
-      await platform.openUrl(url.href);
+      await openUrl(url.href);
       return null;
     } catch (error) {
       return messageOf(error);

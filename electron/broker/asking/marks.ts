@@ -34,23 +34,18 @@ export class Marks {
   readonly #store: Store;
   readonly #listeners = new Set<() => void>();
   #byKey = new Map<string, Mark[]>();
-  #loaded = '[]';
 
   constructor(store: Store) {
     this.#store = store;
-    this.refresh();
+    this.#load();
   }
 
   onChange(listener: () => void): void {
     this.#listeners.add(listener);
   }
 
-  /** Reads the marks again, and tells the listeners if they have changed. */
-  refresh(): void {
+  #load(): void {
     const rows = this.#store.statement('SELECT * FROM marks ORDER BY time').all();
-    const loaded = JSON.stringify(rows);
-    if (loaded === this.#loaded) return;
-    this.#loaded = loaded;
     this.#byKey = Map.groupBy(rows as unknown as (Mark & { key: string })[], (row) => row.key);
     for (const listener of this.#listeners) listener();
   }
@@ -75,13 +70,11 @@ export class Marks {
     }));
   }
 
-  /** Stores the mark, or throws. Returns false where this box already had this target, which changes nothing. */
-  add(keys: string[], box: string, { kind, target }: Request): boolean {
+  /** Stores the mark, or throws. A target that this box already had changes nothing. */
+  add(keys: string[], box: string, { kind, target }: Request): void {
     const has = (key: string): boolean =>
       (this.#byKey.get(key) ?? []).some((mark) => mark.box === box && mark.target === target);
-    if (keys.every(has)) return false;
-    this.#insert(keys, [{ box, kind, target, time: Date.now() }]);
-    return true;
+    if (!keys.every(has)) this.#insert(keys, [{ box, kind, target, time: Date.now() }]);
   }
 
   /** Data under the marks `from` is about to reach `to`. It is new there, so ways out allowed until now ask again. */
@@ -93,7 +86,6 @@ export class Marks {
   /** A draft may hold what its box read, so applying it marks the project. */
   carryToProject(boxId: string): void {
     const row = this.#store.boxes.find(boxId);
-    this.refresh();
     if (row) this.carry(row.trifecta.markKeys, projectKeys(row.box.repository, row.box.project));
   }
 
@@ -108,16 +100,15 @@ export class Marks {
         for (const box of new Set(marks.map((mark) => mark.box))) trim.run(key, box, MOST_EVENTS);
       }
     });
-    this.refresh();
+    this.#load();
   }
 
   clear(matches: (key: string) => boolean): void {
-    this.refresh();
     this.#store.durably(() => {
       for (const key of this.#byKey.keys()) {
         if (matches(key)) this.#store.statement('DELETE FROM marks WHERE key = ?').run(key);
       }
     });
-    this.refresh();
+    this.#load();
   }
 }

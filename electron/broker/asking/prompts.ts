@@ -1,12 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { VitrineError } from '../../contract/errors.ts';
+import type { Emit } from '../../contract/events.ts';
 import type { AnswerInput, Prompt } from '../../contract/prompts.ts';
 import type { Request } from '../../contract/requests.ts';
 import { reveal } from '../../contract/text.ts';
 import type { Denied, Undecided, Verdict } from '../../policy/decision.ts';
-import { denial, type BoxAuthority } from './authority.ts';
 import type { Answer, LaunchOffer } from '../../rules/box-rules.ts';
-import type { Parts } from '../parts.ts';
+import type { BoxRecord } from '../boxes/box-record.ts';
+import type { Caller } from '../caller.ts';
+import { denial, type Asker } from './asker.ts';
+import type { Marks } from './marks.ts';
 
 const MOST_PROMPTS_PER_BOX = 32;
 /** A launch offer holds nothing up, so it can wait much longer than a request. */
@@ -14,7 +17,7 @@ const OFFER_SECONDS = 3600;
 
 interface Waiter {
   request: Request;
-  resolve(verdict: Promise<Verdict> | Verdict): void;
+  resolve(verdict: Verdict): void;
 }
 
 interface Open {
@@ -23,7 +26,7 @@ interface Open {
   /** What it is about: a held request, or an offer made at launch. */
   subject: { request: Request; decision: Undecided } | { offer: LaunchOffer };
   /** The boxes that wait on it. A box stays when its callers give up, since they tend to retry. */
-  members: Map<BoxAuthority, Set<Waiter>>;
+  members: Map<Asker, Set<Waiter>>;
   timer: NodeJS.Timeout;
 }
 
@@ -50,11 +53,24 @@ function checkedAnswer(prompt: Prompt, input: AnswerInput): Answer {
 
 /** The requests that are held for a person. */
 export class Prompts {
-  readonly #parts: Parts;
+  readonly #marks: Marks;
+  readonly #emit: Emit;
+  readonly #attendants = new Set<(box: BoxRecord) => boolean>();
   readonly #byKey = new Map<string, Open>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(marks: Marks, emit: Emit) {
+    this.#marks = marks;
+    this.#emit = emit;
+  }
+
+  /** For as long as this session lasts, it shows a person the cards of the boxes that `shows` picks. */
+  attend(session: Caller, shows: (box: BoxRecord) => boolean): void {
+    this.#attendants.add(shows);
+    session.onClose(() => void this.#attendants.delete(shows));
+  }
+
+  isAttended(box: BoxRecord): boolean {
+    return this.#attendants.values().some((shows) => shows(box));
   }
 
   list(): Prompt[] {
@@ -62,7 +78,7 @@ export class Prompts {
   }
 
   /** Holds a request. Those that would make the same card share one, across forks too unless it is for one box only. */
-  ask(box: BoxAuthority, request: Request, decision: Undecided, signal?: AbortSignal): Promise<Verdict> {
+  ask(box: Asker, request: Request, decision: Undecided, signal?: AbortSignal): Promise<Verdict> {
     const gaveUp = denial('the request was withdrawn');
     if (signal?.aborted) return Promise.resolve(gaveUp);
     return new Promise((resolve) => {
@@ -82,7 +98,7 @@ export class Prompts {
     });
   }
 
-  #hold(box: BoxAuthority, decision: Undecided, waiter: Waiter): void {
+  #hold(box: Asker, decision: Undecided, waiter: Waiter): void {
     const { request } = waiter;
     const { id, group } = box.record.box;
     const { sensitive, afterMark, reason } = decision;
@@ -95,7 +111,7 @@ export class Prompts {
         waiter.resolve(box.conclude(request, box.unanswered(request, decision, why), false));
         return;
       }
-      const afterReading = afterMark ? this.#parts.marks.events(box.record.trifecta.markKeys).map((e) => e.target) : [];
+      const afterReading = afterMark ? this.#marks.events(box.record.trifecta.markKeys).map((e) => e.target) : [];
       const card = { ...request, ...box.policy.offer(request, decision), sensitive, reason };
       open = this.#open(
         key,
@@ -112,7 +128,7 @@ export class Prompts {
   }
 
   /** Shows a card that holds nothing up. */
-  offer(box: BoxAuthority, offer: LaunchOffer): void {
+  offer(box: Asker, offer: LaunchOffer): void {
     const { kind, target, reason, detail } = offer;
     const key = JSON.stringify([box.record.box.repository, kind, target, detail]);
     const card = { kind, target, reason, detail, ...offer.offer, sensitive: false, afterReading: [], held: false };
@@ -122,7 +138,7 @@ export class Prompts {
 
   #open(
     key: string,
-    box: BoxAuthority,
+    box: Asker,
     subject: Open['subject'],
     card: Omit<Prompt, 'id' | 'box' | 'boxes' | 'created' | 'expires'>,
   ): Open {
@@ -146,7 +162,7 @@ export class Prompts {
     return open;
   }
 
-  #join(open: Open, box: BoxAuthority): Set<Waiter> {
+  #join(open: Open, box: Asker): Set<Waiter> {
     let waiters = open.members.get(box);
     if (!waiters) {
       open.members.set(box, (waiters = new Set()));
@@ -161,18 +177,18 @@ export class Prompts {
     if (first === undefined) {
       clearTimeout(open.timer);
       this.#byKey.delete(open.key);
-      this.#parts.emit({ type: 'prompt-ended', prompt: open.prompt.id });
+      this.#emit({ type: 'prompt-ended', prompt: open.prompt.id });
     } else {
       open.prompt = { ...open.prompt, box: first, boxes };
-      this.#parts.emit({ type: 'prompt', prompt: open.prompt });
+      this.#emit({ type: 'prompt', prompt: open.prompt });
     }
   }
 
   /** Ends the wait of some of a prompt's boxes, and the prompt once none is left. */
   #settle(
     open: Open,
-    verdictFor: (box: BoxAuthority, request: Request, decision: Undecided) => Verdict | Undecided,
-    boxes: BoxAuthority[] = [...open.members.keys()],
+    verdictFor: (box: Asker, request: Request, decision: Undecided) => Verdict | Undecided,
+    boxes: Asker[] = [...open.members.keys()],
   ): void {
     const leaving = boxes.map((box) => ({ box, waiters: [...(open.members.get(box) ?? [])] }));
     for (const box of boxes) open.members.delete(box);
@@ -227,7 +243,7 @@ export class Prompts {
     for (const open of [...this.#byKey.values()]) {
       if (!('request' in open.subject)) continue;
       const { request, decision } = open.subject;
-      const isSame = (box: BoxAuthority): boolean => {
+      const isSame = (box: Asker): boolean => {
         const now = box.peek(request);
         return now.effect === 'ask' && now.afterMark === decision.afterMark;
       };
@@ -237,7 +253,7 @@ export class Prompts {
   }
 
   /** Denies all that a box waits on. */
-  leave(box: BoxAuthority, deny: (request: Request, decision: Undecided) => Denied): void {
+  leave(box: Asker, deny: (request: Request, decision: Undecided) => Denied): void {
     for (const open of [...this.#byKey.values()]) {
       if (open.members.has(box)) this.#settle(open, (_, request, decision) => deny(request, decision), [box]);
     }

@@ -1,8 +1,18 @@
 import type { Box } from '../../contract/boxes.ts';
 import type { ChangeList, ChangeQuery, DiskEntry, FileDiff, Outcome, PatchPage } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import type { Emit } from '../../contract/events.ts';
 import type { Changes } from '../../workspace/changes.ts';
-import type { Parts } from '../parts.ts';
+import type { Workspaces } from '../../workspace/workspaces.ts';
+import type { Marks } from '../asking/marks.ts';
+import type { Boxes } from './boxes.ts';
+
+interface Needs {
+  boxes: Boxes;
+  workspaces: Workspaces;
+  marks: Marks;
+  emit: Emit;
+}
 
 function whyNothingIsStored({ workspace, state, profile, name }: Box): string {
   if (state === 'starting') return `${name} is still starting.`;
@@ -14,15 +24,15 @@ function whyNothingIsStored({ workspace, state, profile, name }: Box): string {
 
 /** A box's changes, by the box's id or name. */
 export class BoxChanges {
-  readonly #parts: Parts;
+  readonly #needs: Needs;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(needs: Needs) {
+    this.#needs = needs;
   }
 
   async list(ref: string, query: ChangeQuery): Promise<ChangeList> {
-    const box = this.#parts.boxes.get(ref);
-    if (this.#parts.workspaces.find(box.id) !== null) return this.#use(ref, (changes, id) => changes.list(id, query));
+    const box = this.#needs.boxes.get(ref);
+    if (this.#needs.workspaces.find(box.id) !== null) return this.#use(ref, (changes, id) => changes.list(id, query));
     return {
       workspace: box.workspace,
       unavailable: whyNothingIsStored(box),
@@ -48,7 +58,7 @@ export class BoxChanges {
   apply(ref: string, paths: string[], branch?: string): Promise<Outcome> {
     return this.#change(ref, (changes, id, box) => {
       // What a marked box wrote may hold what it read, and is about to be where other boxes can read it.
-      for (const each of this.#parts.workspaces.storage.record(id)?.boxes ?? []) this.#parts.marks.carryToProject(each);
+      for (const each of this.#needs.workspaces.storage.record(id)?.boxes ?? []) this.#needs.marks.carryToProject(each);
       const label = box.name.replace(/[^\w-]+/g, '-').replace(/^-|-$/g, '') || box.id;
       return changes.apply(id, { paths, branch, label });
     });
@@ -59,10 +69,10 @@ export class BoxChanges {
   }
 
   async discard(ref: string): Promise<void> {
-    const { id, name, workspace } = this.#parts.boxes.get(ref);
+    const { id, name, workspace } = this.#needs.boxes.get(ref);
     if (workspace === 'live') {
       const wayOn =
-        this.#parts.workspaces.find(id) === null
+        this.#needs.workspaces.find(id) === null
           ? 'Nor has it a checkpoint to go back to.'
           : 'Undo its changes instead.';
       throw new VitrineError('refused', `${name} works on the project itself, so it has no draft. ${wayOn}`);
@@ -74,19 +84,19 @@ export class BoxChanges {
   }
 
   async diskUse(): Promise<DiskEntry[]> {
-    const entries = await (await import('../../workspace/disk.ts')).listDiskUse(this.#parts.workspaces);
-    const names = new Map(this.#parts.boxes.list().map(({ id, name }) => [id, name]));
+    const entries = await (await import('../../workspace/disk.ts')).listDiskUse(this.#needs.workspaces);
+    const names = new Map(this.#needs.boxes.list().map(({ id, name }) => [id, name]));
     return entries.map((entry) => ({ ...entry, name: names.get(entry.box) ?? null })).sort((a, b) => b.bytes - a.bytes);
   }
 
   async prune(): Promise<{ removed: number; bytes: number }> {
-    const freed = await (await import('../../workspace/disk.ts')).prune(this.#parts.workspaces);
-    this.#parts.emit({ type: 'changed', topic: 'changes' });
+    const freed = await (await import('../../workspace/disk.ts')).prune(this.#needs.workspaces);
+    this.#needs.emit({ type: 'changed', topic: 'changes' });
     return freed;
   }
 
   async #use<T>(ref: string, use: (changes: Changes, id: string, box: Box) => Promise<T>): Promise<T> {
-    const { boxes, workspaces } = this.#parts;
+    const { boxes, workspaces } = this.#needs;
     const box = boxes.get(ref);
     const id = workspaces.find(box.id);
     if (id === null) throw new VitrineError('not-found', whyNothingIsStored(box));
@@ -95,6 +105,6 @@ export class BoxChanges {
 
   /** The event names no box: what one writes to the project bears on the others' merges. */
   #change<T>(ref: string, use: (changes: Changes, id: string, box: Box) => Promise<T>): Promise<T> {
-    return this.#use(ref, use).finally(() => this.#parts.emit({ type: 'changed', topic: 'changes' }));
+    return this.#use(ref, use).finally(() => this.#needs.emit({ type: 'changed', topic: 'changes' }));
   }
 }

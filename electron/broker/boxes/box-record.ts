@@ -1,28 +1,69 @@
+import { basename } from 'node:path';
 import type { Box, LightEvent } from '../../contract/boxes.ts';
+import type { Emit } from '../../contract/events.ts';
 import type { Request } from '../../contract/requests.ts';
-import type { Trifecta } from '../../store/boxes.ts';
-import type { Caller, Parts } from '../parts.ts';
+import type { BoxTable, Trifecta } from '../../store/boxes.ts';
+import type { Caller } from '../caller.ts';
+import type { Intent } from '../launch/intent.ts';
 
 const MOST_NOTICES = 20;
 const MOST_LIGHT_EVENTS = 50;
 /** Counters change with every request, so they are saved and announced this often at most. */
 const SAVE_MS = 200;
 
-/** What the person sees of one of this broker's boxes. Every change reaches the store and the watching sessions. */
+export function newBox(intent: Intent, away: boolean): Box {
+  const { boxId, options, project, profile, backend, workspace } = intent;
+  return {
+    id: boxId,
+    name:
+      options.name ??
+      (basename(project.folder)
+        .replace(/[^\p{L}\p{N}._-]+/gu, '-')
+        .replace(/^[._-]+/, '')
+        .slice(0, 40) ||
+        'box'),
+    project: project.folder,
+    repository: project.repository,
+    profile: profile.name,
+    backend: backend.name,
+    workspace,
+    state: 'starting',
+    exitCode: null,
+    reason: null,
+    detail: null,
+    command: intent.command,
+    terminal: options.terminal !== null,
+    group: options.group ?? null,
+    task: options.task ?? null,
+    started: new Date().toISOString(),
+    ended: null,
+    capabilities: backend.declared,
+    notices: [],
+    ports: [],
+    lights: { privateData: false, untrustedInput: false, wayOut: false },
+    away,
+    decided: 0,
+    asked: 0,
+  };
+}
+
+/** What the person sees of a running box. Every change reaches the store and the watching sessions. */
 export class BoxRecord {
   box: Box;
   readonly trifecta: Trifecta;
-  readonly #parts: Parts;
-  readonly #starter: Caller;
+  readonly starter: Caller;
+  readonly #table: BoxTable;
+  readonly #emit: Emit;
   #timer: NodeJS.Timeout | undefined;
 
   /** Throws where the name is taken. */
-  constructor(parts: Parts, box: Box, markKeys: string[], starter: Caller, nameWasChosen: boolean) {
-    this.#parts = parts;
-    this.#starter = starter;
+  constructor(table: BoxTable, emit: Emit, box: Box, markKeys: string[], starter: Caller, nameWasChosen: boolean) {
+    this.#table = table;
+    this.#emit = emit;
+    this.starter = starter;
     this.trifecta = { markKeys, untrustedInput: [], wayOut: [] };
-    this.box = { ...box, name: parts.store.boxes.insert(box, this.trifecta, nameWasChosen) };
-    parts.emit({ type: 'box', box: this.box });
+    this.box = { ...box, name: table.insert(box, this.trifecta, nameWasChosen) };
+    emit({ type: 'box', box: this.box });
   }
 
   update(changes: Partial<Box>): void {
@@ -30,11 +71,11 @@ export class BoxRecord {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     try {
-      this.#parts.store.boxes.update(this.box, this.trifecta);
+      this.#table.update(this.box, this.trifecta);
     } catch {
       // A full disk must not end a running box. The next change saves this one too.
     }
-    this.#parts.emit({ type: 'box', box: this.box });
+    this.#emit({ type: 'box', box: this.box });
   }
 
   #updateSoon(changes: Partial<Box>): void {
@@ -56,12 +97,12 @@ export class BoxRecord {
   notice(text: string): void {
     if (this.box.notices.includes(text)) return;
     this.#updateSoon({ notices: [...this.box.notices, text].slice(-MOST_NOTICES) });
-    this.#starter.send({ type: 'notice', box: this.box.id, text, passing: false });
+    this.starter.send({ type: 'notice', box: this.box.id, text, passing: false });
   }
 
   /** Reaches the command line that started the box, and is not kept. */
   tellStarter(text: string): void {
-    this.#starter.send({ type: 'notice', box: this.box.id, text, passing: true });
+    this.starter.send({ type: 'notice', box: this.box.id, text, passing: true });
   }
 
   light(which: 'untrustedInput' | 'wayOut', { kind, target }: Request): void {

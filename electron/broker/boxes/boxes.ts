@@ -1,30 +1,38 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Box, StartOptions } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { reveal } from '../../contract/text.ts';
+import type { Emit } from '../../contract/events.ts';
 import type { BoxRow } from '../../store/boxes.ts';
-import { randomId } from '../../system/short-names.ts';
-import { LiveBox } from './live-box.ts';
-import type { Caller, Parts } from '../parts.ts';
-import { formIntent } from '../launch/intent.ts';
+import type { Store } from '../../store/store.ts';
+import type { Workspaces } from '../../workspace/workspaces.ts';
+import type { Marks } from '../asking/marks.ts';
+import type { Caller } from '../caller.ts';
+import type { Intent, Planner } from '../launch/intent.ts';
 import type { LastWords } from '../terminal/history.ts';
+import type { LiveBox } from './live-box.ts';
 
 const MOST_RUNNING = 512;
 /** How many ended boxes' screens stay in memory. */
 const KEPT_SCREENS = 50;
 const DETACHED_SIZE = { cols: 120, rows: 40 };
 
-export const newBoxId = (): string => randomId(5);
+interface Needs {
+  store: Store;
+  marks: Marks;
+  workspaces: Workspaces;
+  emit: Emit;
+  plan: Planner;
+  makeBox: (intent: Intent, starter: Caller, away: boolean) => LiveBox;
+}
 
-/** Every box of the state folder. Those that this broker runs are live; the rest are rows in the store. */
+/** Every box of the state folder. The running ones are live; the rest are rows in the store. */
 export class Boxes {
-  readonly #parts: Parts;
+  readonly #needs: Needs;
   readonly #live = new Map<string, LiveBox>();
   readonly #lastWords = new Map<string, LastWords>();
   #closing = false;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(needs: Needs) {
+    this.#needs = needs;
   }
 
   get running(): LiveBox[] {
@@ -33,35 +41,27 @@ export class Boxes {
 
   /** Whether new boxes start in away mode. */
   get away(): boolean {
-    return this.#parts.store.settings.value('away') === true;
+    return this.#needs.store.settings.value('away') === true;
   }
 
   async start(asked: StartOptions, caller: Caller): Promise<Box> {
-    const parts = this.#parts;
+    const needs = this.#needs;
     if (asked.name !== undefined && !/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u.test(asked.name)) {
       throw new VitrineError(
         'usage',
         'A name is up to 64 letters, digits, spaces, dots and dashes, and starts with a letter or digit.',
       );
     }
-    if (asked.detach && parts.role === 'embedded') {
-      throw new VitrineError(
-        'refused',
-        'A detached box needs a broker that outlives this command. Start the app, or `vitrine serve`.',
-      );
-    }
     // Nobody holds a detached box's pipes, so it gets a terminal that can be watched later.
     const options = { ...asked, terminal: asked.terminal ?? (asked.detach ? DETACHED_SIZE : null) };
-    (await parts.backends.get(options.backend ?? parts.backends.defaultName)).expect?.();
-    parts.marks.refresh();
-    const intent = await formIntent(parts, newBoxId(), options, caller.env);
+    const intent = await needs.plan(options, caller.env);
     if (this.#closing) throw new VitrineError('cancelled', 'The broker is shutting down.');
     if (this.#live.size >= MOST_RUNNING) {
       throw new VitrineError('limit', `A broker runs ${String(MOST_RUNNING)} boxes at once at most.`);
     }
 
     const { boxId } = intent;
-    const live = new LiveBox(parts, intent, caller, this.away);
+    const live = needs.makeBox(intent, caller, this.away);
     this.#live.set(boxId, live);
     void live.ended.then((last) => {
       this.#live.delete(boxId);
@@ -73,7 +73,7 @@ export class Boxes {
       await live.start();
     } catch (error) {
       // A refused launch leaves nothing behind, unless it had taken over a draft.
-      parts.store.boxes.forgetRun(boxId);
+      needs.store.boxes.forgetRun(boxId);
       await this.remove(boxId, intent.resume === null || options.trial).catch(() => undefined);
       throw error;
     }
@@ -82,15 +82,14 @@ export class Boxes {
 
   row(ref: string): BoxRow {
     const live = this.#live.get(ref)?.record;
-    if (live) return { box: live.box, trifecta: live.trifecta, owner: this.#parts.store.owners.self };
-    const row = this.#parts.store.boxes.find(ref);
-    if (!row) throw new VitrineError('not-found', `There is no box ${reveal(ref)}. \`vitrine ls\` lists them.`);
+    if (live) return { box: live.box, trifecta: live.trifecta };
+    const row = this.#needs.store.boxes.get(ref);
     return this.#live.has(row.box.id) ? this.row(row.box.id) : row;
   }
 
   /** An ended box's mark can still be cleared, so its light is read from the marks. */
   #current({ box, trifecta }: BoxRow): Box {
-    const privateData = this.#parts.marks.markedAt(trifecta.markKeys) !== null;
+    const privateData = this.#needs.marks.markedAt(trifecta.markKeys) !== null;
     return this.#live.get(box.id)?.record.box ?? { ...box, lights: { ...box.lights, privateData } };
   }
 
@@ -99,10 +98,10 @@ export class Boxes {
   }
 
   list(): Box[] {
-    return this.#parts.store.boxes.all().map((row) => this.#current(row));
+    return this.#needs.store.boxes.all().map((row) => this.#current(row));
   }
 
-  /** Null where it has ended or is another broker's. */
+  /** Null where it has ended. */
   liveOrNull(ref: string): LiveBox | null {
     const live = this.#live.get(this.row(ref).box.id);
     return live && live.record.box.state !== 'ended' ? live : null;
@@ -124,30 +123,15 @@ export class Boxes {
 
   async whenEnded(ref: string): Promise<Box> {
     const live = this.liveOrNull(ref);
-    if (live) return live.ended.then(() => live.record.box);
-    while (this.get(ref).state !== 'ended') await delay(100);
-    return this.get(ref);
+    return live ? live.ended.then(() => live.record.box) : this.get(ref);
   }
 
   async stop(ref: string): Promise<Box> {
-    const { box, owner } = this.row(ref);
-    if (box.state === 'ended') return this.get(ref);
-    const live = this.liveOrNull(ref);
-    if (live) return live.stop();
-    const peer = await this.#parts.peers.dial(owner);
-    try {
-      return (await peer?.call('boxes.stop', { box: box.id })) ?? this.get(ref);
-    } catch {
-      // Stopping the box of `vitrine run` ends that broker too, which may be before it has replied.
-      await this.#parts.peers.sweep();
-      return this.get(ref);
-    } finally {
-      void peer?.close();
-    }
+    return this.liveOrNull(ref)?.stop() ?? this.get(ref);
   }
 
   async remove(ref: string, force: boolean): Promise<void> {
-    const { workspaces, store, emit } = this.#parts;
+    const { workspaces, store, emit } = this.#needs;
     const { id, name, state } = this.get(ref);
     if (state !== 'ended') {
       if (!force) throw new VitrineError('conflict', `${name} is still running. Stop it first, or add --force.`);

@@ -3,8 +3,9 @@ import { stripVTControlCharacters } from 'node:util';
 import { startSchema, type Box, type StartOptions } from '../../contract/boxes.ts';
 import type { CheckResult } from '../../contract/changes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
+import type { Caller } from '../caller.ts';
 import { terminalHandlers } from '../handlers/terminal.ts';
-import type { Caller, Parts } from '../parts.ts';
+import type { Boxes } from './boxes.ts';
 
 export interface Check {
   command: string[];
@@ -36,14 +37,13 @@ export function boundsOf(options: StartOptions): Bounds {
 
 /** Never rejects: a check that could not start has failed, and its output says why. */
 export async function runCheck(
-  parts: Parts,
+  boxes: Boxes,
   fork: Box,
   check: Check,
   bounds: Bounds | null,
   caller: Caller,
 ): Promise<CheckResult> {
-  const { boxes } = parts;
-  const terminal = terminalHandlers(parts);
+  const terminal = terminalHandlers(boxes);
   const began = performance.now();
   const decoder = new TextDecoder();
   let output = '';

@@ -3,27 +3,36 @@ import { join } from 'node:path';
 import type { Box, StartOptions } from '../../contract/boxes.ts';
 import type { CheckResult, Fork, Outcome } from '../../contract/changes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
+import type { Emit } from '../../contract/events.ts';
 import { plural, reveal } from '../../contract/text.ts';
 import { readRecord, writeRecords } from '../../workspace/storage/records.ts';
+import type { Workspaces } from '../../workspace/workspaces.ts';
+import type { Caller } from '../caller.ts';
 import type { BoxChanges } from './box-changes.ts';
+import type { Boxes } from './boxes.ts';
 import { boundsOf, runCheck, type Bounds, type Check } from './fork-check.ts';
-import type { Caller, Parts } from '../parts.ts';
 
 const CHECKS_AT_ONCE = 4;
+
+interface Needs {
+  boxes: Boxes;
+  workspaces: Workspaces;
+  emit: Emit;
+}
 
 const numberOf = ({ name }: Box): number => Number(/\d+$/.exec(name)?.[0]);
 
 /** Several drafts of one project, started, compared and chosen among together. */
 export class Forks {
-  readonly #parts: Parts;
+  readonly #needs: Needs;
   readonly #changes: BoxChanges;
   /** The command of each check under way, by fork. */
   readonly #checking = new Map<string, string[]>();
   /** Handed out by this broker, whether or not their boxes are listed yet. */
   readonly #stems = new Set<string>();
 
-  constructor(parts: Parts, changes: BoxChanges) {
-    this.#parts = parts;
+  constructor(needs: Needs, changes: BoxChanges) {
+    this.#needs = needs;
     this.#changes = changes;
   }
 
@@ -33,7 +42,7 @@ export class Forks {
     tasks: string[],
     caller: Caller,
   ): Promise<{ group: string; boxes: Box[] }> {
-    const { boxes } = this.#parts;
+    const { boxes } = this.#needs;
     if (options.workspace === 'live')
       throw new VitrineError('usage', 'Forks are drafts or copies; they cannot be live.');
     if (options.resume !== undefined) throw new VitrineError('usage', 'One draft cannot be resumed by several forks.');
@@ -87,7 +96,7 @@ export class Forks {
   }
 
   async check(group: string, check: Check, caller: Caller): Promise<Fork[]> {
-    const { workspaces, emit } = this.#parts;
+    const { workspaces, emit } = this.#needs;
     const forks = this.#members(group).filter(({ id }) => workspaces.find(id) !== null);
     if (forks.some(({ id }) => this.#checking.has(id)))
       throw new VitrineError('conflict', 'These forks are being checked already.');
@@ -97,7 +106,7 @@ export class Forks {
     const work = async (): Promise<void> => {
       for (const fork of queue) {
         try {
-          const result = await runCheck(this.#parts, fork, check, this.#bounds(fork), caller);
+          const result = await runCheck(this.#needs.boxes, fork, check, this.#bounds(fork), caller);
           const file = this.#file(fork, 'check');
           if (file !== null) await writeRecords(file, { result });
         } finally {
@@ -115,7 +124,7 @@ export class Forks {
   }
 
   async keep(ref: string, paths: string[], branch?: string): Promise<Outcome> {
-    const { boxes, workspaces } = this.#parts;
+    const { boxes, workspaces } = this.#needs;
     const kept = boxes.get(ref);
     if (kept.group === null) throw new VitrineError('usage', `${kept.name} is not a fork. Apply it instead.`);
     const outcome = await this.#changes.apply(kept.id, paths, branch);
@@ -134,14 +143,14 @@ export class Forks {
   }
 
   #members(group: string): Box[] {
-    const members = this.#parts.boxes.list().filter((box) => box.group === group);
+    const members = this.#needs.boxes.list().filter((box) => box.group === group);
     if (members.length === 0) throw new VitrineError('not-found', `There are no forks in the group ${reveal(group)}.`);
     return members.sort((a, b) => numberOf(a) - numberOf(b) || 0);
   }
 
   /** `fork`, then `fork2` and so on, so that each launch's names go together. */
   #freeStem(): string {
-    const taken = new Set(this.#parts.boxes.list().map(({ name }) => name.replace(/-\d+$/, '')));
+    const taken = new Set(this.#needs.boxes.list().map(({ name }) => name.replace(/-\d+$/, '')));
     let stem = 'fork';
     for (let count = 2; taken.has(stem) || this.#stems.has(stem); count++) stem = `fork${count}`;
     this.#stems.add(stem);
@@ -149,7 +158,7 @@ export class Forks {
   }
 
   #file({ id }: Box, name: 'check' | 'bounds'): string | null {
-    const { workspaces } = this.#parts;
+    const { workspaces } = this.#needs;
     const workspace = workspaces.find(id);
     return workspace === null ? null : join(workspaces.storage.folderOf(workspace), `${name}.json`);
   }

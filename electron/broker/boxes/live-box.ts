@@ -1,17 +1,15 @@
-import { basename } from 'node:path';
 import type { BoxHost, Exit, RunningBox } from '../../backends/backend.ts';
 import type { Box, EndReason, Port, Signal } from '../../contract/boxes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
-import { BoxAuthority, coveringMarks } from '../asking/authority.ts';
-import { BoxRecord } from './box-record.ts';
-import { browserFor } from '../asking/browser.ts';
-import { prepareBox, seedHome } from '../launch/prepare.ts';
-import type { Caller, Parts } from '../parts.ts';
+import type { BoxAuthority } from '../asking/authority.ts';
+import { browserFor, type OpenUrl } from '../asking/browser.ts';
 import { installLineFor } from '../launch/command.ts';
 import { fixedAccessOf } from '../launch/file-access.ts';
 import type { Intent } from '../launch/intent.ts';
+import { seedHome, type Launch, type Prepared } from '../launch/prepare.ts';
 import { MARKED_NOTICE } from '../launch/preview.ts';
+import type { BoxRecord } from './box-record.ts';
 import { Ports } from './ports.ts';
 import { Console } from '../terminal/console.ts';
 import type { LastWords } from '../terminal/history.ts';
@@ -22,43 +20,12 @@ const TIMED_OUT = 124;
 export const REFUSED = 125;
 const NOT_FOUND = 127;
 
-function newBox(intent: Intent, away: boolean): Box {
-  const { boxId, options, project, profile, backend, workspace } = intent;
-  return {
-    id: boxId,
-    name:
-      options.name ??
-      (basename(project.folder)
-        .replace(/[^\p{L}\p{N}._-]+/gu, '-')
-        .replace(/^[._-]+/, '')
-        .slice(0, 40) ||
-        'box'),
-    project: project.folder,
-    repository: project.repository,
-    profile: profile.name,
-    backend: backend.name,
-    workspace,
-    state: 'starting',
-    exitCode: null,
-    reason: null,
-    detail: null,
-    command: intent.command,
-    terminal: options.terminal !== null,
-    group: options.group ?? null,
-    task: options.task ?? null,
-    started: new Date().toISOString(),
-    ended: null,
-    capabilities: backend.declared,
-    notices: [],
-    ports: [],
-    lights: { privateData: false, untrustedInput: false, wayOut: false },
-    away,
-    decided: 0,
-    asked: 0,
-  };
+interface Needs {
+  prepare: (launch: Launch) => Promise<Prepared>;
+  openUrl: OpenUrl;
 }
 
-/** One box of this broker, from its launch to its end. */
+/** One box, from its launch to its end. */
 export class LiveBox {
   readonly intent: Intent;
   readonly record: BoxRecord;
@@ -67,7 +34,7 @@ export class LiveBox {
   readonly ports: Ports;
   /** Resolves once everything of the box has been cleared away. */
   readonly ended: Promise<LastWords>;
-  readonly #parts: Parts;
+  readonly #needs: Needs;
   readonly #finish: (last: LastWords) => void;
   readonly #cleanUp: (() => unknown)[] = [];
   readonly #cancel = new AbortController();
@@ -78,18 +45,13 @@ export class LiveBox {
   #endedBy: EndReason | null = null;
   #markedAt: number | null = null;
 
-  constructor(parts: Parts, intent: Intent, starter: Caller, away: boolean) {
+  constructor(needs: Needs, intent: Intent, record: BoxRecord, authority: BoxAuthority) {
     const { options } = intent;
-    this.#parts = parts;
+    const { starter } = record;
+    this.#needs = needs;
     this.intent = intent;
-    this.record = new BoxRecord(
-      parts,
-      newBox(intent, away),
-      coveringMarks(intent),
-      starter,
-      options.name !== undefined,
-    );
-    this.authority = new BoxAuthority(parts, intent, this.record);
+    this.record = record;
+    this.authority = authority;
     this.console = new Console(intent.boxId, options.terminal, options.detach ? null : starter);
     this.ports = new Ports(
       async (port) => this.running.dial(port),
@@ -114,14 +76,20 @@ export class LiveBox {
 
   /** Resolves when the command has started. If it rejects, the command has not run and the box is cleared away. */
   async start(): Promise<void> {
-    const { intent, record } = this;
+    const { intent, record, authority } = this;
     const { options } = intent;
     try {
       for (const notice of intent.notices) record.notice(notice);
       this.policyChanged();
       if (this.#markedAt !== null) record.notice(MARKED_NOTICE);
       await this.console.prepare();
-      const { plan, gateway } = await prepareBox(this.#parts, this, this.#cancel.signal, this.#cleanUp);
+      const { plan, gateway } = await this.#needs.prepare({
+        intent,
+        record,
+        authority,
+        signal: this.#cancel.signal,
+        cleanUp: this.#cleanUp,
+      });
       this.#gateway = gateway;
       for (const { port, hostPort } of this.#markedAt === null ? options.publish : []) {
         await this.publish(port, hostPort ?? port);
@@ -144,7 +112,7 @@ export class LiveBox {
     void this.#running.exited.then((exit) => this.#end(exit, output));
     if (this.#freezeAtStart) await this.setFrozen(true).catch(() => this.stop(0));
     if (this.authority.absence() !== null || record.box.state === 'ended') return;
-    for (const offer of intent.policy.launchOffers()) this.#parts.prompts.offer(this.authority, offer);
+    for (const offer of intent.policy.launchOffers()) authority.offer(offer);
   }
 
   #host(gateway: BoxGateway): BoxHost {
@@ -155,13 +123,13 @@ export class LiveBox {
       proxied: gateway.proxied.bind(gateway),
       captured: gateway.captured.bind(gateway),
       signing: gateway.signing.bind(gateway),
-      openUrl: browserFor({ authority, platform: this.#parts.platform, ports, listeningPorts }),
+      openUrl: browserFor({ authority, openUrl: this.#needs.openUrl, ports, listeningPorts }),
       hostLoopbackPorts: () => intent.policy.hostLoopbackPorts(),
       seed: (home, project) => seedHome(this, gateway, home, project),
       notice: record.notice.bind(record),
       fixedAccess: () => {
         const { sensitive, ...access } = fixedAccessOf(intent.policy, intent.project.folder, authority.markedAt);
-        for (const request of sensitive) void authority.mark(request);
+        for (const request of sensitive) authority.mark(request);
         return access;
       },
     };
@@ -196,9 +164,7 @@ export class LiveBox {
 
   setAway(away: boolean): void {
     this.record.update({ away });
-    const why = this.authority.absence();
-    if (why === null) return;
-    this.#parts.prompts.leave(this.authority, (request, decision) => this.authority.unanswered(request, decision, why));
+    this.authority.withdrawIfAbsent();
   }
 
   async setFrozen(frozen: boolean): Promise<void> {
@@ -258,7 +224,6 @@ export class LiveBox {
         this.record.notice(`Clearing up after the box failed: ${messageOf(error)}`);
       }
     }
-    this.#parts.store.log.flush();
     this.record.update({ state: 'ended', ended: new Date().toISOString(), ...this.#outcome(exit) });
     this.#finish(this.console.close(this.record.box));
   }

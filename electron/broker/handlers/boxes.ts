@@ -1,15 +1,18 @@
 import { existsSync, readdirSync } from 'node:fs';
 import type { boxMethods } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import type { Emit } from '../../contract/events.ts';
+import type { Store } from '../../store/store.ts';
+import type { Places } from '../../system/places.ts';
 import { findProject } from '../../system/project.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
 import { coveringMarks } from '../asking/authority.ts';
-import { newBoxId } from '../boxes/boxes.ts';
+import { markKey, overlap, projectKeys, type Marks } from '../asking/marks.ts';
+import type { Boxes } from '../boxes/boxes.ts';
 import type { LiveBox } from '../boxes/live-box.ts';
-import { markKey, overlap, projectKeys } from '../asking/marks.ts';
-import type { Handlers, Parts } from '../parts.ts';
+import type { Handlers } from '../caller.ts';
 import { summariseProfiles } from '../launch/command.ts';
-import { formIntent } from '../launch/intent.ts';
+import type { Planner } from '../launch/intent.ts';
 import { previewOf } from '../launch/preview.ts';
 import { homesOf } from '../launch/private-home.ts';
 import { forgetSharedSignIns } from '../launch/sign-in.ts';
@@ -19,18 +22,16 @@ type PanicAction = 'freeze' | 'thaw' | 'stop';
 const panic = (box: LiveBox, action: PanicAction): Promise<unknown> =>
   action === 'stop' ? box.stop(0) : box.setFrozen(action === 'freeze');
 
-async function panicEverywhere({ boxes, store, peers }: Parts, action: PanicAction): Promise<void> {
-  const elsewhere = store.boxes.runningElsewhere().map(async ({ box, owner }) => {
-    const peer = await peers.dial(owner);
-    // A broker that has gone has no boxes left.
-    await peer?.call('boxes.panic', { action, box: box.id }).catch(() => undefined);
-    void peer?.close();
-  });
-  await Promise.all([...boxes.running.map((box) => panic(box, action)), ...elsewhere]);
+interface Needs {
+  boxes: Boxes;
+  plan: Planner;
+  marks: Marks;
+  places: Places;
+  store: Store;
+  emit: Emit;
 }
 
-export function boxHandlers(parts: Parts): Handlers<typeof boxMethods> {
-  const { boxes, marks, places, store, emit } = parts;
+export function boxHandlers({ boxes, plan, marks, places, store, emit }: Needs): Handlers<typeof boxMethods> {
   const clearMarks = (matches: (key: string) => boolean): null => {
     const marked = boxes.list().filter((box) => box.lights.privateData);
     marks.clear(matches);
@@ -43,11 +44,11 @@ export function boxHandlers(parts: Parts): Handlers<typeof boxMethods> {
   return {
     'boxes.start': (options, caller) => boxes.start(options, caller),
     'boxes.preview': async (options, caller) => {
-      const intent = await formIntent(parts, newBoxId(), options, caller.env);
+      const intent = await plan(options, caller.env);
       return previewOf(intent, marks.markedAt(coveringMarks(intent)) !== null);
     },
     'boxes.list': async () => {
-      await Promise.all([parts.peers.sweep(), ...boxes.running.map((box) => box.lookForServers())]);
+      await Promise.all(boxes.running.map((box) => box.lookForServers()));
       return boxes.list();
     },
     'boxes.get': ({ box }) => boxes.get(box),
@@ -71,7 +72,7 @@ export function boxHandlers(parts: Parts): Handlers<typeof boxMethods> {
       return clearMarks((key) => markKeys.some((own) => overlap(own, key)));
     },
     'boxes.panic': async ({ action, box }) => {
-      await (box === undefined ? panicEverywhere(parts, action) : panic(boxes.live(box), action));
+      await Promise.all((box === undefined ? boxes.running : [boxes.live(box)]).map((each) => panic(each, action)));
       return null;
     },
     'ports.publish': ({ box, port, hostPort }) => boxes.live(box).publish(port, hostPort),

@@ -1,11 +1,9 @@
 import type { changeMethods } from '../../contract/changes.ts';
-import { BoxChanges } from '../boxes/box-changes.ts';
-import { Forks } from '../boxes/forks.ts';
-import type { Handlers, Parts } from '../parts.ts';
+import type { BoxChanges } from '../boxes/box-changes.ts';
+import type { Forks } from '../boxes/forks.ts';
+import type { Handlers } from '../caller.ts';
 
-export function changeHandlers(parts: Parts): Handlers<typeof changeMethods> {
-  const changes = new BoxChanges(parts);
-  const forks = new Forks(parts, changes);
+export function changeHandlers(changes: BoxChanges, forks: Forks): Handlers<typeof changeMethods> {
   return {
     'changes.list': ({ box, ...query }) => changes.list(box, query),
     'changes.file': ({ box, path }) => changes.file(box, path),

@@ -1,10 +1,12 @@
+import type { Emit } from '../../contract/events.ts';
 import type { ladderMethods } from '../../contract/ladder.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import type { Handlers, Parts } from '../parts.ts';
+import type { Places } from '../../system/places.ts';
+import type { Handlers } from '../caller.ts';
 
 const PROGRESS_EVERY_MS = 200;
 
-export function ladderHandlers({ places, emit }: Parts): Handlers<typeof ladderMethods> {
+export function ladderHandlers(places: Places, emit: Emit): Handlers<typeof ladderMethods> {
   let building: AbortController | null = null;
   let last = { text: '', at: 0 };
   const progress = (text: string, fraction: number | null): void => {

@@ -1,10 +1,29 @@
+import type { Emit } from '../../contract/events.ts';
 import type { promptMethods } from '../../contract/prompts.ts';
-import type { Handlers, Parts } from '../parts.ts';
+import { loadPublicSuffixes } from '../../rules/surroundings.ts';
+import type { Store } from '../../store/store.ts';
+import type { Prompts } from '../asking/prompts.ts';
+import type { Boxes } from '../boxes/boxes.ts';
+import type { Handlers } from '../caller.ts';
 
-export function promptHandlers({ prompts, boxes, store, emit }: Parts): Handlers<typeof promptMethods> {
+interface Needs {
+  prompts: Prompts;
+  boxes: Boxes;
+  store: Store;
+  emit: Emit;
+}
+
+export function promptHandlers({ prompts, boxes, store, emit }: Needs): Handlers<typeof promptMethods> {
   const idOf = (box: string | undefined): string | undefined => (box === undefined ? undefined : boxes.get(box).id);
   return {
     'prompts.list': () => prompts.list(),
+    'prompts.attend': ({ box, own }, caller) => {
+      const id = idOf(box);
+      // Only cards need the list. Should it fail to load, they offer no wildcard, which is the safe way to be wrong.
+      loadPublicSuffixes().catch(() => undefined);
+      prompts.attend(caller, (record) => (own ? record.starter === caller : id === undefined || record.box.id === id));
+      return null;
+    },
     'prompts.answer': (answer) => {
       prompts.answer(answer);
       return null;

@@ -3,20 +3,32 @@ import type { Scope } from '../../contract/requests.ts';
 import type { ProjectPolicy, ruleMethods } from '../../contract/rules.ts';
 import { exportRules } from '../../policy/rule-files.ts';
 import { PACK_PREFIX } from '../../policy/targets.ts';
+import type { Rulebook } from '../../rules/rulebook.ts';
 import { holderOf } from '../../store/rules.ts';
+import type { Store } from '../../store/store.ts';
 import { expandPath, isWithin } from '../../system/paths.ts';
+import type { Places } from '../../system/places.ts';
 import { findProject, type Project } from '../../system/project.ts';
-import type { Handlers, Parts } from '../parts.ts';
 import { explanationOf, imaginedBox, requestFor } from '../../rules/explain.ts';
 import { summarise } from '../../rules/insights.ts';
 import { allPacks, findPack, Packs } from '../../rules/packs.ts';
 import type { ProjectFile } from '../../rules/project-file.ts';
-import { loadPublicSuffixes } from '../../rules/surroundings.ts';
 import { checkedRule, importRules, ruleTarget } from '../../rules/written-rules.ts';
+import type { Marks } from '../asking/marks.ts';
+import type { Boxes } from '../boxes/boxes.ts';
+import type { Handlers } from '../caller.ts';
 
 interface Place {
   cwd?: string;
   project?: string;
+}
+
+interface Needs {
+  places: Places;
+  rulebook: Rulebook;
+  store: Store;
+  boxes: Boxes;
+  marks: Marks;
 }
 
 function describeFile(file: ProjectFile): ProjectPolicy {
@@ -24,12 +36,9 @@ function describeFile(file: ProjectFile): ProjectPolicy {
   return policy;
 }
 
-export function ruleHandlers(parts: Parts): Handlers<typeof ruleMethods> {
-  const { places, rulebook, store } = parts;
+export function ruleHandlers({ places, rulebook, store, boxes, marks }: Needs): Handlers<typeof ruleMethods> {
   const { home } = places;
   const { records } = rulebook;
-  // Should it fail to load, cards offer no wildcard, which is the safe way to be wrong.
-  if (parts.role !== 'embedded') loadPublicSuffixes().catch(() => undefined);
 
   function projectAt({ cwd, project }: Place): Project {
     if (cwd === undefined && project === undefined) throw new VitrineError('usage', 'Choose a project.');
@@ -56,7 +65,7 @@ export function ruleHandlers(parts: Parts): Handlers<typeof ruleMethods> {
 
     'rules.add'({ effect, kind, target, box: ref, scope = ref === undefined ? 'project' : 'box', readOnly, ...place }) {
       if (scope === 'box' && ref === undefined) throw new VitrineError('usage', 'Name the box: --box BOX');
-      const box = ref === undefined ? null : parts.boxes.get(ref);
+      const box = ref === undefined ? null : boxes.get(ref);
       if (scope === 'box' && box?.state === 'ended') {
         throw new VitrineError(
           'usage',
@@ -83,7 +92,7 @@ export function ruleHandlers(parts: Parts): Handlers<typeof ruleMethods> {
 
     'rules.explain'({ kind, target, box: ref, profile, clientEnv, ...place }, caller) {
       rulebook.refresh();
-      const row = ref === undefined ? null : store.boxes.find(parts.boxes.get(ref).id);
+      const row = ref === undefined ? null : store.boxes.find(boxes.get(ref).id);
       const project = row ? { folder: row.box.project, repository: row.box.repository } : projectAt(place);
       const subject = { profile: profile ?? row?.box.profile, clientEnv: clientEnv ?? caller.env, boxId: row?.box.id };
       // No box has home as its project, so asking from there must not make it look granted.
@@ -91,7 +100,7 @@ export function ruleHandlers(parts: Parts): Handlers<typeof ruleMethods> {
       if (isWithin(home, project.folder)) imagined.implied = [];
       const policy = (row && rulebook.ofRunning(row.box.id)) ?? rulebook.hypothetical(imagined);
       const request = requestFor(kind, target, place.cwd ?? project.folder, home);
-      const decision = policy.decide(request, row && parts.marks.markedAt(row.trifecta.markKeys));
+      const decision = policy.decide(request, row && marks.markedAt(row.trifecta.markKeys));
       return explanationOf(request, project.repository, decision);
     },
 

@@ -1,35 +1,37 @@
+import type { Emit } from '../../contract/events.ts';
 import type { secretMethods } from '../../contract/secrets.ts';
+import type { Vault } from '../../gateway/secrets/vault.ts';
 import { expandPath } from '../../system/paths.ts';
+import type { Places } from '../../system/places.ts';
 import { findProject } from '../../system/project.ts';
-import type { Handlers, Parts } from '../parts.ts';
+import type { Handlers } from '../caller.ts';
 
-export function secretHandlers(parts: Parts): Handlers<typeof secretMethods> {
+export function secretHandlers(vault: Vault, places: Places, emit: Emit): Handlers<typeof secretMethods> {
   const changed = <Result>(result: Result): Result => {
-    parts.emit({ type: 'changed', topic: 'secrets' });
+    emit({ type: 'changed', topic: 'secrets' });
     return result;
   };
   return {
-    'secrets.list': () => parts.gateway.vault.list(),
+    'secrets.list': () => vault.list(),
     'secrets.storage': async () => ({
-      storage: await parts.gateway.vault.storage(),
-      folder: parts.gateway.vault.folder,
+      storage: await vault.storage(),
+      folder: vault.folder,
     }),
-    'secrets.set': async (input) => changed(await parts.gateway.vault.set(input)),
+    'secrets.set': async (input) => changed(await vault.set(input)),
     'secrets.remove': async ({ name }) => {
-      await parts.gateway.vault.remove(name).finally(() => changed(null));
+      await vault.remove(name).finally(() => changed(null));
       return null;
     },
     'secrets.grant': ({ name, cwd, project }) => {
-      const { repository } = findProject(parts.places, cwd, project);
-      parts.gateway.vault.setGranted(name, repository, true);
+      const { repository } = findProject(places, cwd, project);
+      vault.setGranted(name, repository, true);
       return changed({ project: repository });
     },
     'secrets.revoke': ({ name, cwd, project }) => {
-      const { vault } = parts.gateway;
       // The folder may have gone since it was granted.
-      const named = project === undefined ? undefined : expandPath(project, cwd, parts.places.home);
+      const named = project === undefined ? undefined : expandPath(project, cwd, places.home);
       const repository =
-        vault.get(name).projects.find((each) => each === named) ?? findProject(parts.places, cwd, project).repository;
+        vault.get(name).projects.find((each) => each === named) ?? findProject(places, cwd, project).repository;
       vault.setGranted(name, repository, false);
       return changed({ project: repository });
     },

@@ -1,8 +1,9 @@
 import type { terminalMethods } from '../../contract/terminal.ts';
-import type { Handlers, Parts } from '../parts.ts';
+import type { Boxes } from '../boxes/boxes.ts';
+import type { Handlers } from '../caller.ts';
 import type { Console } from '../terminal/console.ts';
 
-export function terminalHandlers({ boxes }: Parts): Handlers<typeof terminalMethods> {
+export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods> {
   /** A box may end at any moment, so a call for its terminal that comes too late is no error. */
   const withConsole = (box: string, act: (console: Console) => void): null => {
     const live = boxes.liveOrNull(box);

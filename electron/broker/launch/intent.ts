@@ -2,12 +2,15 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Backend } from '../../backends/backend.ts';
 import type { Mount, Plan } from '../../backends/plan.ts';
+import type { Backends } from '../../backends/registry.ts';
 import type { StartOptions, WorkspaceKind } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { shellWord } from '../../contract/text.ts';
 import type { FileGrant } from '../../policy/decision.ts';
 import { holdsSockets } from '../../policy/system-folders.ts';
 import type { Profile } from '../../profiles/schema.ts';
+import type { Rulebook } from '../../rules/rulebook.ts';
+import type { Store } from '../../store/store.ts';
 import { programFolders } from '../../system/installation.ts';
 import { isRedirected } from '../../system/links.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
@@ -15,7 +18,7 @@ import type { Places } from '../../system/places.ts';
 import { enclosingWorktree, findProject, type Project } from '../../system/project.ts';
 import { DEFAULT_PATH, withPath } from '../../system/search-path.ts';
 import type { BoxRules } from '../../rules/box-rules.ts';
-import type { Parts } from '../parts.ts';
+import { randomId } from '../../system/short-names.ts';
 import { chooseCommand } from './command.ts';
 import { withBaseUrl } from './environment.ts';
 import { mountOf } from './file-access.ts';
@@ -49,6 +52,18 @@ export interface Intent {
   notices: string[];
 }
 
+/** Works out what a launch would be. `sessionEnv` stands in for a client's variables where the options bring none. */
+export type Planner = (options: StartOptions, sessionEnv: Record<string, string>) => Promise<Intent>;
+
+interface Needs {
+  places: Places;
+  store: Store;
+  backends: Backends;
+  rulebook: Rulebook;
+}
+
+export const newBoxId = (): string => randomId(5);
+
 function assertFitProject(folder: string, { home, hidden }: Places): void {
   const refuse = (why: string): never => {
     throw new VitrineError('refused', `${folder} cannot be a project: ${why}. Choose the folder that holds your work.`);
@@ -70,7 +85,7 @@ function ownFilesNotice(folder: string): string[] {
 }
 
 /** A box can make any folder of its project a repository, and so a project with none of the outer one's deny rules. */
-function nestedNotice({ folder, repository }: Project, { places, store }: Parts): string[] {
+function nestedNotice({ folder, repository }: Project, { places, store }: Needs): string[] {
   const outer = enclosingWorktree(dirname(folder), places.home);
   if (outer === null || outer === repository) return [];
   const known = store.boxes.projectFolders();
@@ -82,11 +97,11 @@ function nestedNotice({ folder, repository }: Project, { places, store }: Parts)
 }
 
 function resumed(
-  parts: Parts,
+  store: Store,
   options: StartOptions,
 ): { id: string; project: string; workspace: WorkspaceKind } | null {
   if (options.resume === undefined) return null;
-  const box = parts.boxes.get(options.resume);
+  const box = store.boxes.get(options.resume).box;
   if (box.state !== 'ended' && !options.trial)
     throw new VitrineError('conflict', `${box.name} is still running. Stop it first.`);
   if (box.workspace === 'live') throw new VitrineError('usage', `${box.name} ran live, so it has no draft to resume.`);
@@ -94,26 +109,27 @@ function resumed(
 }
 
 export async function formIntent(
-  parts: Parts,
-  boxId: string,
+  needs: Needs,
   options: StartOptions,
   sessionEnv: Record<string, string>,
 ): Promise<Intent> {
-  const { places } = parts;
+  const { places } = needs;
+  const boxId = newBoxId();
   const { home } = places;
   const clientEnv = { ...withPath(options.clientEnv ?? sessionEnv), ...withPath(options.env) };
-  const earlier = resumed(parts, options);
+  const earlier = resumed(needs.store, options);
   const project = findProject(places, options.cwd, earlier?.project ?? options.project);
   const { folder, repository, git } = project;
   assertFitProject(folder, places);
   const realCwd = realPathOrNull(options.cwd);
   const cwd = realCwd !== null && isWithin(realCwd, folder) ? realCwd : folder;
 
-  const backend = await parts.backends.get(options.backend ?? parts.backends.defaultName);
+  const backend = await needs.backends.get(options.backend ?? needs.backends.defaultName);
+  backend.expect?.();
   const ownPrograms = backend.declared.ownKernel;
   const chosen = chooseCommand(options, { env: clientEnv, cwd, project: folder, ownPrograms });
   const profile = withBaseUrl(chosen.profile, clientEnv);
-  const notices = options.project === undefined ? nestedNotice(project, parts) : [];
+  const notices = options.project === undefined ? nestedNotice(project, needs) : [];
   const workspace = earlier?.workspace ?? options.workspace ?? (backend.declared.live ? 'live' : 'draft');
   if (!backend.declared.live) {
     if (workspace === 'live') {
@@ -125,7 +141,7 @@ export async function formIntent(
 
   let projects: Set<string> | undefined;
   const isPlanted = (path: string): boolean =>
-    isRedirected(path, () => (projects ??= new Set([folder, ...parts.store.boxes.projectFolders()])));
+    isRedirected(path, () => (projects ??= new Set([folder, ...needs.store.boxes.projectFolders()])));
   const toolchains = findToolchains(clientEnv.PATH ?? DEFAULT_PATH, chosen.program, {
     home,
     project: folder,
@@ -147,10 +163,10 @@ export async function formIntent(
     ...personal.map(({ path }) => ({ kind: 'read' as const, path, why: `your instructions for ${profile.title}` })),
   ];
 
-  parts.rulebook.refresh();
+  needs.rulebook.refresh();
   const { modelHosts } = profile;
   const subject = { boxId, project: folder, repository, backend: backend.name, profile, options, clientEnv };
-  const policy = parts.rulebook.forBox({ ...subject, implied, modelHosts });
+  const policy = needs.rulebook.forBox({ ...subject, implied, modelHosts });
   const readProject = policy.decide({ kind: 'read', target: folder, isFolder: true }, null);
   if (readProject.effect !== 'allow' || readProject.sensitive) {
     throw new VitrineError('refused', `${folder} cannot be a project: ${readProject.reason}`);

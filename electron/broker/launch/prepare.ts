@@ -1,20 +1,46 @@
 import { existsSync } from 'node:fs';
 import { sep } from 'node:path';
 import type { Plan } from '../../backends/plan.ts';
+import type { Backends } from '../../backends/registry.ts';
 import type { LimitName } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
+import type { Gateway } from '../../gateway/gateway.ts';
+import type { Authority } from '../../policy/decision.ts';
 import type { Places } from '../../system/places.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
-import type { LiveBox } from '../boxes/live-box.ts';
-import { markKey } from '../asking/marks.ts';
-import type { Parts } from '../parts.ts';
+import type { Workspaces } from '../../workspace/workspaces.ts';
+import { markKey, type Marks } from '../asking/marks.ts';
+import type { BoxRecord } from '../boxes/box-record.ts';
 import { modelKeysOf } from './environment.ts';
 import type { Intent } from './intent.ts';
 import { boxFolders, makePlan } from './plan.ts';
 import { preparePrivateHome } from './private-home.ts';
 import { applySeeds } from '../../setup/seeds.ts';
 import { sharedSignInFile } from './sign-in.ts';
+
+interface Needs {
+  places: Places;
+  backends: Backends;
+  gateway: Gateway;
+  workspaces: Workspaces;
+  marks: Marks;
+}
+
+/** A box that is about to start. */
+export interface Launch {
+  intent: Intent;
+  record: BoxRecord;
+  authority: Authority;
+  signal: AbortSignal;
+  /** Whatever must be undone when the box ends is pushed here as soon as it exists. */
+  cleanUp: (() => unknown)[];
+}
+
+export interface Prepared {
+  plan: Plan;
+  gateway: BoxGateway;
+}
 
 export async function removeBoxFolders(places: Places, boxId: string): Promise<void> {
   await Promise.all(
@@ -48,7 +74,7 @@ function assertEnforceable({ backend, options }: Intent): void {
 
 /** Spares the agent its first-run screens. Claude Code on Windows looks its project up with either kind of slash. */
 export function seedHome(
-  { intent: { profile }, record }: Pick<LiveBox, 'intent' | 'record'>,
+  { intent: { profile }, record }: Pick<Launch, 'intent' | 'record'>,
   gateway: BoxGateway,
   home: string,
   project: string,
@@ -59,27 +85,25 @@ export function seedHome(
   for (const problem of new Set(problems)) record.notice(problem);
 }
 
-/** Makes all that a box stands on, and its plan. Whatever must be undone is pushed on `cleanUp` as soon as it exists. */
+/** Makes all that a box stands on, and its plan. */
 export async function prepareBox(
-  parts: Parts,
-  { intent, record, authority }: LiveBox,
-  signal: AbortSignal,
-  cleanUp: (() => unknown)[],
-): Promise<{ plan: Plan; gateway: BoxGateway }> {
-  const { places } = parts;
+  needs: Needs,
+  { intent, record, authority, signal, cleanUp }: Launch,
+): Promise<Prepared> {
+  const { places } = needs;
   const { boxId, options, project, profile, backend, resume } = intent;
   assertEnforceable(intent);
 
   backend.assertReady?.();
-  await parts.backends.tested(backend.name);
+  await needs.backends.tested(backend.name);
   const wantsOverlay = intent.workspace !== 'live' && backend.declared.drafts;
-  const report = wantsOverlay ? await parts.backends.report(backend.name) : null;
+  const report = wantsOverlay ? await needs.backends.report(backend.name) : null;
   if (report?.available === false)
     throw new VitrineError('unavailable', report.reason ?? `${backend.name} is unavailable.`);
   const canOverlay = report?.capabilities.drafts ?? false;
 
   const trusted = backend.declared.enforcedNetwork;
-  const gateway = await parts.gateway.forBox({
+  const gateway = await needs.gateway.forBox({
     boxId,
     repository: project.repository,
     authority,
@@ -89,8 +113,8 @@ export async function prepareBox(
   });
   cleanUp.push(() => gateway.close());
 
-  if (resume !== null) parts.marks.carry([markKey.box(resume)], [markKey.box(boxId)]);
-  const workspace = await parts.workspaces.prepare({
+  if (resume !== null) needs.marks.carry([markKey.box(resume)], [markKey.box(boxId)]);
+  const workspace = await needs.workspaces.prepare({
     boxId,
     project,
     kind: intent.workspace,

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Profile } from '../../profiles/schema.ts';
+import type { Store } from '../../store/store.ts';
 import type { Places } from '../../system/places.ts';
 import type { LaunchOffer } from '../../rules/box-rules.ts';
-import type { Parts } from '../parts.ts';
 import { writeHomeFile } from '../../setup/home-files.ts';
 import type { Intent } from './intent.ts';
 import { readSignIn } from './private-home.ts';
@@ -21,7 +21,7 @@ export function forgetSharedSignIns(places: Places): void {
 }
 
 /** Once an agent has signed in inside a box, the card that offers that sign-in to other projects. It is offered once. */
-export function signInOffer({ places, store }: Parts, { profile, lastingHome }: Intent): LaunchOffer | null {
+export function signInOffer(places: Places, store: Store, { profile, lastingHome }: Intent): LaunchOffer | null {
   if (profile.signIn === undefined || lastingHome === null || sharedSignInFile(places, profile)) return null;
   const offeredKey = `sign-in-offered:${lastingHome}`;
   if (!readSignIn(lastingHome, profile)?.length || store.settings.value(offeredKey)) return null;

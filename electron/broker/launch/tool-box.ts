@@ -5,14 +5,15 @@ import type { Backend, RunningBox } from '../../backends/backend.ts';
 import { closedHost } from '../../backends/closed-host.ts';
 import { translated } from '../../backends/hosted/linux-paths.ts';
 import type { Plan } from '../../backends/plan.ts';
+import type { Backends } from '../../backends/registry.ts';
 import type { BackendName } from '../../contract/backends.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
+import type { Store } from '../../store/store.ts';
 import type { Places } from '../../system/places.ts';
 import { DEFAULT_PATH } from '../../system/search-path.ts';
 import type { RunTool, ToolRun } from '../../workspace/prepared.ts';
-import { newBoxId } from '../boxes/boxes.ts';
-import type { Parts } from '../parts.ts';
 import { currentUser } from './environment.ts';
+import { newBoxId } from './intent.ts';
 import { boxFolders } from './plan.ts';
 import { removeBoxFolders } from './prepare.ts';
 
@@ -69,11 +70,15 @@ function toolPlan(
   };
 }
 
-type Needs = Pick<Parts, 'places' | 'backends' | 'store'>;
+interface Needs {
+  places: Places;
+  backends: Backends;
+  store: Store;
+}
 
 /** In the first back end that is ready and has passed its self-test. A launch that rejects has run nothing. */
-async function launchTool(parts: Needs, worked: Set<BackendName>, boxId: string, run: ToolRun): Promise<RunningBox> {
-  const { places, backends, store } = parts;
+async function launchTool(needs: Needs, worked: Set<BackendName>, boxId: string, run: ToolRun): Promise<RunningBox> {
+  const { places, backends, store } = needs;
   const names = toolBackends(backends.defaultName, store.boxes.find(run.box)?.box.backend);
   const causes: string[] = [];
   // One that has worked comes first, or each command of an apply would repeat the other's failing self-test.
@@ -96,12 +101,12 @@ async function launchTool(parts: Needs, worked: Set<BackendName>, boxId: string,
 }
 
 /** Runs Vitrine's own commands on a box's files. They are boxed because those files could steer them. */
-export function toolRunner(parts: Needs): RunTool {
+export function toolRunner(needs: Needs): RunTool {
   const worked = new Set<BackendName>();
   return async (run) => {
     const boxId = newBoxId();
     try {
-      const box = await launchTool(parts, worked, boxId, run);
+      const box = await launchTool(needs, worked, boxId, run);
       const timer = setTimeout(() => box.kill(), (run.timeoutSeconds ?? DEFAULT_SECONDS) * 1000);
       try {
         const { io } = box;
@@ -114,7 +119,7 @@ export function toolRunner(parts: Needs): RunTool {
         await box.exited;
       }
     } finally {
-      await removeBoxFolders(parts.places, boxId);
+      await removeBoxFolders(needs.places, boxId);
     }
   };
 }

@@ -5,7 +5,7 @@ import type { Box, TerminalSize } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { PAUSE_ABOVE, RESUME_BELOW } from '../../contract/flow.ts';
 import type { Channel } from '../../contract/terminal.ts';
-import type { Caller } from '../parts.ts';
+import type { Caller } from '../caller.ts';
 import { Tail, type History, type LastWords } from './history.ts';
 
 /** A terminal's output is sent at once when idle, and in batches this far apart when busy. */

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Client } from '../../contract/api.ts';
 import type { BackendReport, ProbeResult } from '../../contract/backends.ts';
 import { messageOf } from '../../contract/errors.ts';
+import { clientEnvironment } from '../../control/connect.ts';
 import { withBroker } from '../connection.ts';
 import { printJson, say } from '../output.ts';
 
@@ -47,7 +48,7 @@ async function withSelfTest(client: Client, report: BackendReport): Promise<[Bac
 }
 
 async function doctor(client: Client, { json, selfTest }: { json?: boolean; selfTest?: boolean }): Promise<void> {
-  const { backends, defaultBackend, notes } = await client.call('doctor.report', {});
+  const { backends, defaultBackend, notes } = await client.call('doctor.report', { clientEnv: clientEnvironment() });
   for (const probed of backends) {
     const [report, probes] = selfTest ? await withSelfTest(client, probed) : [probed, undefined];
     const { backend, available, reason, capabilities, warnings, version, verified } = report;

@@ -6,7 +6,7 @@ import { SCOPES, type Effect, type Scope } from '../../contract/requests.ts';
 import { unheeded } from '../../control/follow.ts';
 import { promptListing } from '../../control/listings.ts';
 import { boxNames } from '../box-names.ts';
-import { withBroker, withRunningBroker } from '../connection.ts';
+import { withBroker } from '../connection.ts';
 import { printRows, say } from '../output.ts';
 
 async function print(client: Client, prompts: Prompt[], json: boolean | undefined, empty?: string): Promise<void> {
@@ -37,6 +37,7 @@ async function follow(client: Client, json: boolean | undefined): Promise<void> 
   });
   // In the other order, a prompt raised between the two would never be shown.
   await client.call('events.watch', {});
+  await client.call('prompts.attend', {});
   show(await client.call('prompts.list', {}));
   await client.closed;
   throw new VitrineError('failed', 'The broker has gone.');
@@ -50,7 +51,7 @@ export function register(program: Command): void {
     .option('--json', 'one object for each line')
     .action((options: { follow?: boolean; json?: boolean }) =>
       options.follow
-        ? withRunningBroker((client) => follow(client, options.json))
+        ? withBroker((client) => follow(client, options.json))
         : withBroker(async (client) =>
             print(client, await client.call('prompts.list', {}), options.json, 'nothing is waiting'),
           ),
@@ -70,8 +71,7 @@ export function register(program: Command): void {
         prompt: string,
         effect: Effect,
         options: { scope?: Scope; exact?: boolean; target?: string; sensitive?: boolean },
-      ) =>
-        withRunningBroker(async (client) => void (await client.call('prompts.answer', { prompt, effect, ...options }))),
+      ) => withBroker(async (client) => void (await client.call('prompts.answer', { prompt, effect, ...options }))),
     );
 
   program

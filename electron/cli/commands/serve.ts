@@ -1,14 +1,18 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { reveal } from '../../contract/text.ts';
+import { describeBroker } from '../../control/handshake.ts';
 import { say } from '../output.ts';
 
 async function serve(): Promise<void> {
-  const { startBroker } = await import('../../broker/broker.ts');
+  const { Resident } = await import('../../broker/main.ts');
   const told = Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
-  const broker = await startBroker({ role: 'serve' });
-  // Nothing else holds the process open: the broker's sockets and timers must let a client exit.
-  const alive = setInterval(() => undefined, 1 << 30);
+  const broker = await Resident.start({ role: 'serve' });
+  if (broker.joined) {
+    say(
+      `${describeBroker(broker.joined)} is busy. Its boxes can now ask, and this one takes over when they have ended.`,
+    );
+  }
   if (process.stderr.isTTY) {
     const session = broker.openSession({});
     session.onEvent((event) => {
@@ -21,11 +25,13 @@ async function serve(): Promise<void> {
   // Whoever waited for this line may have stopped reading, which must not end the boxes.
   process.stdout.removeAllListeners('error').on('error', () => undefined);
   process.stdout.write('ready\n');
-  await told;
+  await Promise.race([told, broker.lost]);
   await broker.close();
-  clearInterval(alive);
 }
 
 export function register(program: Command): void {
-  program.command('serve').description('run a broker without a window, so that boxes can ask and detach').action(serve);
+  program
+    .command('serve')
+    .description('run the broker without a window, so that requests wait for an answer')
+    .action(serve);
 }

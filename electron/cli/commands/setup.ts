@@ -14,7 +14,7 @@ export function register(program: Command): void {
     )
     .option('--force', 'bring the newest packages and agents, even if it is set up')
     .action(async (backend: (typeof BACKENDS)[number], flags: { from?: string; force?: boolean }) => {
-      const { setUpBackend } = await import('../../broker/set-up.ts');
+      const { setUpBackend } = await import('../../broker/main.ts');
       await setUpBackend(backend, { ...flags, say });
       say(`Ready. Start a box with: vitrine run --backend ${backend} claude`);
     });

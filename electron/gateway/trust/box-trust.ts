@@ -18,7 +18,7 @@ import { errnoOf } from '../../contract/errors.ts';
 import { digestOf } from '../../system/short-names.ts';
 import { readVersioned } from '../versioned-file.ts';
 import { createCa, type Identity } from './certificates.ts';
-import { trustedCertificates, trustFiles } from './roots.ts';
+import { trustedCertificates, trustStamp } from './roots.ts';
 
 const IN_BOX = `${BOX_RUNTIME}/trust`;
 /** A bundle that no box has started with for this long is removed. */
@@ -66,15 +66,11 @@ export class BoxTrust {
   }
 
   /** Certificates only: the folder that is mounted never holds the key. */
-  forBox(): { env: Record<string, string>; mount: Mount } {
-    const { system, company } = trustFiles(process.env);
-    const versions = [...system, ...company].map((file) => [file, existsSync(file) && statSync(file).ctimeMs]);
-    // The keychains of macOS and Windows have no file to watch, so they are read again each day.
-    const day = process.platform === 'linux' ? '' : new Date().toDateString();
-    const name = digestOf(JSON.stringify([this.ca.cert, versions, day]), 16);
+  forBox(env: NodeJS.ProcessEnv): { env: Record<string, string>; mount: Mount } {
+    const name = digestOf(this.ca.cert + trustStamp(env), 16);
     const path = join(this.#folder, `public-${name}`);
     if (existsSync(path)) utimesSync(path, new Date(), new Date());
-    else this.#writePublic(path);
+    else this.#writePublic(path, env);
     return {
       env: TRUST_ENV,
       mount: { source: { kind: 'bind', path }, target: IN_BOX, access: 'read', isFolder: true },
@@ -95,12 +91,12 @@ export class BoxTrust {
     }
   }
 
-  #writePublic(path: string): void {
+  #writePublic(path: string, env: NodeJS.ProcessEnv): void {
     for (const name of readdirSync(this.#folder).filter((each) => each.startsWith('public-'))) {
       const used = statSync(join(this.#folder, name), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
       if (Date.now() - used > UNUSED_MS) rmSync(join(this.#folder, name), { recursive: true, force: true });
     }
-    const { all, company } = trustedCertificates(process.env);
+    const { all, company } = trustedCertificates(env);
     const draft = mkdtempSync(`${path}.`);
     try {
       writeFileSync(join(draft, 'bundle.pem'), [...all, this.ca.cert].join('\n'), { flush: true });

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 
 type Env = Record<string, string | undefined>;
 
@@ -12,11 +12,19 @@ const SYSTEM_BUNDLES = [
 const COMPANY_VARIABLES = ['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'REQUESTS_CA_BUNDLE', 'CURL_CA_BUNDLE'];
 
 /** The files that trust is read from. The packaged app's Node ignores `NODE_EXTRA_CA_CERTS`, so it is read here. */
-export function trustFiles(env: Env): { system: string[]; company: string[] } {
+function trustFiles(env: Env): { system: string[]; company: string[] } {
   return {
     system: SYSTEM_BUNDLES.filter(existsSync).slice(0, 1),
     company: [...new Set(COMPANY_VARIABLES.flatMap((name) => env[name] || []))],
   };
+}
+
+/** Differs whenever the trusted certificates may. */
+export function trustStamp(env: Env): string {
+  const { system, company } = trustFiles(env);
+  const versions = [...system, ...company].map((file) => [file, existsSync(file) && statSync(file).ctimeMs]);
+  // The keychains of macOS and Windows have no file to watch, so they are read again each day.
+  return JSON.stringify([versions, process.platform === 'linux' ? '' : new Date().toDateString()]);
 }
 
 /** Certificates alone: these go into boxes, and a company's file may hold a private key as well. */
@@ -29,7 +37,7 @@ function certificatesIn(file: string): string[] {
   }
 }
 
-/** What this computer trusts, as PEM. `company` is the part that the broker's variables add. */
+/** What this computer trusts, as PEM. `company` is the part that the variables add. */
 export function trustedCertificates(env: Env): { all: string[]; company: string[] } {
   const files = trustFiles(env);
   const system = files.system.flatMap(certificatesIn);

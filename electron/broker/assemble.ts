@@ -1,0 +1,115 @@
+// Makes the parts of a broker, and gives each the others that it needs.
+import { Backends } from '../backends/registry.ts';
+import type { BrokerRole, methods } from '../contract/api.ts';
+import type { Emit } from '../contract/events.ts';
+import { Gateway } from '../gateway/gateway.ts';
+import { Rulebook } from '../rules/rulebook.ts';
+import { DamagedStore } from '../store/damage.ts';
+import type { Store } from '../store/store.ts';
+import { version } from '../system/installation.ts';
+import type { Places } from '../system/places.ts';
+import { Workspaces } from '../workspace/workspaces.ts';
+import { BoxAuthority, coveringMarks } from './asking/authority.ts';
+import type { OpenUrl } from './asking/browser.ts';
+import { Marks } from './asking/marks.ts';
+import { Prompts } from './asking/prompts.ts';
+import { BoxChanges } from './boxes/box-changes.ts';
+import { BoxRecord, newBox } from './boxes/box-record.ts';
+import { Boxes } from './boxes/boxes.ts';
+import { Forks } from './boxes/forks.ts';
+import { LiveBox } from './boxes/live-box.ts';
+import { endLostBoxes } from './boxes/lost-boxes.ts';
+import type { Caller, Handlers } from './caller.ts';
+import { boxHandlers } from './handlers/boxes.ts';
+import { changeHandlers } from './handlers/changes.ts';
+import { ladderHandlers } from './handlers/ladder.ts';
+import { doctorHandlers, storeHandlers } from './handlers/machine.ts';
+import { promptHandlers } from './handlers/prompts.ts';
+import { ruleHandlers } from './handlers/rules.ts';
+import { secretHandlers } from './handlers/secrets.ts';
+import { terminalHandlers } from './handlers/terminal.ts';
+import { lookAtBoxes, repeat, tidy } from './housekeeping.ts';
+import { formIntent, type Intent, type Planner } from './launch/intent.ts';
+import { prepareBox, type Launch, type Prepared } from './launch/prepare.ts';
+import { toolRunner } from './launch/tool-box.ts';
+
+/** An edit to a project's or the administrator's policy file must take effect within a second. */
+const POLICY_FILES_MS = 250;
+const LOOK_MS = 1000;
+const TIDY_MS = 60_000;
+
+interface Given {
+  role: BrokerRole;
+  places: Places;
+  store: Store;
+  openUrl: OpenUrl;
+  /** Takes whatever must be closed with the broker. */
+  closing: AsyncDisposableStack;
+}
+
+export async function assemble(given: Given): Promise<{ handlers: Handlers<typeof methods>; boxes: Boxes }> {
+  const { role, places, store, openUrl, closing } = given;
+  const watchers = new Set<Caller>();
+  const emit: Emit = (event) => {
+    for (const watcher of watchers) watcher.send(event);
+  };
+
+  const rulebook = closing.adopt(new Rulebook({ places, store, emit }), (made) => made.close());
+  const backends = closing.adopt(new Backends(places), (made) => made.close());
+  const gateway = closing.adopt(new Gateway({ places }), (made) => made.close());
+  const runTool = toolRunner({ places, backends, store });
+  const workspaces = new Workspaces({ places, runTool, emit });
+  const marks = new Marks(store);
+  const prompts = new Prompts(marks, emit);
+
+  const plan: Planner = (options, env) => formIntent({ places, store, backends, rulebook }, options, env);
+  const prepare = (launch: Launch): Promise<Prepared> =>
+    prepareBox({ places, backends, gateway, workspaces, marks }, launch);
+  const makeBox = (intent: Intent, starter: Caller, away: boolean): LiveBox => {
+    const isNamed = intent.options.name !== undefined;
+    const record = new BoxRecord(store.boxes, emit, newBox(intent, away), coveringMarks(intent), starter, isNamed);
+    const authority = new BoxAuthority({ store, marks, prompts, emit }, intent, record);
+    return new LiveBox({ prepare, openUrl }, intent, record, authority);
+  };
+  const boxes = new Boxes({ store, marks, workspaces, emit, plan, makeBox });
+  const changes = new BoxChanges({ boxes, workspaces, marks, emit });
+  const forks = new Forks({ boxes, workspaces, emit }, changes);
+
+  const policyChanged = (): void => {
+    for (const box of boxes.running) box.policyChanged();
+    prompts.reconsider();
+  };
+  rulebook.onChange(policyChanged);
+  marks.onChange(policyChanged);
+  store.log.onWritten = () => {
+    emit({ type: 'changed', topic: 'log' });
+  };
+
+  await endLostBoxes(places, store.boxes, backends);
+  await workspaces.recover();
+  await tidy(boxes, workspaces, store).catch((error: unknown) => {
+    if (error instanceof DamagedStore) throw error;
+  });
+  closing.defer(repeat(POLICY_FILES_MS, () => rulebook.refresh()));
+  closing.defer(repeat(LOOK_MS, () => lookAtBoxes(boxes, places, store)));
+  closing.defer(repeat(TIDY_MS, () => tidy(boxes, workspaces, store)));
+
+  const handlers: Handlers<typeof methods> = {
+    'broker.info': () => ({ role, pid: process.pid, version: version(), home: places.home, state: places.state }),
+    'events.watch': (_, caller) => {
+      if (!watchers.has(caller)) caller.onClose(() => void watchers.delete(caller));
+      watchers.add(caller);
+      return null;
+    },
+    ...boxHandlers({ boxes, plan, marks, places, store, emit }),
+    ...changeHandlers(changes, forks),
+    ...doctorHandlers(backends, gateway, store),
+    ...ladderHandlers(places, emit),
+    ...promptHandlers({ prompts, boxes, store, emit }),
+    ...ruleHandlers({ places, rulebook, store, boxes, marks }),
+    ...secretHandlers(gateway.vault, places, emit),
+    ...storeHandlers(store, emit),
+    ...terminalHandlers(boxes),
+  };
+  return { handlers, boxes };
+}

@@ -1,0 +1,54 @@
+// The broker that a client starts when it finds none.
+import { once } from 'node:events';
+import { closeSync, readdirSync, readFileSync, writeSync } from 'node:fs';
+import { toWireError } from '../contract/errors.ts';
+import { ownIdentity } from '../control/handshake.ts';
+import type { StartReport } from '../control/start-broker.ts';
+import { findPlaces } from '../system/places.ts';
+import { claim } from './claim.ts';
+
+const REPORT_DESCRIPTOR = 3;
+const O_CLOEXEC = 0o2000000;
+
+/**
+ * On Linux a child inherits the high descriptors that its parent inherited, such as a shell's `200>lock` or `<(…)`.
+ * Whoever waits for those to be closed would wait for this process. All that Node opens itself closes on exec.
+ */
+function closeInheritedDescriptors(): void {
+  if (process.platform !== 'linux') return;
+  for (const descriptor of readdirSync('/proc/self/fdinfo').map(Number)) {
+    if (descriptor <= REPORT_DESCRIPTOR) continue;
+    try {
+      const [, flags = ''] = /flags:\s*(\d+)/.exec(readFileSync(`/proc/self/fdinfo/${descriptor}`, 'latin1')) ?? [];
+      if ((parseInt(flags, 8) & O_CLOEXEC) === 0) closeSync(descriptor);
+    } catch {
+      // The listing's own descriptor, closed since.
+    }
+  }
+}
+
+function report(message: StartReport): void {
+  try {
+    writeSync(REPORT_DESCRIPTOR, JSON.stringify(message));
+    closeSync(REPORT_DESCRIPTOR);
+  } catch {
+    // The client that started this broker has gone. Others may still come.
+  }
+}
+
+export async function runOnDemand(setsAside: boolean): Promise<never> {
+  closeInheritedDescriptors();
+  const told = ['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal));
+  try {
+    const place = await claim(findPlaces(), { role: 'on-demand', setsAside }, ownIdentity());
+    report({ ready: true });
+    if ('own' in place) {
+      await Promise.race([place.own.unwanted, ...told]);
+      await place.own.close();
+    }
+    process.exit(0);
+  } catch (error) {
+    report({ error: toWireError(error) });
+    process.exit(1);
+  }
+}
