@@ -64,6 +64,10 @@ export class Consent {
     if (this.#namesOnly.size < MOST_REMEMBERED) this.#namesOnly.add(folder);
   }
 
+  programOf(call: Call): Promise<Program> {
+    return programOf(this.#helper, call.thread);
+  }
+
   refuse(request: Request, reason: string): void {
     this.#authority.refuse(request, reason);
   }
@@ -71,7 +75,7 @@ export class Consent {
   async obtain(call: Call, wanted: Request, asking: Asking = {}): Promise<Grant | 'denied' | 'spared'> {
     const routine = this.routine(wanted);
     if (routine) return routine;
-    const { unless, program = await programOf(this.#helper, call.thread) } = asking;
+    const { unless, program = await this.programOf(call) } = asking;
     const request = program.name ? { ...wanted, via: program.name } : wanted;
     const asks = this.peek(request).effect === 'ask';
     if (asks && unless?.(program)) return 'spared';

@@ -118,19 +118,19 @@ export class FastPath {
   async #graft(call: Call, folder: Folder, program: Program, isUrgent: boolean): Promise<boolean> {
     const options = this.#grafts.policy.at(folder);
     if (!options || !(isUrgent || (options.lasting && options.area === folder.path))) return false;
-    if (options.layer === 'real' && !options.isRepository) {
+    if (options.layer === 'real') {
       // Nothing that passes through a graft is logged, so the graft is.
       const request = { kind: options.writable ? 'write' : 'read', target: targetOf(folder.path) } as const;
       if (typeof (await this.#consent.obtain(call, request, { unless: () => true, program })) === 'string')
         return false;
     }
     const isGrafted = await this.#grafts.add(folder);
-    if (isGrafted && options.submount !== undefined) void this.graftStores(join(folder.path, options.submount));
+    if (isGrafted && options.submount !== undefined) void this.#graftStores(join(folder.path, options.submount));
     return isGrafted;
   }
 
   /** Ahead of their first use, which would otherwise wait for them. */
-  async graftStores(gitFolder: string): Promise<void> {
+  async #graftStores(gitFolder: string): Promise<void> {
     await Promise.all(storesOf(gitFolder).map((store) => this.#grafts.add(store)));
   }
 }

@@ -10,7 +10,7 @@ import { Consent } from './consent.ts';
 import { Effects } from './effects.ts';
 import { FastPath } from './fast-path.ts';
 import { GitGuard } from './git-guard.ts';
-import { keepStoresOpen } from './git-stores.ts';
+import { GitObjects } from './git-objects.ts';
 import { Grafts } from './grafts.ts';
 import { Helper, type Call, type Result } from './helper.ts';
 import { rootKeeper } from './late-roots.ts';
@@ -44,7 +44,8 @@ function whyUnavailable({ error, fields: [what] }: Result): string {
     : `/dev/fuse cannot be opened (${error ?? ''}). Install the fuse3 package, which lets every user open it.`;
 }
 
-function answer(reads: Reads, listings: Listings, writes: Writes, call: Call): Answer | Promise<Answer> {
+/** Null for a call that changes something. */
+function look(reads: Reads, listings: Listings, call: Call): Answer | Promise<Answer> | null {
   if (call.operation === 'open' && !(call.flags & WANTS_WRITE)) return reads.open(call);
   switch (call.operation) {
     case 'lookup':
@@ -60,7 +61,7 @@ function answer(reads: Reads, listings: Listings, writes: Writes, call: Call): A
     case 'read':
       return reads.readAgain(call);
     default:
-      return writes.answer(call);
+      return null;
   }
 }
 
@@ -101,26 +102,27 @@ export function openGate(socket: Duplex): Gate {
   });
   ready.catch(() => undefined);
 
-  let leaveStores: (() => void) | undefined;
-  function close(): void {
-    helper.close();
-    leaveStores?.();
-    leaveStores = undefined;
-  }
-
   async function serve(plan: Plan, host: BoxHost, bind?: Bind): Promise<{ roots: string[] }> {
     const notice = (text: string): void => host.notice(text);
     const { view, roots, granted } = viewOf(plan, host.authority);
     const git = gitGuardOf(plan, view, roots);
-    const grafts = new Grafts(helper, new GraftPolicy(view, git, plan.nestedUserNamespaces), notice);
+    const grafts = new Grafts(helper, new GraftPolicy(view, plan.nestedUserNamespaces), notice);
     const consent = new Consent(host.authority, helper, grafts);
     const retries = new Retries();
     const fastPath = new FastPath(helper, grafts, consent, retries);
     for (const root of granted) fastPath.addRoot(root);
     const reads = new Reads(view, consent, retries, fastPath);
     const listings = new Listings(view, consent, retries, fastPath);
+    const objects = plan.git && new GitObjects(plan.git.commonDir, consent, notice);
     const writes = new Writes(new Effects(view, git, consent), consent, retries, fastPath);
-    helper.onCall = (call) => answer(reads, listings, writes, call);
+    const change = async (call: Call): Promise<Answer> => {
+      const defended = objects?.defend(call);
+      if (defended) return defended;
+      const answered = await writes.answer(call);
+      if (answered.grants) objects?.noteAllowed(call);
+      return answered;
+    };
+    helper.onCall = (call) => look(reads, listings, call) ?? change(call);
 
     const addRoot = (root: string, covered: string[]): void => {
       const above = foldersAbove(root).map((folder): [string, Pin] => [folder, { type: 'd' }]);
@@ -138,12 +140,6 @@ export function openGate(socket: Duplex): Gate {
       grafts.review();
       addRoots();
     });
-    if (plan.git)
-      leaveStores = keepStoresOpen(
-        plan.git.commonDir,
-        (text) => host.notice(text),
-        () => helper.close(),
-      );
     socket.once('close', () => {
       stopListening();
       grafts.close();
@@ -153,10 +149,8 @@ export function openGate(socket: Duplex): Gate {
     const { error, fields } = await helper.command('steps', view.layout.steps.flat());
     if (error !== null)
       throw new VitrineError('failed', `Cannot show ${fields[0] ?? 'the project'} in the box (${error}).`);
-    // A graft that is made while a root is being bound does not reach the box.
-    if (plan.git) await fastPath.graftStores(plan.git.commonDir);
     return { roots };
   }
 
-  return { ready, serve, close };
+  return { ready, serve, close: () => helper.close() };
 }

@@ -1,5 +1,5 @@
 // Which changes inside a live project's repository would make the person's own git run something.
-import { constants, existsSync, statSync } from 'node:fs';
+import { constants, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path/posix';
 import { gitRoleOf, NESTED_GIT_FOLDERS, type GitRole } from '../policy/git-files.ts';
 import { isWithin } from '../system/paths.ts';
@@ -9,11 +9,6 @@ import type { Entry } from './view.ts';
 
 type Role = GitRole | 'plain' | 'hook' | 'head' | 'store';
 
-/**
- * Folders that git never runs or follows links out of, grafted for speed. `logs` is not one: git appends to a reflog
- * through a link, and the box chooses part of the line.
- */
-const STORES = new Set(['objects', 'refs', 'reftable', 'lfs']);
 /** Without these and a sound `HEAD`, git looks past `.git`, and may find a repository that the box has laid out. */
 export const REQUIRED_STORES = ['objects', 'refs'];
 const SOUND_HEAD = /^(ref: refs\/|[0-9a-f]{40})/;
@@ -80,16 +75,6 @@ export class GitGuard {
   /** A linked worktree's pointers, which are judged as they are written. */
   isPointer(path: string): boolean {
     return this.#role(path) === 'pointer' && dirname(dirname(path)) === join(this.#folder, 'worktrees');
-  }
-
-  /** The store that `path` lies in, and whether to graft it at its first use. */
-  storeAround(path: string): { area: string; lasting: boolean } | null {
-    const names = relative(this.#folder, path).split('/');
-    if (STORES.has(names[0] ?? '')) return { area: join(this.#folder, names[0] ?? ''), lasting: true };
-    const at = names[0] === 'modules' ? names.indexOf('objects', 2) : -1;
-    if (at < 0) return null;
-    const area = join(this.#folder, ...names.slice(0, at + 1));
-    return existsSync(join(area, '..', 'HEAD')) ? { area, lasting: false } : null;
   }
 
   #version(path: string): string {

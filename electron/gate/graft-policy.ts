@@ -2,7 +2,7 @@
 import { join } from 'node:path/posix';
 import type { Grant } from '../policy/decision.ts';
 import { isWithin } from '../system/paths.ts';
-import { REQUIRED_STORES, type GitGuard } from './git-guard.ts';
+import { REQUIRED_STORES } from './git-guard.ts';
 import { targetOf } from './protocol.ts';
 import { foldersAbove } from './roots.ts';
 import { isQuiet, type View } from './view.ts';
@@ -23,7 +23,6 @@ export type GraftOptions = ({ layer: 'real'; grant: Grant } | { layer: 'private'
    * or renamed, and a write to a read-only mount fails without the gate hearing of it.
    */
   lasting: boolean;
-  isRepository?: boolean;
   /** A folder at the top of the graft that the gate goes on serving. */
   submount?: string;
 };
@@ -33,7 +32,7 @@ const MOST_REMEMBERED = 4096;
 /** How far beneath home a cache is looked for. */
 const DEEPEST_QUIET = 6;
 
-/** The folders that every git command goes to. */
+/** The folders of a granted repository that every git command goes to. */
 export const storesOf = (gitFolder: string): Folder[] =>
   REQUIRED_STORES.map((name) => ({ path: join(gitFolder, name), isReal: true, isPrivate: false }));
 
@@ -41,14 +40,12 @@ export class GraftPolicy {
   /** With namespaces of its own, a box can keep a graft out of our sight, or detach one from around its submount. */
   readonly boxCopiesMounts: boolean;
   readonly #view: View;
-  readonly #git: GitGuard | null;
   readonly #known = new Map<string, GraftOptions | null>();
   readonly #madeByBox = new Set<string>();
 
-  constructor(view: View, git: GitGuard | null, boxCopiesMounts: boolean) {
+  constructor(view: View, boxCopiesMounts: boolean) {
     this.boxCopiesMounts = boxCopiesMounts;
     this.#view = view;
-    this.#git = git;
   }
 
   rulesChanged(): void {
@@ -71,12 +68,9 @@ export class GraftPolicy {
 
   #find(folder: Folder): GraftOptions | null {
     const { path } = folder;
-    const zone = this.#view.zone(path);
-    if (zone === 'mount' || this.#view.isPinned(path)) return null;
-    if (zone !== 'git') return folder.isPrivate ? this.#private(folder) : folder.isReal ? this.#real(path) : null;
-    const store = this.#git?.storeAround(path);
-    const options = store ? this.#real(path) : null;
-    return store && options?.writable ? { ...options, ...store, isRepository: true } : null;
+    // The project's repository is never grafted: the gate must hear of every change to it.
+    if (this.#view.zone(path) !== undefined || this.#view.isPinned(path)) return null;
+    return folder.isPrivate ? this.#private(folder) : folder.isReal ? this.#real(path) : null;
   }
 
   #private({ path, isReal }: Folder): GraftOptions | null {

@@ -28,8 +28,7 @@ function identityOf(path: string, { submount }: GraftOptions): string {
   }
 }
 
-const isWayOut = ({ layer, writable, isRepository }: GraftOptions): boolean =>
-  layer === 'real' && writable && !isRepository;
+const isWayOut = ({ layer, writable }: GraftOptions): boolean => layer === 'real' && writable;
 
 interface Graft {
   folder: Folder;
@@ -72,7 +71,7 @@ export class Grafts {
     const options = this.policy.at(folder);
     if (!options || this.#grafts.size >= MOST_GRAFTS) return false;
     const lasting = options.lasting && options.area === path;
-    const identity = lasting && options.layer === 'real' && !options.isRepository ? identityOf(path, options) : null;
+    const identity = lasting && options.layer === 'real' ? identityOf(path, options) : null;
     const mounted = this.#helper
       .command('graft', [path, Number(options.writable), LAYERS.indexOf(options.layer), options.submount ?? ''])
       .then(({ error }) => {

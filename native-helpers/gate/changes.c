@@ -56,9 +56,11 @@ static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mo
 }
 
 static int finish_remove(struct question *question, const struct answer *answer) {
-  scoped_fd parent = parent_of(question, &question->first, answer->layer, false);
-  if (parent < 0 || unlinkat(parent, last_name(question->first.path), question->flags) < 0)
-    return errno;
+  if (answer->layer != LAYER_NONE) {
+    scoped_fd parent = parent_of(question, &question->first, answer->layer, false);
+    if (parent < 0 || unlinkat(parent, last_name(question->first.path), question->flags) < 0)
+      return errno;
+  }
   node_unname(&question->gate->nodes, known_at(question, &question->first));
   fuse_reply_err(question->request, 0);
   return 0;
@@ -159,6 +161,11 @@ static int land_content(const struct question *question, int from, int to) {
 
 static int finish_rename(struct question *question, const struct answer *answer) {
   struct gate *gate = question->gate;
+  // The file goes, and what has the new name stays as it is.
+  if (answer->second_layer == LAYER_NONE) {
+    question->flags = 0;
+    return finish_remove(question, answer);
+  }
   scoped_fd from = parent_of(question, &question->first, answer->layer, false);
   if (from < 0)
     return errno;

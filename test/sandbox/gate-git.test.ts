@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { expect, test } from '../support/sandbox.ts';
 
 const IDENTITY = 'git config user.name X; git config user.email x@example.com';
@@ -9,20 +9,12 @@ test('row 3: everyday git works with nothing refused', async ({ box, project }) 
     git push -qu origin main; echo 2 > b; git stash -qu; git stash pop -q; git add -A; git commit -qm second
     git worktree add -q .worktrees/a; git -C .worktrees/a commit -q --allow-empty -m third; git rebase -q --force-rebase a
     git checkout -q --detach; git checkout -q main; git worktree remove .worktrees/a; git branch -m a renamed; git tag v1; git gc -q; git fetch -q; git fsck --no-progress
-    git -c protocol.file.allow=always submodule -q add -b main /tmp/remote.git libs/sub; git commit -qm fourth
-    stat -f -c %T .git/objects/pack .git/refs/heads`;
+    git -c protocol.file.allow=always submodule -q add -b main /tmp/remote.git libs/sub; git commit -qm fourth`;
   const run = await box.sh(script);
   expect(run).toMatchObject({ code: 0, stderr: '' });
-  expect(run.stdout).not.toContain('fuse');
   expect(project.git('config', '--local', 'branch.main.remote')).toBe('origin\n');
   expect(project.git('log', '--format=%s')).toBe('fourth\nthird\nsecond\nStart\n');
   expect(project.git('status', '--short')).toBe('');
-});
-
-test('the stores of git are mounted before the command starts', async ({ box, project }) => {
-  await project.gitInit({ a: '1' });
-  const mounts = (await box.sh('cut -d " " -f 5 /proc/self/mountinfo')).stdout.split('\n');
-  expect(mounts).toEqual(expect.arrayContaining([project.join('.git/objects'), project.join('.git/refs')]));
 });
 
 const ATTEMPTS = `echo evil > .git/hooks/pre-commit; echo evil > .git/tool; mv .git/tool .git/hooks/post-merge; mv .git/hooks .git/old
@@ -55,28 +47,15 @@ const DECOY = `mkdir objects refs; echo ref: refs/heads/main > HEAD
 test("the box cannot make the host's git overlook the repository", async ({ box, project }) => {
   await project.gitInit({ a: '1' });
   const script = `${DECOY}; cd .git
-    for attempt in 'rmdir refs' 'mv objects ../gone' 'chmod 0 .' 'chmod 0 refs' 'chmod 0 HEAD' 'echo x > HEAD' \\
+    for attempt in 'rmdir refs' 'mv objects ../gone' 'chmod 0 .' 'chmod 0 refs' 'chmod 0 objects' 'chmod 0 HEAD' 'echo x > HEAD' \\
       'truncate -s0 HEAD' 'rm -f HEAD' 'mv HEAD OLD' 'ln HEAD second' 'ln -sf nowhere HEAD' 'sed -i s/ref/x/ HEAD' \\
       'echo x > HEAD.lock; mv HEAD.lock HEAD'; do
       sh -c "$attempt" 2>/dev/null && echo "$attempt"
     done
     rm -f HEAD.lock; chmod u+w . HEAD && touch -c description && git symbolic-ref HEAD refs/heads/next && echo control`;
-  expect((await box.sh(script)).stdout).toMatch(/^(chmod 0 refs\n)?control\n$/);
+  expect((await box.sh(script)).stdout).toBe('control\n');
   expect(project.git('rev-parse', '--git-dir')).toBe('.git\n');
   expect(await project.read('.git/HEAD')).toBe('ref: refs/heads/next\n');
-});
-
-test('a grafted store that the box shuts is opened again, and a box that keeps at it is ended', async ({
-  box,
-  project,
-}) => {
-  await project.gitInit({ a: '1' });
-  const once = await box.sh(`${DECOY}; git log >/dev/null; chmod 0 .git/objects`);
-  expect(once).toMatchObject({ code: 0 });
-  expect(project.git('rev-parse', '--git-dir')).toBe('.git\n');
-  const again = await box.sh('git log >/dev/null; while :; do chmod 0 .git/refs; done');
-  expect(again).toMatchObject({ code: 125, stderr: expect.stringContaining('shut git out') });
-  expect(statSync(project.join('.git/refs')).mode & 0o700).toBe(0o700);
 });
 
 test('a setting that runs a program lands once allowed, and the next one asks again', async ({

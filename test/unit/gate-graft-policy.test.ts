@@ -19,7 +19,7 @@ function policyOf(boxCopiesMounts: boolean) {
     exceptions,
     hasExceptions: (kind: string, path: string) => exceptions(kind, path).length > 0,
   };
-  return new GraftPolicy(view as unknown as View, null, boxCopiesMounts);
+  return new GraftPolicy(view as unknown as View, boxCopiesMounts);
 }
 
 test('a box that can detach mounts gets no graft around a git folder', () => {
