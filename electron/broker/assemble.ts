@@ -32,6 +32,7 @@ import { lookAtBoxes, repeat, tidy } from './housekeeping.ts';
 import { formIntent, type Intent, type Planner } from './launch/intent.ts';
 import { prepareBox, type Launch, type Prepared } from './launch/prepare.ts';
 import { toolRunner } from './launch/tool-box.ts';
+import { StoredScreens } from './terminal/stored-screens.ts';
 
 /** An edit to a project's or the administrator's policy file must take effect within a second. */
 const POLICY_FILES_MS = 250;
@@ -59,6 +60,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
   const gateway = closing.adopt(new Gateway({ places }), (made) => made.close());
   const runTool = toolRunner({ places, backends, store });
   const workspaces = new Workspaces({ places, runTool, emit });
+  const screens = new StoredScreens(places.state);
   const marks = new Marks(store);
   const prompts = new Prompts(marks, emit);
 
@@ -69,9 +71,9 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     const isNamed = intent.options.name !== undefined;
     const record = new BoxRecord(store.boxes, emit, newBox(intent, away), coveringMarks(intent), starter, isNamed);
     const authority = new BoxAuthority({ store, marks, prompts, emit }, intent, record);
-    return new LiveBox({ prepare, openUrl }, intent, record, authority);
+    return new LiveBox({ prepare, openUrl, screens }, intent, record, authority);
   };
-  const boxes = new Boxes({ store, marks, workspaces, emit, plan, makeBox });
+  const boxes = new Boxes({ store, marks, workspaces, screens, emit, plan, makeBox });
   const changes = new BoxChanges({ boxes, workspaces, marks, emit });
   const forks = new Forks({ boxes, workspaces, emit }, changes);
 

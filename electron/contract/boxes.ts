@@ -8,6 +8,9 @@ export type WorkspaceKind = (typeof WORKSPACE_KINDS)[number];
 
 export type BoxState = 'starting' | 'running' | 'frozen' | 'ended';
 
+export const ACTIVITIES = ['working', 'needs-you', 'done', 'idle'] as const;
+export type Activity = (typeof ACTIVITIES)[number];
+
 export type EndReason =
   | 'exited'
   | 'signal'
@@ -59,6 +62,10 @@ export interface Box {
   backend: BackendName;
   workspace: WorkspaceKind;
   state: BoxState;
+  /** What the agent says that it is doing. Null if it has not said, or has ended. It decides no access. */
+  activity: Activity | null;
+  /** The agent's own words for that, such as its question. One line of at most 200 characters. */
+  activityMessage: string | null;
   exitCode: number | null;
   reason: EndReason | null;
   /** What it is doing while `starting`, or why it ended. */

@@ -1,3 +1,6 @@
+/** How many lines of a terminal's history are kept. */
+export const SCROLLBACK_LINES = 10_000;
+
 /** A box is paused while a viewer has more than this many bytes unacknowledged. */
 export const PAUSE_ABOVE = 512 * 1024;
 export const RESUME_BELOW = 128 * 1024;

@@ -7,7 +7,13 @@ export const terminalMethods = {
    * Makes this session a viewer: one `replay` event, then `output` events, then `closed`. Attaching again starts over.
    * A viewer that is a real terminal sets `answersQueries`; otherwise the broker answers device and cursor queries.
    */
-  'terminal.attach': returning<Box>()(() => ({ box: boxRef, answersQueries: z.boolean().default(false) })),
+  'terminal.attach': returning<Box>()(() => ({
+    box: boxRef,
+    answersQueries: z.boolean().default(false),
+    scrollback: z.boolean().optional(),
+  })),
+  /** The history and the screen as plain text, also of a box that has ended. */
+  'terminal.text': returning<string>()({ box: boxRef }),
   'terminal.detach': returning<null>()({ box: boxRef }),
   /** Resolves when the box has room for more. */
   'terminal.input': returning<null>()({ box: boxRef, data: bytes }),

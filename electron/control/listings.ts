@@ -19,6 +19,7 @@ export type BoxListing = Pick<
   | 'backend'
   | 'workspace'
   | 'state'
+  | 'activity'
   | 'exitCode'
   | 'reason'
   | 'started'
@@ -34,6 +35,7 @@ export const boxListing: (box: Box) => BoxListing = picker<Box>()(
   'backend',
   'workspace',
   'state',
+  'activity',
   'exitCode',
   'reason',
   'started',

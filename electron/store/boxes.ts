@@ -16,8 +16,12 @@ export interface BoxRow {
 }
 
 function toRow(row: Record<string, unknown>): BoxRow {
+  const box = JSON.parse(String(row.box)) as Box;
+  // An activity is true only of a running box, and rows of earlier releases have none.
+  if (box.state === 'ended' || !Object.hasOwn(box, 'activity'))
+    Object.assign(box, { activity: null, activityMessage: null });
   return {
-    box: JSON.parse(String(row.box)) as Box,
+    box,
     trifecta: JSON.parse(String(row.trifecta)) as Trifecta,
   };
 }

@@ -28,6 +28,8 @@ export function newBox(intent: Intent, away: boolean): Box {
     backend: backend.name,
     workspace,
     state: 'starting',
+    activity: null,
+    activityMessage: null,
     exitCode: null,
     reason: null,
     detail: null,

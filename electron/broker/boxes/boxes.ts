@@ -7,18 +7,18 @@ import type { Workspaces } from '../../workspace/workspaces.ts';
 import type { Marks } from '../asking/marks.ts';
 import type { Caller } from '../caller.ts';
 import type { Intent, Planner } from '../launch/intent.ts';
-import type { LastWords } from '../terminal/history.ts';
+import type { Snapshot } from '../terminal/history.ts';
+import type { StoredScreens } from '../terminal/stored-screens.ts';
 import type { LiveBox } from './live-box.ts';
 
 const MOST_RUNNING = 512;
-/** How many ended boxes' screens stay in memory. */
-const KEPT_SCREENS = 50;
 const DETACHED_SIZE = { cols: 120, rows: 40 };
 
 interface Needs {
   store: Store;
   marks: Marks;
   workspaces: Workspaces;
+  screens: StoredScreens;
   emit: Emit;
   plan: Planner;
   makeBox: (intent: Intent, starter: Caller, away: boolean) => LiveBox;
@@ -28,7 +28,6 @@ interface Needs {
 export class Boxes {
   readonly #needs: Needs;
   readonly #live = new Map<string, LiveBox>();
-  readonly #lastWords = new Map<string, LastWords>();
   #closing = false;
 
   constructor(needs: Needs) {
@@ -63,12 +62,7 @@ export class Boxes {
     const { boxId } = intent;
     const live = needs.makeBox(intent, caller, this.away);
     this.#live.set(boxId, live);
-    void live.ended.then((last) => {
-      this.#live.delete(boxId);
-      this.#lastWords.set(boxId, last);
-      const [oldest] = this.#lastWords.keys();
-      if (oldest !== undefined && this.#lastWords.size > KEPT_SCREENS) this.#lastWords.delete(oldest);
-    });
+    void live.ended.then(() => this.#live.delete(boxId));
     try {
       await live.start();
     } catch (error) {
@@ -113,12 +107,12 @@ export class Boxes {
     throw new VitrineError('conflict', `${this.get(ref).name} is not running.`);
   }
 
-  lastWords(id: string): LastWords | undefined {
-    return this.#lastWords.get(id);
+  lastScreen(id: string): Promise<Snapshot> {
+    return this.#needs.screens.read(id);
   }
 
   output(ref: string): Promise<string> {
-    return Promise.resolve(this.liveOrNull(ref)?.console.text() ?? this.lastWords(this.get(ref).id)?.text ?? '');
+    return this.liveOrNull(ref)?.console.text() ?? this.#needs.screens.text(this.get(ref).id);
   }
 
   async whenEnded(ref: string): Promise<Box> {
@@ -131,7 +125,7 @@ export class Boxes {
   }
 
   async remove(ref: string, force: boolean): Promise<void> {
-    const { workspaces, store, emit } = this.#needs;
+    const { workspaces, screens, store, emit } = this.#needs;
     const { id, name, state } = this.get(ref);
     if (state !== 'ended') {
       if (!force) throw new VitrineError('conflict', `${name} is still running. Stop it first, or add --force.`);
@@ -144,13 +138,14 @@ export class Boxes {
       );
     }
     await workspaces.remove(id);
+    await screens.remove(id);
     store.boxes.remove(id);
-    this.#lastWords.delete(id);
     emit({ type: 'box-removed', box: id });
   }
 
   async close(): Promise<void> {
     this.#closing = true;
     await Promise.all(this.running.map((box) => box.stop(500)));
+    await this.#needs.screens.settled();
   }
 }

@@ -12,7 +12,7 @@ import { MARKED_NOTICE } from '../launch/preview.ts';
 import type { BoxRecord } from './box-record.ts';
 import { Ports } from './ports.ts';
 import { Console } from '../terminal/console.ts';
-import type { LastWords } from '../terminal/history.ts';
+import type { StoredScreens } from '../terminal/stored-screens.ts';
 
 /** How long a command has to end by itself once asked. */
 const GRACE_MS = 2000;
@@ -23,6 +23,7 @@ const NOT_FOUND = 127;
 interface Needs {
   prepare: (launch: Launch) => Promise<Prepared>;
   openUrl: OpenUrl;
+  screens: StoredScreens;
 }
 
 /** One box, from its launch to its end. */
@@ -33,9 +34,9 @@ export class LiveBox {
   readonly console: Console;
   readonly ports: Ports;
   /** Resolves once everything of the box has been cleared away. */
-  readonly ended: Promise<LastWords>;
+  readonly ended: Promise<void>;
   readonly #needs: Needs;
-  readonly #finish: (last: LastWords) => void;
+  readonly #finish: () => void;
   readonly #cleanUp: (() => unknown)[] = [];
   readonly #cancel = new AbortController();
   readonly #gone = Promise.withResolvers<void>();
@@ -52,14 +53,18 @@ export class LiveBox {
     this.intent = intent;
     this.record = record;
     this.authority = authority;
-    this.console = new Console(intent.boxId, options.terminal, options.detach ? null : starter);
+    this.console = new Console(intent.boxId, options.terminal, options.detach ? null : starter, {
+      screens: needs.screens,
+      titles: intent.profile.activityTitles,
+    });
+    this.console.onActivity((report) => record.box.state === 'ended' || record.update(report));
     this.ports = new Ports(
       async (port) => this.running.dial(port),
       (ports) => {
         this.record.update({ ports });
       },
     );
-    ({ promise: this.ended, resolve: this.#finish } = Promise.withResolvers<LastWords>());
+    ({ promise: this.ended, resolve: this.#finish } = Promise.withResolvers<void>());
     if (options.detach) return;
     this.#cleanUp.push(
       starter.onClose(async () => {
@@ -82,7 +87,6 @@ export class LiveBox {
       for (const notice of intent.notices) record.notice(notice);
       this.policyChanged();
       if (this.#markedAt !== null) record.notice(MARKED_NOTICE);
-      await this.console.prepare();
       const { plan, gateway } = await this.#needs.prepare({
         intent,
         record,
@@ -185,6 +189,7 @@ export class LiveBox {
     this.#cancel.abort(new VitrineError('cancelled', 'The box was stopped before it had started.'));
     // Not sooner: a box that ignores the signal could flood its viewers. A time limit leaves its output to the owner.
     if (reason !== 'timeout') void this.#gone.promise.then(() => this.console.drain());
+    this.console.keepFullScreen();
     const patient = graceMs > 0 && this.record.box.state !== 'frozen';
     // An interactive shell ignores SIGTERM; what it expects is a hang-up.
     if (patient) running?.signal(this.intent.profile.name === 'shell' ? 'SIGHUP' : 'SIGTERM');
@@ -224,7 +229,9 @@ export class LiveBox {
         this.record.notice(`Clearing up after the box failed: ${messageOf(error)}`);
       }
     }
-    this.record.update({ state: 'ended', ended: new Date().toISOString(), ...this.#outcome(exit) });
-    this.#finish(this.console.close(this.record.box));
+    const ended = new Date().toISOString();
+    this.record.update({ state: 'ended', ended, activity: null, activityMessage: null, ...this.#outcome(exit) });
+    await this.console.close(this.record.box);
+    this.#finish();
   }
 }

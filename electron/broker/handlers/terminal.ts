@@ -11,17 +11,17 @@ export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods>
     return null;
   };
   return {
-    'terminal.attach': ({ box: ref, answersQueries }, caller) => {
+    'terminal.attach': async ({ box: ref, ...options }, caller) => {
       const live = boxes.liveOrNull(ref);
       const box = boxes.get(ref);
-      if (live) live.console.attach(caller, answersQueries);
+      if (live) live.console.attach(caller, options);
       else {
-        const last = boxes.lastWords(box.id);
-        caller.send({ type: 'replay', box: box.id, size: last?.size ?? null, data: last?.picture ?? new Uint8Array() });
+        caller.send({ type: 'replay', box: box.id, ...(await boxes.lastScreen(box.id)) });
         caller.send({ type: 'closed', box: box.id, result: box });
       }
       return box;
     },
+    'terminal.text': ({ box }) => boxes.output(box),
     'terminal.detach': ({ box }, caller) => withConsole(box, (console) => console.detach(caller)),
     'terminal.input': async ({ box, data }) => {
       await boxes.liveOrNull(box)?.console.input(data);

@@ -6,7 +6,10 @@ import { VitrineError } from '../../contract/errors.ts';
 import { PAUSE_ABOVE, RESUME_BELOW } from '../../contract/flow.ts';
 import type { Channel } from '../../contract/terminal.ts';
 import type { Caller } from '../caller.ts';
-import { Tail, type History, type LastWords } from './history.ts';
+import { ACTIVITY_QUERY_ANSWER, activityQueryFinder, type ActivityReport, type ActivityTitles } from './activity.ts';
+import { Tail, type History } from './history.ts';
+import { Screen } from './screen.ts';
+import type { ScreenSaver, StoredScreens } from './stored-screens.ts';
 
 /** A terminal's output is sent at once when idle, and in batches this far apart when busy. */
 const BATCH_MS = 4;
@@ -17,13 +20,25 @@ const LINGER_MS = 2000;
 /** Input that the box has not read. */
 const MOST_UNREAD_BYTES = 16 * 1024 * 1024;
 
-interface Viewer {
+interface ViewerOptions {
   answersQueries: boolean;
+  /** False for a viewer that shows only the screen. */
+  scrollback?: boolean;
+}
+
+interface Viewer {
+  options: ViewerOptions;
   unacknowledged: number;
   /** Output that arrived while its replay was being made. */
   backlog: [Channel, Buffer][] | null;
   skipped: boolean;
   withdraw(): void;
+}
+
+/** What only a box's main command has. */
+interface MainCommand {
+  screens?: StoredScreens;
+  titles?: ActivityTitles;
 }
 
 /** Carries one box's input and output to and from its viewers, at the pace of the slowest. */
@@ -33,7 +48,11 @@ export class Console {
   /** The session that must get every byte. Output waits for it to attach. */
   readonly #owner: Caller | null;
   #awaitsOwner: boolean;
-  #history: History = new Tail();
+  readonly #history: History;
+  readonly #saver: ScreenSaver | undefined;
+  readonly #activityListeners = new Set<(report: ActivityReport) => void>();
+  readonly #asksForActivity = activityQueryFinder();
+  #keptFullScreen: Promise<boolean> | undefined;
   #io: BoxIo | null = null;
   #outputs = new Map<Channel, Readable>();
   #size: TerminalSize | null;
@@ -48,22 +67,36 @@ export class Console {
   #stirred = false;
   #lingering: NodeJS.Timeout | undefined;
 
-  constructor(box: string, size: TerminalSize | null, owner: Caller | null) {
+  constructor(
+    box: string,
+    size: TerminalSize | null,
+    owner: Caller | null,
+    { screens, titles = {} }: MainCommand = {},
+  ) {
     this.#box = box;
     this.#size = size;
     this.#owner = owner;
     this.#awaitsOwner = owner !== null;
+    this.#history =
+      size === null
+        ? new Tail()
+        : new Screen(size, titles, {
+            // Exactly one terminal answers a query.
+            reply: (reply) =>
+              [...this.#viewers.values()].some(({ options }) => options.answersQueries) || this.#answer(reply),
+            activity: (report) => this.#activityListeners.forEach((listener) => listener(report)),
+          });
+    this.#saver = screens?.saver(box, this.#history);
   }
 
-  /** Loads the emulator, which a box with pipes does without. */
-  async prepare(): Promise<void> {
-    if (this.#size === null) return;
-    const { Screen } = await import('./screen.ts');
-    this.#history = new Screen(this.#size, (reply) => {
-      // Exactly one terminal answers a query, and a box that never reads its answers gets no more.
-      const answered = [...this.#viewers.values()].some((viewer) => viewer.answersQueries);
-      if (!answered && this.#io?.input.writable && !this.#io.input.writableNeedDrain) this.#io.input.write(reply);
-    });
+  /** Calls `listener` whenever what the agent says of itself changes, ten times a second at most. */
+  onActivity(listener: (report: ActivityReport) => unknown): void {
+    this.#activityListeners.add(listener);
+  }
+
+  /** A box that never reads its answers gets no more. */
+  #answer(reply: string): void {
+    if (this.#io?.input.writable && !this.#io.input.writableNeedDrain) this.#io.input.write(reply);
   }
 
   /** Resolves when the box's output has ended and been passed on. */
@@ -94,6 +127,7 @@ export class Console {
   }
 
   #gather(data: Buffer): void {
+    if (this.#asksForActivity(data)) this.#answer(ACTIVITY_QUERY_ANSWER);
     this.#batch.push(data);
     if (this.#batchTimer === undefined || this.#batch.length >= 16) this.#sendBatch();
     this.#batchTimer ??= setTimeout(() => {
@@ -113,6 +147,7 @@ export class Console {
       if (viewer.backlog) viewer.backlog.push([channel, data]);
       else caller.send({ type: 'output', box: this.#box, channel, data });
     }
+    this.#saver?.changed(data.length);
     this.#unparsed += data.length;
     this.#history.write(data, () => {
       this.#unparsed -= data.length;
@@ -139,20 +174,19 @@ export class Console {
     }, PATIENCE_MS).unref();
   }
 
-  attach(caller: Caller, answersQueries: boolean): void {
+  attach(caller: Caller, options: ViewerOptions): void {
     this.#viewers.get(caller)?.withdraw();
     const withdraw = caller.onClose(() => {
       this.detach(caller);
     });
-    const viewer: Viewer = { answersQueries, unacknowledged: 0, backlog: [], skipped: false, withdraw };
+    const viewer: Viewer = { options, unacknowledged: 0, backlog: [], skipped: false, withdraw };
     this.#viewers.set(caller, viewer);
     if (caller === this.#owner) this.#awaitsOwner = false;
-    // The picture must hold exactly what came before this viewer's first output.
-    const history = this.#history;
-    history.write(new Uint8Array(), () => {
+    // The snapshot holds exactly what came before this viewer's first output.
+    void this.#history.snapshot(options.scrollback ?? true).then((snapshot) => {
       if (this.#viewers.get(caller) !== viewer) return;
       const box = this.#box;
-      caller.send({ type: 'replay', box, size: history.size ?? this.#size, data: history.picture() });
+      caller.send({ type: 'replay', box, ...snapshot });
       for (const [channel, data] of viewer.backlog ?? []) caller.send({ type: 'output', box, channel, data });
       viewer.backlog = null;
     });
@@ -170,7 +204,7 @@ export class Console {
     const viewer = this.#viewers.get(caller);
     if (!viewer) return;
     viewer.unacknowledged = Math.max(0, viewer.unacknowledged - count);
-    if (viewer.skipped && viewer.unacknowledged <= RESUME_BELOW) this.attach(caller, viewer.answersQueries);
+    if (viewer.skipped && viewer.unacknowledged <= RESUME_BELOW) this.attach(caller, viewer.options);
     else this.#regulate();
   }
 
@@ -200,12 +234,18 @@ export class Console {
   resize(size: TerminalSize): void {
     if (this.#size === null) return;
     this.#size = size;
-    this.#history.resize(size);
+    this.#history.resize?.(size);
     if (this.#io?.kind === 'terminal') this.#io.resize(size);
   }
 
-  text(): string {
+  text(): Promise<string> {
     return this.#history.text();
+  }
+
+  /** The box is about to be stopped. A full-screen program wipes its screen as it leaves, and with it its last answer. */
+  keepFullScreen(): void {
+    this.#sendBatch();
+    this.#keptFullScreen ??= this.#history.keepFullScreen?.();
   }
 
   /** The box's processes have gone. Its output is closed once it falls silent, or soon after `drain`. */
@@ -227,20 +267,29 @@ export class Console {
     this.#regulate();
   }
 
-  /** Tells every viewer that the box has ended. */
-  close(result: Box): LastWords {
+  /** Stores the last screen, and tells every viewer that the box has ended. */
+  async close(result: Box): Promise<void> {
     clearTimeout(this.#patience);
     clearInterval(this.#lingering);
-    const last = { size: this.#history.size, picture: this.#history.picture(), text: this.#history.text() };
-    for (const [caller, viewer] of this.#viewers) {
-      viewer.withdraw();
-      const missed = viewer.skipped || viewer.backlog !== null;
-      if (missed) caller.send({ type: 'replay', box: this.#box, size: last.size, data: last.picture });
-      caller.send({ type: 'closed', box: this.#box, result });
-    }
-    this.#viewers.clear();
     this.#io?.input.destroy();
-    this.#history.dispose();
-    return last;
+    const farewells = [...this.#viewers].map(async ([caller, viewer]) => {
+      // A real terminal has followed the program out of its full screen, and is not put back into it.
+      const wasWiped =
+        (await this.#keptFullScreen) === true && !viewer.options.answersQueries && caller !== this.#owner;
+      // Waiting for the emulator lets a replay that is being made go first.
+      if (viewer.backlog) await this.#history.snapshot(false);
+      if (viewer.skipped || wasWiped) {
+        caller.send({
+          type: 'replay',
+          box: this.#box,
+          ...(await this.#history.snapshot(viewer.options.scrollback ?? true)),
+        });
+      }
+      this.detach(caller);
+      caller.send({ type: 'closed', box: this.#box, result });
+    });
+    const saved = this.#saver?.finish();
+    await Promise.all(farewells);
+    void Promise.resolve(saved).then(() => this.#history.dispose?.());
   }
 }

@@ -1,57 +1,52 @@
 import type { TerminalSize } from '../../contract/boxes.ts';
 
-/** What is kept of a box's output, for viewers that arrive later. */
-export interface History {
+/** Bytes that draw a terminal as it stood, or the end of what was written to pipes. */
+export interface Snapshot {
   /** Null for pipes. */
-  readonly size: TerminalSize | null;
-  /** `parsed` runs once the bytes have been taken in. Callbacks run in the order of their writes. */
+  size: TerminalSize | null;
+  data: Uint8Array;
+}
+
+/** What is kept of a box's output, for viewers that arrive later. Calls take effect in the order in which they are made. */
+export interface History {
+  /** `parsed` runs once the bytes have been taken in. */
   write(data: Uint8Array, parsed: () => void): void;
   /** What has not been taken in by then is left out. */
   finishWithin?(milliseconds: number): void;
-  resize(size: TerminalSize): void;
-  picture(): Buffer;
-  text(): string;
-  dispose(): void;
+  resize?(size: TerminalSize): void;
+  /** If a full-screen program is drawing, its screen stays as it is now, whatever is written later. */
+  keepFullScreen?(): Promise<boolean>;
+  snapshot(withScrollback: boolean): Promise<Snapshot>;
+  text(): Promise<string>;
+  dispose?(): void;
 }
 
 const TAIL_BYTES = 64 * 1024;
 
 /** The end of what a box wrote to its pipes. */
 export class Tail implements History {
-  readonly size = null;
   #chunks: Uint8Array[] = [];
   #bytes = 0;
 
   write(data: Uint8Array, parsed: () => void): void {
     this.#chunks.push(data);
     this.#bytes += data.length;
-    if (this.#bytes > 4 * TAIL_BYTES || this.#chunks.length > 1024) this.picture();
+    if (this.#bytes > 4 * TAIL_BYTES || this.#chunks.length > 1024) this.#trim();
     parsed();
   }
 
-  picture(): Buffer {
+  #trim(): Buffer {
     const tail = Buffer.concat(this.#chunks).subarray(-TAIL_BYTES);
     this.#chunks = [tail];
     this.#bytes = tail.length;
     return tail;
   }
 
-  text(): string {
-    return this.picture().toString();
+  snapshot(): Promise<Snapshot> {
+    return Promise.resolve({ size: null, data: this.#trim() });
   }
 
-  resize(): void {
-    // Pipes have no size.
+  text(): Promise<string> {
+    return Promise.resolve(this.#trim().toString());
   }
-
-  dispose(): void {
-    this.#chunks = [];
-  }
-}
-
-/** How a box's output stood when it ended. */
-export interface LastWords {
-  size: TerminalSize | null;
-  picture: Buffer;
-  text: string;
 }

@@ -1,154 +1,119 @@
-import { SerializeAddon } from '@xterm/addon-serialize';
-import { Unicode11Addon } from '@xterm/addon-unicode11';
-import headless from '@xterm/headless';
+import { Worker } from 'node:worker_threads';
 import type { TerminalSize } from '../../contract/boxes.ts';
-import { boundMarks } from '../../contract/combining.ts';
-import { boundRepeats } from '../../contract/repeats.ts';
-import type { History } from './history.ts';
+import { builtFile } from '../../system/installation.ts';
+import type { ActivityReport, ActivityTitles } from './activity.ts';
+import type { Answers, FromEmulator, Order, Question } from './emulator-messages.ts';
+import type { History, Snapshot } from './history.ts';
 
-const SCROLLBACK_LINES = 2000;
-/** The broker can do other work only between slices. */
-const SLICE_BYTES = 2048;
-/** A sequence of two bytes can redraw the whole screen. */
-const SLICE_SEQUENCES = 16;
-const [ESCAPE, CONTROL_SEQUENCE] = [0x1b, 0x9b];
-/**
- * How long one box's output is parsed at a stretch. The emulator's own queue takes 12 ms and then sleeps, and for all
- * that time keys wait, and so does a box whose pipe has filled.
- */
-const STRETCH_MS = 1;
-/** Private modes that the serializer forgets: the cursor's visibility and the mouse encodings. */
-const LOST_MODES = [25, 1005, 1006, 1015, 1016];
-const HYPERLINK = 8;
+const HISTORY_LOST = '[Vitrine lost the earlier text of this terminal.]\r\n';
 
-type Params = (number | number[])[];
-
-interface Internals {
-  /** Sound as long as no handler is asynchronous. */
-  _core: { writeSync(data: Uint8Array): void };
+interface Listeners {
+  reply(text: string): unknown;
+  activity(report: ActivityReport): void;
 }
 
-function sliceLength(data: Uint8Array): number {
-  const most = Math.min(data.length, SLICE_BYTES);
-  for (let at = 0, sequences = 0; at < most; at++) {
-    if ((data[at] === ESCAPE || data[at] === CONTROL_SEQUENCE) && ++sequences > SLICE_SEQUENCES) return at;
+/** The one worker of this process, and the screens that it emulates. */
+class EmulatorThread {
+  readonly screens = new Map<number, (message: FromEmulator | null) => void>();
+  readonly worker = new Worker(builtFile('emulator.js'), { env: {}, execArgv: [], name: 'terminals' });
+  hasExited = false;
+
+  constructor() {
+    this.worker.on('message', (message: FromEmulator) => this.screens.get(message.screen)?.(message));
+    this.worker.on('error', () => undefined);
+    this.worker.on('exit', () => {
+      this.hasExited = true;
+      for (const receive of this.screens.values()) receive(null);
+    });
   }
-  return most;
 }
 
-/** The broker's own emulator for one box. A new viewer gets its picture, never the raw history with old queries in it. */
+let shared: EmulatorThread | undefined;
+let lastId = 0;
+
+/** One terminal's emulator, which runs in a worker. If the worker dies, the box goes on with an empty history. */
 export class Screen implements History {
-  readonly #terminal: headless.Terminal;
-  readonly #serializer = new SerializeAddon();
-  /** The last sequence that set each forgotten mode. */
-  readonly #modes = new Map<string, string>();
-  #region = '';
-  readonly #unparsed: { data: Uint8Array; parsed: () => void }[] = [];
-  #isParsing = false;
-  #deadline = Infinity;
+  readonly #id = ++lastId;
+  readonly #titles: ActivityTitles;
+  readonly #listeners: Listeners | undefined;
+  /** Each takes its answer, or null if the worker has died. */
+  readonly #asked: ((value: Answers[keyof Answers]) => void)[] = [];
+  #size: TerminalSize;
+  #thread: EmulatorThread | undefined;
+  #isDisposed = false;
 
-  constructor(size: TerminalSize, onReply: (reply: string) => void) {
-    this.#terminal = new headless.Terminal({
-      ...size,
-      scrollback: SCROLLBACK_LINES,
-      allowProposedApi: true,
-      logLevel: 'off',
-    });
-    this.#terminal.loadAddon(this.#serializer);
-    this.#terminal.loadAddon(new Unicode11Addon());
-    this.#terminal.unicode.activeVersion = '11';
-    this.#terminal.onData(onReply);
-    boundRepeats(this.#terminal);
-    boundMarks(this.#terminal);
-    // A picture holds no links, and the emulator would keep every one that is written on a line that stays.
-    this.#terminal.parser.registerOscHandler(HYPERLINK, () => true);
-    this.#watchModes();
+  constructor(size: TerminalSize, titles: ActivityTitles = {}, listeners?: Listeners) {
+    this.#size = size;
+    this.#titles = titles;
+    this.#listeners = listeners;
+    this.#connect();
   }
 
-  #watchModes(): void {
-    const { parser } = this.#terminal;
-    // Returning false lets the emulator handle the sequence too.
-    const watch = (id: headless.IFunctionIdentifier, note: (params: Params) => void): void => {
-      parser.registerCsiHandler(id, (params) => {
-        note(params);
-        return false;
-      });
-    };
-    for (const final of ['h', 'l']) {
-      watch({ prefix: '?', final }, (params) => {
-        for (const mode of LOST_MODES.filter((lost) => params.includes(lost)).map(String)) {
-          this.#modes.delete(mode);
-          this.#modes.set(mode, `\x1b[?${mode}${final}`);
-        }
-      });
-    }
-    watch({ intermediates: ' ', final: 'q' }, ([shape]) => this.#modes.set('shape', `\x1b[${String(shape)} q`));
-    watch(
-      { final: 'r' },
-      (params) => (this.#region = params.some(Boolean) ? `\x1b[${params.slice(0, 2).join(';')}r` : ''),
-    );
-    this.#terminal.buffer.onBufferChange(() => (this.#region = ''));
-    parser.registerEscHandler({ final: 'c' }, () => {
-      this.#modes.clear();
-      this.#region = '';
-      return false;
-    });
+  #connect(): EmulatorThread {
+    if (this.#thread?.hasExited === false) return this.#thread;
+    const isAgain = this.#thread !== undefined;
+    if (shared?.hasExited !== false) shared = new EmulatorThread();
+    this.#thread = shared;
+    shared.screens.set(this.#id, (message) => this.#receive(message));
+    shared.worker.ref();
+    this.#order({ type: 'open', size: this.#size, titles: this.#titles });
+    if (isAgain) this.write(Buffer.from(HISTORY_LOST), () => undefined);
+    return shared;
   }
 
-  get size(): TerminalSize {
-    return { cols: this.#terminal.cols, rows: this.#terminal.rows };
+  #receive(message: FromEmulator | null): void {
+    if (message === null) for (const settle of this.#asked.splice(0)) settle(null);
+    else if (message.type === 'answer') this.#asked.shift()?.(message.value);
+    else if (message.type === 'reply') this.#listeners?.reply(message.text);
+    else this.#listeners?.activity(message.report);
   }
 
-  /** `parsed` runs once the bytes have been taken in. Callbacks run in the order of their writes. */
+  #order(order: Order, transfer: ArrayBuffer[] = []): void {
+    if (!this.#isDisposed) this.#connect().worker.postMessage({ ...order, screen: this.#id }, transfer);
+  }
+
+  #ask<Asked extends Question>(question: Asked, transfer?: ArrayBuffer[]): Promise<Answers[Asked['type']] | null> {
+    if (this.#isDisposed) return Promise.resolve(null);
+    this.#order(question, transfer);
+    return new Promise((resolve) => this.#asked.push(resolve as (value: unknown) => void));
+  }
+
   write(data: Uint8Array, parsed: () => void): void {
-    this.#unparsed.push({ data, parsed });
-    if (!this.#isParsing) setImmediate(() => this.#parse());
-    this.#isParsing = true;
-  }
-
-  #parse(): void {
-    const { _core: core } = this.#terminal as unknown as Internals;
-    const until = performance.now() + STRETCH_MS;
-    for (let first = this.#unparsed[0]; first && performance.now() < until; first = this.#unparsed[0]) {
-      const isLate = until > this.#deadline;
-      const length = isLate ? first.data.length : sliceLength(first.data);
-      if (!isLate) core.writeSync(first.data.subarray(0, length));
-      first.data = first.data.subarray(length);
-      if (first.data.length === 0) this.#unparsed.shift()?.parsed();
-    }
-    this.#isParsing = this.#unparsed.length > 0;
-    if (this.#isParsing) setImmediate(() => this.#parse());
+    // A small Buffer lies in a pool that it shares with the broker's other data, and the whole pool would be sent.
+    const copy = new Uint8Array(data);
+    void this.#ask({ type: 'write', data: copy }, [copy.buffer]).then(parsed);
   }
 
   finishWithin(milliseconds: number): void {
-    this.#deadline = Math.min(this.#deadline, performance.now() + milliseconds);
+    this.#order({ type: 'finish-within', milliseconds });
   }
 
-  resize({ cols, rows }: TerminalSize): void {
-    this.#terminal.resize(cols, rows);
-    this.#region = '';
+  resize(size: TerminalSize): void {
+    this.#size = size;
+    this.#order({ type: 'resize', size });
   }
 
-  /** Sequences that draw the screen as parsed so far. */
-  picture(): Buffer {
-    const { cursorX, cursorY } = this.#terminal.buffer.active;
-    // Setting a scroll region sends the cursor home.
-    const region = this.#region && `${this.#region}\x1b[${String(cursorY + 1)};${String(cursorX + 1)}H`;
-    return Buffer.from(this.#serializer.serialize() + region + [...this.#modes.values()].join(''));
+  async keepFullScreen(): Promise<boolean> {
+    return (await this.#ask({ type: 'keep-full-screen' })) ?? false;
   }
 
-  /** The last lines, as plain text. */
-  text(): string {
-    const { active } = this.#terminal.buffer;
-    const lines = Array.from({ length: active.length }, (_, row) => active.getLine(row));
-    return lines
-      .map((line, row) => (row === 0 || line?.isWrapped ? '' : '\n') + (line?.translateToString(true) ?? ''))
-      .join('')
-      .trimEnd();
+  async snapshot(withScrollback: boolean): Promise<Snapshot> {
+    return (
+      (await this.#ask({ type: 'snapshot', withScrollback })) ?? { size: this.#size, data: Buffer.from(HISTORY_LOST) }
+    );
   }
 
+  async text(): Promise<string> {
+    return (await this.#ask({ type: 'text' })) ?? HISTORY_LOST.trim();
+  }
+
+  /** Questions that have been asked are still answered. */
   dispose(): void {
-    this.#unparsed.length = 0;
-    this.#terminal.dispose();
+    this.write(new Uint8Array(), () => {
+      this.#thread?.screens.delete(this.#id);
+      if (this.#thread?.screens.size === 0) this.#thread.worker.unref();
+    });
+    this.#order({ type: 'close' });
+    this.#isDisposed = true;
   }
 }
