@@ -27,6 +27,32 @@ export interface BroughtSecret {
   value(): Promise<string | { missing: string }>;
 }
 
+/** A login that one of the person's tools has saved. */
+export interface SavedLogin {
+  /** Where it was found, for the card. */
+  source: string;
+  /** The two halves of the `Authorization` header. */
+  scheme: string;
+  value: string;
+  /** What else must not come back to the box, such as the password within `value`. */
+  secrets: string[];
+}
+
+/** One place where logins are saved. A target is `host:port`. */
+export interface SavedLogins {
+  /** Quick, and runs no program. */
+  mayHave(target: string, via: string | undefined): boolean;
+  find(target: string, path: string): Promise<SavedLogin | null>;
+}
+
+/** The person's gpg. */
+export interface OpenPgp {
+  /** Of their secret keys: all, or those that go by a name. */
+  fingerprints(name?: string): Promise<string[]>;
+  publicKeys(): Promise<string>;
+  sign(fingerprint: string, data: Buffer): Promise<string>;
+}
+
 export interface GatewaySubject {
   boxId: string;
   /** The project that secret grants belong to. */
@@ -38,6 +64,8 @@ export interface GatewaySubject {
   /** Vault secrets named at launch. */
   secrets: string[];
   brought?: BroughtSecret[];
+  logins?: SavedLogins[];
+  openPgp?: OpenPgp | null;
 }
 
 /** One box's way out. */
@@ -46,7 +74,7 @@ export interface BoxGateway {
   readonly env: Record<string, string>;
   /** Read-only files under `BOX_RUNTIME`, such as the CA bundle. */
   readonly mounts: Mount[];
-  /** Whether the client has an ssh agent to sign with. */
+  /** Whether the client has an ssh agent or gpg to sign with. */
   readonly canSign: boolean;
   proxied(stream: Duplex, via?: string, ownServer?: DialOwnServer): void;
   captured(stream: Duplex, destination: { host: string; port: number }, via?: string): void;

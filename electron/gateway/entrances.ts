@@ -1,5 +1,6 @@
 import type { DialOwnServer } from '../backends/backend.ts';
 import type { Places } from '../system/places.ts';
+import type { SavedLogins } from './box-gateway.ts';
 import { destinationOf, type Destination } from './destination.ts';
 import { Forwarder } from './http/forwarder.ts';
 import { Inspector } from './inspect/inspector.ts';
@@ -8,7 +9,8 @@ import type { Passage } from './passage.ts';
 import { asRefusal, rawResponseOf, Refusal } from './refusal.ts';
 import { relay } from './relay.ts';
 import type { Bindings } from './secrets/bindings.ts';
-import { serveSigning } from './signing.ts';
+import { LoginOffers } from './secrets/saved-logins.ts';
+import { serveSigning, type Signers } from './signing.ts';
 import type { Identity } from './trust/certificates.ts';
 import { Tunnel, type Handshake, type TunnelParts } from './tunnel.ts';
 import { parseProxyOpening } from './wire/proxy-opening.ts';
@@ -29,8 +31,14 @@ const SOCKS5: Handshake = {
 export class Entrances {
   readonly #parts: TunnelParts;
 
-  constructor(places: Places, bindings: Bindings, ca: Identity) {
-    this.#parts = { bindings, inspector: new Inspector(places, ca), forwarder: new Forwarder(bindings) };
+  constructor(places: Places, bindings: Bindings, ca: Identity, saved: SavedLogins[]) {
+    const logins = new LoginOffers(saved);
+    this.#parts = {
+      bindings,
+      logins,
+      inspector: new Inspector(places, ca),
+      forwarder: new Forwarder(bindings, logins),
+    };
   }
 
   async proxied(passage: Passage, own?: DialOwnServer): Promise<void> {
@@ -54,8 +62,8 @@ export class Entrances {
     return destination ? this.#tunnel(passage, destination, null) : passage.cut();
   }
 
-  signing(passage: Passage, agentSocket: string): Promise<void> {
-    return serveSigning(passage, agentSocket);
+  signing(passage: Passage, signers: Signers): Promise<void> {
+    return serveSigning(passage, signers);
   }
 
   close(): void {

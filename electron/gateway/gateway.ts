@@ -33,7 +33,8 @@ export class Gateway {
     const uplink = new Uplink(subject.clientEnv);
     const trust = this.#trust.forBox(uplink.trustEnv);
     const bindings = new Bindings(subject, this.vault, ca.cert);
-    const agentSocket = agentSocketOf(subject.clientEnv);
+    const signers = { agentSocket: agentSocketOf(subject.clientEnv), openPgp: subject.openPgp ?? null };
+    const canSign = signers.agentSocket !== null || signers.openPgp !== null;
     const passages = new Passages(subject.authority, uplink);
     let entrances: Promise<Entrances> | undefined;
 
@@ -44,18 +45,20 @@ export class Gateway {
     ): void => {
       const passage = passages.admit(stream, via);
       if (!passage) return;
-      entrances ??= import('./entrances.ts').then(({ Entrances }) => new Entrances(this.#places, bindings, ca));
+      entrances ??= import('./entrances.ts').then(
+        ({ Entrances }) => new Entrances(this.#places, bindings, ca, subject.logins ?? []),
+      );
       entrances.then((ways) => serve(ways, passage)).catch(() => passage.cut());
     };
     const box: BoxGateway = {
       env: { ...trust.env, ...bindings.env },
       mounts: [trust.mount],
-      canSign: agentSocket !== null,
+      canSign,
       proxied: (stream, via, ownServer) => enter(stream, via, (ways, passage) => ways.proxied(passage, ownServer)),
       captured: (stream, destination, via) =>
         enter(stream, via, (ways, passage) => ways.captured(passage, destination)),
       signing: (stream) =>
-        enter(stream, undefined, (ways, passage) => (agentSocket ? ways.signing(passage, agentSocket) : passage.cut())),
+        enter(stream, undefined, (ways, passage) => (canSign ? ways.signing(passage, signers) : passage.cut())),
       finish: () => passages.finish(),
       close: () => {
         this.#boxes.delete(box);

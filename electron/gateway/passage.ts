@@ -18,7 +18,8 @@ const ignore = (): void => undefined;
 export class Passage {
   readonly stream: Duplex;
   readonly #all: Passages;
-  readonly #via: string | undefined;
+  /** The program that connected, as the box names it. */
+  readonly via: string | undefined;
   readonly #streams = new Set<Duplex>();
   readonly #grants = new Map<string, { request: Request; grant: Grant }>();
   readonly #waits = new Set<AbortController>();
@@ -27,7 +28,7 @@ export class Passage {
   constructor(all: Passages, stream: Duplex, via: string | undefined) {
     this.#all = all;
     this.stream = stream;
-    this.#via = via;
+    this.via = via;
   }
 
   get uplink(): Uplink {
@@ -50,7 +51,7 @@ export class Passage {
     this.#all.held += Number(held);
     const { changes } = this.#all;
     try {
-      const verdict = await this.authority.request({ ...request, via: this.#via }, wait?.signal);
+      const verdict = await this.authority.request({ ...request, via: this.via }, wait?.signal);
       if (verdict.effect === 'deny') {
         const refusal = denial(describe(request), verdict.reason, verdict.remedy);
         refusal.unattended = verdict.away === true;
@@ -80,7 +81,7 @@ export class Passage {
 
   /** Logs a guard's denial, and returns it to be thrown. */
   refuse(request: Request, reason: string, remedy?: string): Refusal {
-    this.authority.refuse({ ...request, via: this.#via }, reason);
+    this.authority.refuse({ ...request, via: this.via }, reason);
     return denial(describe(request), reason, remedy);
   }
 

@@ -10,6 +10,7 @@ import { asRefusal, rawResponseOf, type Refusal } from './refusal.ts';
 import { pour, relay, reset } from './relay.ts';
 import { findRoute, type Route } from './route.ts';
 import type { Bindings } from './secrets/bindings.ts';
+import type { LoginOffers } from './secrets/saved-logins.ts';
 import { parseClientHello, parseFirstBytes, TLS_ACCESS_DENIED, type FirstBytes } from './wire/first-bytes.ts';
 import { readParsed } from './wire/read.ts';
 
@@ -21,6 +22,7 @@ export interface Handshake {
 
 export interface TunnelParts {
   bindings: Bindings;
+  logins: LoginOffers;
   inspector: Inspector;
   forwarder: Forwarder;
 }
@@ -70,8 +72,10 @@ export class Tunnel {
 
     const mayRelay =
       bound.length === 0 && (!grant.readOnly || passage.authority.peek(this.#request('send')).effect === 'allow');
+    // Only inside TLS can it be seen that a server wants a login.
+    const looksInside = !mayRelay || (!plain && this.#parts.logins.mayApply(passage, this.#destination));
     // A company proxy wants plain HTTP as requests, not through a tunnel.
-    if (!mayRelay || (plain && route.proxy)) {
+    if (looksInside || (plain && route.proxy)) {
       this.#accept();
       // In HTTP the client is first, however long it takes to begin.
       const firstByteMs = bound.length > 0 ? Infinity : [80, 443].includes(port) ? HANDSHAKE_MS : FIRST_BYTES_MS;
@@ -79,7 +83,7 @@ export class Tunnel {
       if (first === null && (passage.stream.readableEnded || passage.stream.destroyed))
         return void passage.stream.end();
       if (first?.protocol === 'http') return this.#inspect({ route, secure: false, readOnly: grant.readOnly });
-      if (mayBeHttps(first) && !mayRelay) return this.#inspect({ route, secure: true, readOnly: grant.readOnly });
+      if (mayBeHttps(first) && looksInside) return this.#inspect({ route, secure: true, readOnly: grant.readOnly });
     }
     if (bound.length > 0) throw this.#refuseOpaque();
     if (grant.readOnly) await passage.require(this.#opaqueSend());

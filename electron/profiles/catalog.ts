@@ -5,16 +5,6 @@ import { messageOf, VitrineError } from '../contract/errors.ts';
 import { profilesFolder } from '../system/installation.ts';
 import { profileSchema, type Profile } from './schema.ts';
 
-const toolchainsSchema = z.strictObject({
-  /** Version managers: a program `under` this folder of home needs the `also` paths too. Their tokens lie elsewhere. */
-  managers: z.array(z.strictObject({ under: z.string(), also: z.array(z.string()) })),
-  /** What a `bin` folder's programs load from beside it. */
-  besideBin: z.array(z.string()),
-  /** A folder that holds one of these is one installation, shown whole. */
-  wholePrefixWith: z.array(z.string()),
-});
-export type Toolchains = z.infer<typeof toolchainsSchema>;
-
 function load<T>(name: string, schema: z.ZodType<T>): T {
   const file = join(profilesFolder, name);
   try {
@@ -26,7 +16,6 @@ function load<T>(name: string, schema: z.ZodType<T>): T {
 }
 
 let profiles: Profile[] | undefined;
-let toolchains: Toolchains | undefined;
 
 /** Agents first. */
 export function allProfiles(): Profile[] {
@@ -41,8 +30,4 @@ export function profileNamed(name: string): Profile {
   if (profile) return profile;
   const names = allProfiles().map((candidate) => candidate.name);
   throw new VitrineError('usage', `There is no profile named ${name}. Choose from: ${names.join(', ')}.`);
-}
-
-export function knownToolchains(): Toolchains {
-  return (toolchains ??= load('toolchains.json', toolchainsSchema));
 }

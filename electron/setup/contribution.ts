@@ -2,9 +2,10 @@
 // would add to a box. The same answer serves the preview in New box and the launch itself.
 import { BOX_RUNTIME, type Plan } from '../backends/plan.ts';
 import type { SetupItem } from '../contract/setup.ts';
-import type { BroughtSecret } from '../gateway/box-gateway.ts';
+import type { BroughtSecret, OpenPgp, SavedLogins } from '../gateway/box-gateway.ts';
 import type { Profile } from '../profiles/schema.ts';
 import type { Project } from '../system/project.ts';
+import type { HomeFile } from './home-files.ts';
 
 /** Generated files beneath this folder of the box cost one mount between them. */
 export const SETUP_FOLDER = `${BOX_RUNTIME}/setup`;
@@ -53,10 +54,15 @@ export interface Contribution {
   shown?: Shown[];
   links?: Plan['links'];
   files?: GeneratedFile[];
+  homeFiles?: HomeFile[];
   /** A later piece's variable wins, and `--env` wins over all. */
   env?: Record<string, string>;
   /** Values that the gateway puts in place of their placeholders. */
   secrets?: BroughtSecret[];
+  /** Offered on a card when a server asks for one. An earlier one is preferred. */
+  logins?: SavedLogins[];
+  /** Set where the person signs with OpenPGP. */
+  openPgp?: OpenPgp | null;
   /** Said when the box starts. For a difference that would otherwise mislead; the rest belongs in `items`. */
   notices?: string[];
 }
@@ -69,8 +75,11 @@ export function combine(contributions: Contribution[]): Required<Contribution> {
     shown: contributions.flatMap(({ shown = [] }) => shown),
     links: contributions.flatMap(({ links = [] }) => links),
     files: contributions.flatMap(({ files = [] }) => files),
+    homeFiles: contributions.flatMap(({ homeFiles = [] }) => homeFiles),
     env: Object.fromEntries(contributions.flatMap(({ env = {} }) => Object.entries(env))),
     secrets: contributions.flatMap(({ secrets = [] }) => secrets),
+    logins: contributions.flatMap(({ logins = [] }) => logins),
+    openPgp: contributions.find(({ openPgp }) => openPgp)?.openPgp ?? null,
     notices: contributions.flatMap(({ notices = [] }) => notices),
   };
 }

@@ -2,9 +2,9 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node
 import { basename, delimiter, dirname, isAbsolute, join, parse, resolve, sep } from 'node:path';
 import type { Plan } from '../backends/plan.ts';
 import { isSharedFolder, isSuppliedBySystem } from '../policy/system-folders.ts';
-import { knownToolchains } from '../profiles/catalog.ts';
 import { isWithin, realPathOrNull } from '../system/paths.ts';
 import { isProgram, WINDOWS_PROGRAMS } from '../system/search-path.ts';
+import { knownToolchains } from './tools/catalog.ts';
 
 /** Homebrew's thousands of links would each be a rule of a Seatbelt profile. */
 const MAC_SYSTEM = process.platform === 'darwin' ? ['/opt/homebrew', '/private/etc'] : [];
@@ -16,6 +16,8 @@ interface Surroundings {
   home: string;
   project: string;
   isPlanted: (path: string) => boolean;
+  /** The client's variables, some of which name an installation. */
+  env?: Record<string, string>;
 }
 
 /** The links on the way to `path`, each with the real path that it stands for. */
@@ -74,6 +76,13 @@ function linkedFrom(bin: string, home: string): string[] {
   }
 }
 
+/** A folder that holds a store is shown by its other entries, so that the box can keep a store of its own there. */
+function withoutStores(path: string, home: string): string[] {
+  const stores = knownToolchains().stores.map((name) => join(home, name));
+  if (!stores.some((store) => dirname(store) === path) || !existsSync(path)) return [path];
+  return readdirSync(path).flatMap((name) => (stores.includes(join(path, name)) ? [] : [join(path, name)]));
+}
+
 function outermost(paths: string[]): string[] {
   const kept: string[] = [];
   for (const path of [...new Set(paths)].sort((a, b) => a.length - b.length)) {
@@ -90,7 +99,7 @@ function outermost(paths: string[]): string[] {
 export function findToolchains(
   searchPath: string,
   program: string | null,
-  { home, project, isPlanted }: Surroundings,
+  { home, project, isPlanted, env = {} }: Surroundings,
 ): { paths: string[]; links: Plan['links'] } {
   const isFair = (path: string): boolean =>
     !isSystem(path) &&
@@ -119,7 +128,10 @@ export function findToolchains(
       wanted.push(program, ...(basename(dirname(real)) === 'bin' ? around(dirname(real), home) : []));
   }
 
-  const found = [...new Set(wanted)].flatMap((path) => {
+  const named = knownToolchains().variables.installations.flatMap((name) => env[name] ?? []);
+  wanted.push(...named.filter(isAbsolute).map((path) => resolve(path)));
+
+  const found = [...new Set(wanted.flatMap((path) => withoutStores(path, home)))].flatMap((path) => {
     const real = realPathOrNull(path);
     return real !== null && isFair(real) && (real === path || !isPlanted(path)) ? [{ path, real }] : [];
   });

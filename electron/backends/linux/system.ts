@@ -19,7 +19,12 @@ const ETC = `alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone
   bash.bashrc terminfo fonts manpath.config man_db.conf ssh/ssh_known_hosts
   ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates/extracted crypto-policies
   pki/ca-trust pki/java pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf
-  maven/m2.conf maven/logging`.split(/\s+/);
+  maven/m2.conf maven/logging gitattributes gai.conf magic papersize nanorc vim/vimrc perl groff ghostscript xml sgml
+  chromium.d chromium/policies opt/chrome/policies firefox-esr libreoffice OpenCL vulkan glvnd
+  postgresql-common/user_clusters dpkg/origins`.split(/\s+/);
+/** How many processors there are and of what kind, which packages are installed, and what some of them generated. */
+const ELSEWHERE = `/sys/devices/system/cpu /sys/devices/system/node /sys/kernel/mm/transparent_hugepage
+  /var/lib/dpkg/status /var/lib/gems /var/lib/texmf /var/lib/ghostscript /var/cache/fontconfig`.split(/\s+/);
 /** Settings that distributions move out of a language's own folder. */
 const ETC_OF_LANGUAGES = /^(java(-.+)?|python3\.\d+|php|R|mono|texmf|ImageMagick-\d+)$/;
 
@@ -100,14 +105,16 @@ export function systemSteps(): Step[] {
     { kind: 'file', target: '/etc/nsswitch.conf', content: 'passwd: files\ngroup: files\nhosts: files dns\n' },
   ];
   return [
-    ...[...PROGRAM_FOLDERS, ...optionalPackages(), ...etc].flatMap(show),
+    ...[...PROGRAM_FOLDERS, ...optionalPackages(), ...etc, ...ELSEWHERE].flatMap(show),
     ...own.map((step) => ({ ...step, create: true })),
   ];
 }
 
 /** A plan's masks cover its own mounts only, and the state folder or a denied path can lie in /usr or /opt too. */
 export function systemMasks(places: Places, { authority }: BoxHost, steps: readonly Step[]): Mask[] {
-  const denied = ['/usr', '/opt', '/etc', '/nix'].flatMap((folder) => authority.exceptionsBeneath('read', folder));
+  const denied = ['/usr', '/opt', '/etc', '/nix', '/var'].flatMap((folder) =>
+    authority.exceptionsBeneath('read', folder),
+  );
   return [...new Set([...places.hidden, ...denied])]
     .filter((path) => steps.some((step) => 'source' in step && isWithin(path, step.target)))
     .filter((path) => realPathOrNull(path) === path)

@@ -29,6 +29,8 @@ export interface Onward {
   /** The body, where it has been read already. */
   body?: Buffer;
   filter?: ResponseFilter;
+  /** Resolves to true where a response of this status is to be dropped, because the request will be made again. */
+  withholds?: (status: number) => Promise<boolean>;
 }
 
 /** A server that never listens: it is handed its connections. */
@@ -139,7 +141,8 @@ function switchProtocols(
 }
 
 /** Settles when the response is over. It rejects only while a refusal can still be written. */
-export function carry(exchange: Exchange, { agent, path, headers, body, filter }: Onward): Promise<void> {
+export function carry(exchange: Exchange, onward: Onward): Promise<void> {
+  const { agent, path, headers, body, filter, withholds } = onward;
   const { request, response, upgrade } = exchange;
   return new Promise((resolve, reject) => {
     if (request.socket.destroyed) return resolve();
@@ -161,13 +164,26 @@ export function carry(exchange: Exchange, { agent, path, headers, body, filter }
         outgoing.destroy();
       }
     };
+    let isHeld = false;
     outgoing.on('error', (error) => {
+      if (isHeld) return;
       if (response.headersSent) return void request.unpipe().resume();
       // The origin closed an idle connection just as it was used. Clients know to retry when they see the same.
       if (outgoing.reusedSocket) response.destroy();
       else reject(error);
     });
-    outgoing.on('response', (reply) => guarded(() => deliver(exchange, reply, filter)));
+    outgoing.on('response', (reply) => {
+      const pass = (): void => guarded(() => deliver(exchange, reply, filter));
+      if (!withholds) return pass();
+      isHeld = true;
+      reply.on('error', () => undefined);
+      withholds(reply.statusCode ?? 502).then((dropped) => {
+        if (dropped) outgoing.destroy();
+        if (dropped) resolve();
+        else if (reply.errored) reject(reply.errored);
+        else pass();
+      }, reject);
+    });
     outgoing.on('upgrade', (reply, origin, early) => {
       guarded(() => {
         if (!upgrade) throw new Refusal(502, 'The server switched protocols unasked.');

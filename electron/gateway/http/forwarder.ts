@@ -8,6 +8,7 @@ import type { Passage } from '../passage.ts';
 import { asRefusal, Refusal, unreachable } from '../refusal.ts';
 import { findRoute, type Route } from '../route.ts';
 import type { Bindings } from '../secrets/bindings.ts';
+import { withoutLoginPlaceholder, type Attempt, type LoginOffers } from '../secrets/saved-logins.ts';
 import { BAD_URL } from '../wire/proxy-opening.ts';
 import { agentOver, carry, exchangeServer, refuse, type Exchange } from './exchange.ts';
 import { guard } from './guard.ts';
@@ -55,10 +56,12 @@ function upstreamFor(passage: Passage, route: Route, secure: boolean): Upstream 
  */
 export class Forwarder {
   readonly #bindings: Bindings;
+  readonly #logins: LoginOffers;
   readonly #clients = new WeakMap<Duplex, Client>();
   readonly #server: Server;
 
-  constructor(bindings: Bindings) {
+  constructor(bindings: Bindings, logins: LoginOffers) {
+    this.#logins = logins;
     this.#bindings = bindings;
     this.#server = exchangeServer(false, (exchange) => this.#queue(exchange)).on('connect', (_request, channel) => {
       const client = this.#clients.get(channel);
@@ -113,22 +116,27 @@ export class Forwarder {
     const { route, secure, agent } = upstream;
     const { destination, proxy } = route;
 
+    const send = async (attempt: Attempt): Promise<void> => {
+      const { bindings, withholds } = attempt;
+      const checked =
+        client.inspected || readOnly || bindings.length > 0
+          ? await guard({ passage, destination, secure, readOnly, bindings }, exchange, path, attempt)
+          : attempt;
+
+      const host = hostHeaderOf(destination, secure);
+      const headers: Header[] = [['Host', host], ...without(checked.headers, 'host')];
+      const toProxy = proxy !== null && !secure;
+      if (toProxy && proxy.authorization !== null) headers.push(['Proxy-Authorization', proxy.authorization]);
+      const onward = { ...checked, agent, headers, withholds, path: toProxy ? `http://${host}${path}` : path };
+      await carry(exchange, onward).catch((error: unknown) => {
+        throw unreachable(destination.target, error);
+      });
+    };
     const bindings = this.#bindings.boundTo(destination.target);
     const received = endToEnd(exchange.request);
-    const checked =
-      client.inspected || readOnly || bindings.length > 0
-        ? await guard({ passage, destination, secure, readOnly, bindings }, exchange, path, received)
-        : { headers: received };
-
-    const host = hostHeaderOf(destination, secure);
-    const headers: Header[] = [['Host', host], ...without(checked.headers, 'host')];
-    const toProxy = proxy !== null && !secure;
-    if (toProxy && proxy.authorization !== null) headers.push(['Proxy-Authorization', proxy.authorization]);
-    await carry(exchange, { ...checked, agent, headers, path: toProxy ? `http://${host}${path}` : path }).catch(
-      (error: unknown) => {
-        throw unreachable(destination.target, error);
-      },
-    );
+    await (secure && bindings.length === 0 && this.#logins.mayApply(passage, destination)
+      ? this.#logins.forward({ passage, destination }, exchange, path, received, send)
+      : send({ headers: withoutLoginPlaceholder(received), bindings }));
   }
 }
 

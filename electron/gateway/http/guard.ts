@@ -34,7 +34,7 @@ export async function guard(
   guarded: Guarded,
   { request, upgrade }: Exchange,
   path: string,
-  headers: Header[],
+  { headers, body: read }: Pick<Onward, 'headers' | 'body'>,
 ): Promise<Pick<Onward, 'headers' | 'body' | 'filter'>> {
   const { passage, destination, secure, readOnly, bindings } = guarded;
   const { target } = destination;
@@ -54,11 +54,11 @@ export async function guard(
   }
 
   const asking = uses.filter(({ binding }) => binding.asksToSend).map(({ binding }) => binding.name);
-  let body: Buffer | undefined;
+  let body = read;
   if (readOnly || asking.length > 0) {
     const small = Number(request.headers['content-length']) <= MAX_QUERY_BYTES;
-    if (small && !upgrade && mayBeGraphQl(asked)) body = await buffer(request);
-    const http = describeSending(asked, body);
+    const query = small && !upgrade && mayBeGraphQl(asked) ? (body ??= await buffer(request)) : undefined;
+    const http = describeSending(asked, query);
     const sending: Request | null = http && { kind: 'send', target, http };
     if (sending && http && asking.length > 0 && !readsWithBody(http, headers)) {
       await passage.require({ ...sending, concern: 'credential', detail: `With your ${asking.join(' and ')}` });

@@ -1,0 +1,112 @@
+// A toolchain is more than its entry on PATH: the variables that select it, what it has downloaded, and somewhere to install.
+import { readdirSync } from 'node:fs';
+import { delimiter, isAbsolute, join } from 'node:path';
+import type { SetupItem } from '../../contract/setup.ts';
+import { isWithin, realPathOrNull } from '../../system/paths.ts';
+import { DEFAULT_PATH } from '../../system/search-path.ts';
+import type { Contribution, Launch, Shown } from '../contribution.ts';
+import type { HomeFile } from '../home-files.ts';
+import { knownToolchains, placesOf } from './catalog.ts';
+import { siftSetting } from './package-managers.ts';
+
+/** Where global installs land, beneath the box's private home. `toolchains.json` points each tool at it. */
+const PREFIX = '.vitrine-prefix';
+/** Each is one more mount at every start. */
+const MOST_DOWNLOADS = 48;
+const GROUP = 'Tools';
+
+function namesIn(folder: string): string[] {
+  try {
+    return realPathOrNull(folder) === null ? [] : readdirSync(folder).filter((name) => !name.startsWith('.'));
+  } catch {
+    return [];
+  }
+}
+
+let carried: RegExp | undefined;
+
+/** Whether a variable is one that selects or configures a tool. */
+export function isToolVariable(name: string): boolean {
+  const { settings, installations } = knownToolchains().variables;
+  carried ??= new RegExp(`^(${[...settings, ...installations].join('|').replaceAll('*', '.+')})$`);
+  return carried.test(name);
+}
+
+function variables({ clientEnv }: Launch): Contribution {
+  const judged = Object.entries(clientEnv)
+    .filter(([name]) => isToolVariable(name))
+    .map(([name, value]) => {
+      const names = knownToolchains().variables.installations;
+      return { name, verdict: names.includes(name) ? { value } : siftSetting(name, value) };
+    });
+  const kept = judged.flatMap(({ name, verdict }) =>
+    typeof verdict === 'string' ? [] : [[name, verdict.value] as const],
+  );
+  const detail = kept.map(([name]) => name).join(', ');
+  return {
+    env: Object.fromEntries(kept),
+    items:
+      kept.length > 0 ? [{ group: GROUP, name: "Your tools' variables", state: 'brought', detail, remedy: null }] : [],
+  };
+}
+
+/** Every interpreter is shown, whichever the project's environment points to: the project may not choose what is brought. */
+function downloads({ home, clientEnv, project, isPlanted }: Launch): Contribution {
+  const folders = knownToolchains().downloads.flatMap((written) => placesOf(written, home, clientEnv));
+  const found = [...new Set(folders)].flatMap((folder) =>
+    namesIn(folder).flatMap((name): Shown[] => {
+      const target = join(folder, name);
+      const path = realPathOrNull(target);
+      const isFair = path !== null && !isWithin(home, path) && !isWithin(path, project.folder);
+      return isFair && (path === target || !isPlanted(target))
+        ? [{ path, target, why: 'a download of your tools' }]
+        : [];
+    }),
+  );
+  const item = (shown: Shown[], state: SetupItem['state'], remedy: SetupItem['remedy']): SetupItem[] => {
+    const detail = shown.map(({ target = '' }) => target.replace(home, '~')).join(', ');
+    return shown.length > 0 ? [{ group: GROUP, name: 'Interpreters and browsers', state, detail, remedy }] : [];
+  };
+  const [shown, rest] = [found.slice(0, MOST_DOWNLOADS), found.slice(MOST_DOWNLOADS)];
+  const advice = `Only the first ${MOST_DOWNLOADS} come along. Remove old ones, or give the box their folder.`;
+  return { shown, items: [...item(shown, 'brought', null), ...item(rest, 'left-out', { advice })] };
+}
+
+/** What the project or an activated environment puts first stays first. */
+function withPrefix({ home, project, clientEnv }: Launch): string {
+  const entries = (clientEnv.PATH ?? DEFAULT_PATH).split(delimiter);
+  const own = [project.folder, clientEnv.VIRTUAL_ENV].filter((folder) => folder !== undefined);
+  const at = entries.findIndex((entry) => isAbsolute(entry) && !own.some((folder) => isWithin(entry, folder)));
+  return entries.toSpliced(at < 0 ? entries.length : at, 0, join(home, PREFIX, 'bin')).join(delimiter);
+}
+
+/** `pip install --user` writes to the prefix, and Python must still find what the person installed that way. */
+function userPackages({ home }: Launch): HomeFile[] {
+  const versions = namesIn(join(home, '.local', 'lib')).filter((name) => name.startsWith('python3'));
+  return versions.map((version) => ({
+    path: `${PREFIX}/lib/${version}/site-packages/from-host.pth`,
+    content: `import site; site.addsitedir(${JSON.stringify(join(home, '.local', 'lib', version, 'site-packages'))})\n`,
+    from: [],
+  }));
+}
+
+export function toolEnvironment(launch: Launch): Contribution[] {
+  const own = Object.entries(knownToolchains().variables.private);
+  const prefix: Contribution = {
+    env: {
+      ...Object.fromEntries(own.map(([name, value]) => [name, join(launch.home, value.slice(2))])),
+      PATH: withPrefix(launch),
+    },
+    homeFiles: userPackages(launch),
+    items: [
+      {
+        group: GROUP,
+        name: 'Global installs',
+        state: 'brought',
+        detail: `They land in ~/${PREFIX}, which is on the PATH of this project's boxes only.`,
+        remedy: null,
+      },
+    ],
+  };
+  return launch.bare ? [prefix] : [variables(launch), downloads(launch), prefix];
+}

@@ -1,0 +1,74 @@
+// Package managers and their kin obey the person's settings: each file is copied into the box's home without its secrets.
+import { dirname, join } from 'node:path';
+import { LOGIN_PLACEHOLDER } from '../../contract/secrets.ts';
+import { findProgram } from '../../system/search-path.ts';
+import { realPathOrNull } from '../../system/paths.ts';
+import { combine, type Contribution, type Launch } from '../contribution.ts';
+import { knownToolchains, placesOf, type Toolchains } from './catalog.ts';
+import { PersonalFiles } from './personal-files.ts';
+import { holdsSecret, isSecretName, withoutLogins } from './secrets.ts';
+import { FORMATS } from './settings-formats.ts';
+
+/** The gateway is the box's proxy and supplies its trust, and the box has caches and a prefix of its own. */
+const OF_THE_HOST =
+  /(^|[._-])((https?|all|no)[_-]?)?(?<!go)proxy([_-]?(host|port))?$|(^|[._-])(ca|cafile|cainfo|cacert|capath|cert|ca[_-]certificate|ssl[_-]verify|(https)?cafilepath|prefix|(user|global)config|cache|cache[_-]?(dir|folder)|(store|state|global|global[_-]bin|target|tool|tool[_-]bin)[_-]?dir|localrepository|go(path|bin|cache|modcache|tmpdir|env)|install\.root|(pkgs|envs)_dirs)$/i;
+
+/** The value that a box may have of a tool's setting, whether a file or a variable holds it. */
+export function siftSetting(name: string, value: string): { value: string } | 'secret' | 'of-the-host' {
+  if (OF_THE_HOST.test(name)) return 'of-the-host';
+  const clean = withoutLogins(value);
+  const isSwitch = /^(true|false)$/.test(value);
+  return (isSecretName(name) && !isSwitch) || holdsSecret(name) || holdsSecret(clean) ? 'secret' : { value: clean };
+}
+
+type Entry = Toolchains['settings'][number];
+
+/** Parsing costs more than the rest of the set-up together, so it is done once for each version of a file. */
+const sifted = new Map<Entry, { text: string; content: string; secrets: string[] }>();
+
+async function sift(entry: Entry, text: string): Promise<{ content: string; secrets: string[] }> {
+  const known = sifted.get(entry);
+  if (known?.text === text) return known;
+  const secrets: string[] = [];
+  const content = await FORMATS[entry.format](text, (name, value) => {
+    // npm will not publish, or ask for a private package, unless it believes that it has a token.
+    if (/^\/\/.*:_(authToken|auth)$/.test(name) && !holdsSecret(name)) return LOGIN_PLACEHOLDER;
+    const verdict = entry.secrets && new RegExp(entry.secrets).test(name) ? 'secret' : siftSetting(name, value);
+    if (verdict === 'secret') secrets.push(holdsSecret(name) ? 'A setting' : name);
+    if (typeof verdict === 'string') return null;
+    if (verdict.value !== value) secrets.push(`The login in ${name}`);
+    return verdict.value;
+  });
+  sifted.set(entry, { text, content, secrets });
+  return { content, secrets };
+}
+
+async function bring(entry: Entry, launch: Launch, env: Record<string, string>): Promise<Contribution> {
+  const { home } = launch;
+  const files = new PersonalFiles(launch, 'Tools');
+  const moved = entry.path.replace(/^\.config\//, '$XDG_CONFIG_HOME/');
+  const places = launch.bare ? [] : [...entry.from, moved, entry.path].flatMap((each) => placesOf(each, home, env));
+  const source = places.find((place) => realPathOrNull(place) !== null);
+  const text = source === undefined ? null : files.read(source);
+  const added = entry.add?.replaceAll('~', '${HOME}') ?? '';
+  if (added) files.copy(entry.path, added);
+  if (source === undefined || text === null) return files.contribution;
+  try {
+    const { content, secrets } = await sift(entry, text);
+    files.copy(entry.path, content + added, source);
+    files.brought(entry.tool, `Your settings from ${files.spelled(source)}.`);
+    for (const name of secrets) files.secretLeftOut(`${name} of ${files.spelled(source)}`);
+  } catch {
+    // A parser's message quotes the file, secrets and all.
+    files.unreadable(source, `it is not valid ${entry.format.toUpperCase()}`);
+  }
+  return files.contribution;
+}
+
+export async function packageManagers(launch: Launch): Promise<Contribution> {
+  const { clientEnv, home } = launch;
+  // npm keeps the machine's settings beneath the folder that Node is installed in.
+  const node = findProgram('node', clientEnv.PATH ?? '', home);
+  const env = { ...clientEnv, ...(node && { NODE_PREFIX: join(dirname(node), '..') }) };
+  return combine(await Promise.all(knownToolchains().settings.map((entry) => bring(entry, launch, env))));
+}

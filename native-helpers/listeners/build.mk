@@ -1,0 +1,2 @@
+PROGRAMS += vitrine-listeners
+vitrine-listeners_SOURCES := listeners/main.c
