@@ -2,7 +2,7 @@ import type { Duplex, Readable, Writable } from 'node:stream';
 import type { BackendName, BackendReport, Capabilities } from '../contract/backends.ts';
 import type { Signal, TerminalSize, Usage } from '../contract/boxes.ts';
 import type { Authority } from '../policy/decision.ts';
-import type { FixedAccess, Plan } from './plan.ts';
+import type { Command, FixedAccess, Plan } from './plan.ts';
 
 /** Connects to a port of the host's loopback if the box's own server has it. Resolves to null otherwise. */
 export type DialOwnServer = (port: number) => Promise<Duplex | null>;
@@ -39,6 +39,17 @@ export interface Exit {
   cause?: { reason: 'limit' | 'failed'; detail: string };
 }
 
+/** A further command in a running box. */
+export interface RunningCommand {
+  /** The output streams end when every program that holds them has, which can be after `exited`. */
+  io: BoxIo;
+  /** Never rejects. The end of the box kills the command. */
+  exited: Promise<Exit>;
+  signal(signal: Signal): void;
+  /** Ends the command and the jobs that it started. Called as `exited` resolves, it still ends those jobs. */
+  kill(): void;
+}
+
 export interface RunningBox {
   /** What this very box enforces. */
   capabilities: Capabilities;
@@ -50,6 +61,11 @@ export interface RunningBox {
   signal(signal: Signal): void;
   /** Ends every process at once, frozen or not. */
   kill(): void;
+  /**
+   * Starts another command, confined exactly as the main one is. Present where `capabilities.exec` is set. The caller
+   * keeps to `MOST_COMMANDS`, counting each until it has exited and its output has closed.
+   */
+  exec?(command: Command): Promise<RunningCommand>;
   setFrozen(frozen: boolean): Promise<void>;
   /** The TCP ports that the box's own programs listen on. */
   listeningPorts(): Promise<number[]>;

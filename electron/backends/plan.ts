@@ -81,5 +81,8 @@ export interface Plan {
   scratchDir: string;
 }
 
+/** One command of a box. `env` is its whole environment, to which a back end adds its own as it does for a plan. */
+export type Command = Pick<Plan, 'command' | 'cwd' | 'env' | 'terminal'>;
+
 /** Where Vitrine's own read-only files appear in a box. */
 export const BOX_RUNTIME = '/run/vitrine';

@@ -30,6 +30,8 @@ export interface Capabilities {
   drafts: boolean;
   limits: LimitName[];
   ports: boolean;
+  /** A running box can start more commands. A box recorded by an earlier version has no such field. */
+  exec?: boolean;
   /** The box does not share the host's kernel. */
   ownKernel: boolean;
 }

@@ -24,16 +24,6 @@ static int offer_socket(const char *name) {
   return ends[1];
 }
 
-/** Real pipes, because a socket cannot be opened again as /dev/stdin or /dev/stdout. */
-static int offer_pipe(const char *name, int brokers_end) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) < 0)
-    fail("pipe");
-  report_with((struct report){.event = name}, ends[brokers_end]);
-  close(ends[brokers_end]);
-  return ends[1 - brokers_end];
-}
-
 static _Noreturn void become(char *const *arguments, int *fds, int count) {
   sigset_t none;
   sigemptyset(&none);
@@ -74,9 +64,6 @@ static void start_bwrap(struct helper *helper, char **arguments, char **sources,
   fds[STDIN_FILENO] = fds[STDOUT_FILENO] = null;
   fds[STDERR_FILENO] = complaints[1];
   fds[FD_CHANNEL] = channel[1];
-  fds[FD_INPUT] = offer_pipe("input", 1);
-  fds[FD_OUTPUT] = offer_pipe("output", 0);
-  fds[FD_ERRORS] = offer_pipe("errors", 0);
   fds[FD_NESTING_FILTER] = filter_open(&filters->nesting);
   fds[FD_FILTER] = filter_open(&filters->base);
   if (fds[FD_NESTING_FILTER] < 0 || fds[FD_FILTER] < 0)
@@ -95,8 +82,6 @@ static void start_bwrap(struct helper *helper, char **arguments, char **sources,
   }
   helper->channel = channel[0];
   helper->complaints = complaints[0];
-  helper->terminal =
-      (struct terminal){.master = -1, .input = take_fd(&fds[FD_INPUT]), .output = take_fd(&fds[FD_OUTPUT])};
   for (int i = STDERR_FILENO; i < count; i++)
     close_scoped(&fds[i]);
 }
@@ -127,6 +112,10 @@ void helper_run(struct frame *frame, const struct identity *outer, const struct 
     steps_apply(frame, helper.root);
   }
   start_bwrap(&helper, arguments, sources, filters, null);
+  for (size_t i = 0; i < COUNT(helper.terminals); i++)
+    helper.terminals[i] = NO_TERMINAL;
+  // Ahead of time, so that a box built before its plan has this behind it too.
+  terminal_offer(&helper.terminals[MAIN_COMMAND], MAIN_COMMAND);
   free((void *)arguments);
   free((void *)sources);
   frame_free(frame);

@@ -26,7 +26,8 @@ struct helper {
   bool released;
   struct network network;
   struct connections connections;
-  struct terminal terminal;
+  /** One for each command, by its number. */
+  struct terminal terminals[LAST_COMMAND + 1];
 };
 
 /** Builds an empty box from the rest of a `spawn` frame, and serves it. `outer` is null without outer namespaces. */

@@ -1,4 +1,4 @@
-// The helper's loop: frames from the broker, notes from init, and the box's connections and terminal.
+// The helper's loop: frames from the broker, notes from init, and the box's connections and terminals.
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -36,9 +36,21 @@ static void tell_init(struct helper *helper, struct frame *frame) {
 
 static void on_steps(struct helper *helper, struct frame *frame) { steps_apply(frame, helper->root); }
 
+static void on_run(struct helper *helper, struct frame *frame) {
+  long command = frame_number(frame, LAST_COMMAND);
+  if (helper->exited)
+    return;
+  struct terminal *terminal = &helper->terminals[command];
+  if (command != MAIN_COMMAND)
+    terminal_offer(terminal, command);
+  tell_init(helper, frame);
+  (void)send_with_fds(helper->channel, "", 1, (int[]){terminal->input, terminal->output, terminal->errors}, 3);
+}
+
 static void on_resize(struct helper *helper, struct frame *frame) {
+  const struct terminal *terminal = &helper->terminals[frame_number(frame, LAST_COMMAND)];
   long columns = frame_number(frame, UINT16_MAX);
-  terminal_resize(&helper->terminal, (uint16_t)columns, (uint16_t)frame_number(frame, UINT16_MAX));
+  terminal_resize(terminal, (uint16_t)columns, (uint16_t)frame_number(frame, UINT16_MAX));
 }
 
 static void on_dial(struct helper *helper, struct frame *frame) {
@@ -90,7 +102,7 @@ static const struct {
   const char *verb;
   void (*handle)(struct helper *, struct frame *);
 } requests[] = {
-    {"steps", on_steps},           {"run", tell_init},      {"signal", tell_init},
+    {"steps", on_steps},           {"confine", tell_init}, {"run", on_run},      {"signal", tell_init},
     {"resize", on_resize},         {"dial", on_dial},       {"credit", on_credit},
     {"freeze", on_freeze},         {"release", on_release}, {"ports", on_ports},
     {"host-ports", on_host_ports},
@@ -123,12 +135,26 @@ static _Noreturn void report_collapse(struct helper *helper) {
   _exit(1);
 }
 
+static void report_on_command(const char *event, const struct note *note) {
+  char values[32];
+  (void)snprintf(values, sizeof values, "%d %d", note->value, note->extra);
+  report((struct report){.event = event, .number = note->command, .text = values});
+}
+
+static void on_exited(struct helper *helper, const struct note *note) {
+  if (note->command == MAIN_COMMAND) {
+    helper->exited = true;
+    for (size_t i = 0; i < COUNT(helper->terminals); i++)
+      terminal_make_room(&helper->terminals[i]);
+  }
+  report_on_command("exited", note);
+}
+
 static void hear_init(struct helper *helper) {
   struct note note;
   int fds[MAX_PASSED_FDS];
-  if (receive_with_fds(helper->channel, &note, sizeof note, fds) != sizeof note)
+  if (receive_with_fds(helper->channel, &note, sizeof note, fds) != sizeof note || note.command < 0 || note.command > LAST_COMMAND)
     report_collapse(helper);
-  char extra[16];
   switch (note.kind) {
   case NOTE_READY:
     connections_adopt(&helper->connections, take_fd(&fds[0]), take_fd(&fds[1]), take_fd(&fds[2]));
@@ -137,18 +163,19 @@ static void hear_init(struct helper *helper) {
     report((struct report){.event = "ready"});
     break;
   case NOTE_STARTED:
-    terminal_attach(&helper->terminal, take_fd(&fds[0]));
-    report((struct report){.event = "started"});
+    terminal_attach(&helper->terminals[note.command], take_fd(&fds[0]));
+    report_on_command("started", &note);
     break;
   case NOTE_NO_FOLDER:
   case NOTE_NOT_STARTED:
     errno = note.value;
-    fail(note.kind == NOTE_NO_FOLDER ? "cwd" : "fork");
+    if (note.command == MAIN_COMMAND)
+      fail(note.kind == NOTE_NO_FOLDER ? "cwd" : "fork");
+    terminal_attach(&helper->terminals[note.command], -1);
+    report_on_command("not-started", &note);
+    break;
   case NOTE_EXITED:
-    helper->exited = true;
-    terminal_make_room(&helper->terminal);
-    (void)snprintf(extra, sizeof extra, "%d", note.extra);
-    report((struct report){.event = "exited", .number = note.value, .text = extra});
+    on_exited(helper, &note);
     break;
   case NOTE_DIALLED:
     report_dialled(note.value, fds[0]);
@@ -158,18 +185,32 @@ static void hear_init(struct helper *helper) {
     close_scoped(&fds[i]);
 }
 
+/** Lists the terminals that still have something to relay, and returns how many there are. */
+static size_t list_relaying(struct helper *helper, struct terminal **relaying) {
+  size_t count = 0;
+  for (size_t i = 0; i < COUNT(helper->terminals); i++) {
+    if (helper->terminals[i].master >= 0)
+      relaying[count++] = &helper->terminals[i];
+  }
+  return count;
+}
+
 void helper_serve(struct helper *helper) {
-  enum { CONTROL, CHANNEL, GATE, TERMINAL, CONNECTIONS = TERMINAL + TERMINAL_WATCHES };
-  struct pollfd watched[CONNECTIONS + LISTENER_COUNT];
-  while (!helper->released || helper->terminal.master >= 0) {
+  enum { CONTROL, CHANNEL, GATE, CONNECTIONS, TERMINALS = CONNECTIONS + LISTENER_COUNT };
+  struct pollfd watched[TERMINALS + TERMINAL_WATCHES * COUNT(helper->terminals)];
+  struct terminal *relaying[COUNT(helper->terminals)];
+  for (size_t count; (count = list_relaying(helper, relaying)) > 0 || !helper->released;) {
     watched[CONTROL] = (struct pollfd){.fd = helper->control, .events = POLLIN};
     watched[CHANNEL] = (struct pollfd){.fd = helper->exited ? -1 : helper->channel, .events = POLLIN};
     watched[GATE] = (struct pollfd){.fd = helper->gate, .events = POLLIN};
-    terminal_watch(&helper->terminal, watched + TERMINAL);
+    for (size_t i = 0; i < count; i++)
+      terminal_watch(relaying[i], watched + TERMINALS + i * TERMINAL_WATCHES);
     connections_watch(&helper->connections, watched + CONNECTIONS);
-    if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0)
+    if (TEMP_FAILURE_RETRY(poll(watched, TERMINALS + count * TERMINAL_WATCHES, -1)) < 0)
       fail("poll");
 
+    for (size_t i = 0; i < count; i++)
+      terminal_pump(relaying[i], watched + TERMINALS + i * TERMINAL_WATCHES);
     if (watched[CHANNEL].revents)
       hear_init(helper);
     if (watched[CONTROL].revents)
@@ -178,7 +219,6 @@ void helper_serve(struct helper *helper) {
       close(take_fd(&helper->gate));
       report((struct report){.event = "gate-died"});
     }
-    terminal_pump(&helper->terminal, watched + TERMINAL);
     connections_serve(&helper->connections, watched + CONNECTIONS);
   }
   finish(helper);

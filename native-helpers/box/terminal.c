@@ -16,6 +16,27 @@ static void detach(struct terminal *terminal) {
   let_go(&terminal->master);
   let_go(&terminal->input);
   let_go(&terminal->output);
+  let_go(&terminal->errors);
+  free(terminal->typed);
+  free(terminal->shown);
+  *terminal = NO_TERMINAL;
+}
+
+/** Real pipes, because a socket cannot be opened again as /dev/stdin or /dev/stdout. */
+static int offer_pipe(const char *name, long command, int brokers_end) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) < 0)
+    fail("pipe");
+  report_with((struct report){.event = name, .number = command}, ends[brokers_end]);
+  close(ends[brokers_end]);
+  return ends[1 - brokers_end];
+}
+
+void terminal_offer(struct terminal *terminal, long command) {
+  detach(terminal);
+  terminal->input = offer_pipe("input", command, 1);
+  terminal->output = offer_pipe("output", command, 0);
+  terminal->errors = offer_pipe("errors", command, 0);
 }
 
 void terminal_attach(struct terminal *terminal, int master) {
@@ -24,6 +45,7 @@ void terminal_attach(struct terminal *terminal, int master) {
     detach(terminal);
     return;
   }
+  let_go(&terminal->errors);
   terminal->typed = calloc(1, sizeof *terminal->typed);
   terminal->shown = calloc(1, sizeof *terminal->shown);
   if (!terminal->typed || !terminal->shown)
@@ -54,10 +76,10 @@ void terminal_watch(const struct terminal *terminal, struct pollfd watched[TERMI
     watched[0].fd = terminal->input;
   else
     watched[1].fd = terminal->master;
+  // Even with nothing to write, to learn that the broker has stopped reading.
+  watched[3] = (struct pollfd){.fd = terminal->output, .events = is_empty(terminal->shown) ? 0 : POLLOUT};
   if (is_empty(terminal->shown))
     watched[2].fd = terminal->master;
-  else
-    watched[3].fd = terminal->output;
 }
 
 /** False once either side has ended. */
@@ -89,7 +111,7 @@ void terminal_pump(struct terminal *terminal, const struct pollfd watched[TERMIN
     let_go(&terminal->input);
     terminal->typed->start = terminal->typed->end;
   }
-  if ((watched[2].revents || watched[3].revents) && !carry(terminal->master, terminal->output, terminal->shown)) {
+  if (watched[3].revents & POLLERR || ((watched[2].revents || watched[3].revents) && !carry(terminal->master, terminal->output, terminal->shown))) {
     detach(terminal);
   }
 }

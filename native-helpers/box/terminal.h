@@ -1,4 +1,4 @@
-// Relays between a box's own pseudo-terminal and two pipes to the broker, with back-pressure both ways.
+// A command's pipes to the broker. Where it has a pseudo-terminal, this relays between the two, with back-pressure.
 #pragma once
 
 #include <poll.h>
@@ -14,14 +14,19 @@ struct pending {
 };
 
 struct terminal {
-  /** -1 before the command starts, in a box with pipes, and once all output has been passed on. */
+  /** -1 before the command starts, for a command with pipes, and once all output has been passed on. */
   int master;
   int input;
   int output;
+  int errors;
   struct pending *typed;
   struct pending *shown;
 };
 
+#define NO_TERMINAL ((struct terminal){.master = -1, .input = -1, .output = -1, .errors = -1})
+
+/** Makes three pipes and gives the broker its ends. An earlier command of that number is hung up on. */
+void terminal_offer(struct terminal *terminal, long command);
 /** With -1 the command has the pipes themselves, and the helper lets go of them. */
 void terminal_attach(struct terminal *terminal, int master);
 void terminal_resize(const struct terminal *terminal, uint16_t columns, uint16_t rows);

@@ -25,6 +25,7 @@ export const FULL_CAPABILITIES: Capabilities = {
   drafts: true,
   limits: ['memory', 'cpus', 'pids', 'tmp'],
   ports: true,
+  exec: true,
   ownKernel: false,
 };
 

@@ -29,6 +29,20 @@ export class HelperFailure extends Error {
 
 const ENDINGS = new Set(['failed', 'collapsed', 'launcher-died', 'gone']);
 const STREAMS = new Set(['input', 'output', 'errors']);
+/** As in native-helpers/box/inside.h. Reports about a command carry its number. */
+export const MAIN_COMMAND = 0;
+
+export type StreamName = 'input' | 'output' | 'errors';
+
+export function streamOf(name: StreamName, handle: Handle | undefined): Socket {
+  // Node drops a descriptor that it has no room for.
+  if (!handle) throw new Error('Vitrine has too many files open.');
+  return socketOf(handle, { readable: name !== 'input', writable: name === 'input' });
+}
+
+export function isAboutFurtherCommand({ event, number }: Report): boolean {
+  return number !== MAIN_COMMAND && (STREAMS.has(event) || ['started', 'not-started', 'exited'].includes(event));
+}
 
 /** The broker's end of one box's helper, from before the box has a plan. */
 export class Helper {
@@ -76,12 +90,11 @@ export class Helper {
     if (this.#control?.writable) this.#control.write(Buffer.concat(frames.map(encodeFrame)));
   }
 
-  takeStream(name: 'input' | 'output' | 'errors'): Socket {
+  takeStream(name: StreamName): Socket {
     const handle = this.#streams.get(name);
-    // Node drops a descriptor that it has no room for.
-    if (!handle) throw this.failure ?? new Error('Vitrine has too many files open.');
+    if (!handle && this.failure) throw this.failure;
     this.#streams.delete(name);
-    return socketOf(handle, { readable: name !== 'input', writable: name === 'input' });
+    return streamOf(name, handle);
   }
 
   kill(): void {
@@ -92,7 +105,9 @@ export class Helper {
 
   #hear(report: Report, handle?: Handle): void {
     const { event } = report;
-    if (handle && event === 'control') {
+    if (isAboutFurtherCommand(report)) {
+      this.listener(report, handle);
+    } else if (handle && event === 'control') {
       this.#control = socketOf(handle, { readable: false, writable: true }).unref();
     } else if (handle && STREAMS.has(event)) {
       this.#streams.set(event, handle);

@@ -3,16 +3,17 @@ import { constants } from 'node:os';
 import type { Capabilities } from '../../contract/backends.ts';
 import type { Signal, Usage } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import type { BoxHost, BoxIo, Exit, RunningBox } from '../backend.ts';
+import type { BoxHost, BoxIo, Exit, RunningBox, RunningCommand } from '../backend.ts';
 import { readOrEmpty } from '../linux/cgroups.ts';
-import { counted, type Field } from '../linux/frames.ts';
+import type { Field } from '../linux/frames.ts';
 import { cgroupLimits, confine, processBreach, type Confinement } from '../linux/limits.ts';
 import { listeningPorts } from '../linux/listening.ts';
 import { childrenOf, UsageMeter } from '../linux/usage.ts';
-import type { Plan } from '../plan.ts';
+import type { Command, Plan } from '../plan.ts';
 import { explain } from './causes.ts';
-import type { Helper } from './helper.ts';
-import { boxEnvironment, CAPTURE_PORT, PROXY_PORT } from '../linux/inside.ts';
+import { FurtherCommands, ioOf, KILLED, runFrame } from './commands.ts';
+import { isAboutFurtherCommand, MAIN_COMMAND, type Helper } from './helper.ts';
+import { CAPTURE_PORT, PROXY_PORT } from '../linux/inside.ts';
 import { socketOf, type Handle, type Report } from './launcher.ts';
 import { COUNTS_PROCESSES_PER_BOX } from './machine.ts';
 import { stepFields, type Step } from '../linux/steps.ts';
@@ -20,7 +21,6 @@ import { CONNECTION_WINDOW, Traffic } from './traffic.ts';
 
 /** Threads count too. Far above a large parallel build, and far below what would stall the machine. */
 const DEFAULT_PROCESSES = 8192;
-const KILLED = 128 + constants.signals.SIGKILL;
 
 /** A box from the moment its helper is ready. */
 export class BubblewrapBox implements RunningBox {
@@ -32,6 +32,7 @@ export class BubblewrapBox implements RunningBox {
   readonly #plan: Plan;
   readonly #host: BoxHost;
   readonly #traffic: Traffic;
+  readonly #further: FurtherCommands;
   readonly #began = performance.now();
   readonly #ended = Promise.withResolvers<Exit>();
   readonly #replies = new Map<number, (report: Report | null, handle?: Handle) => void>();
@@ -70,16 +71,14 @@ export class BubblewrapBox implements RunningBox {
     this.#plan = plan;
     this.#host = host;
     this.#traffic = new Traffic(helper, host, plan.signing, (port) => this.dial(port));
-    const [input, output] = [helper.takeStream('input'), helper.takeStream('output')];
-    this.io = plan.terminal
-      ? { kind: 'terminal', input, output, resize: ({ cols, rows }) => helper.send(['resize', cols, rows]) }
-      : { kind: 'pipes', input, output, errors: helper.takeStream('errors') };
+    this.#further = new FurtherCommands(helper, plan.signing);
+    this.io = ioOf(helper, MAIN_COMMAND, plan, (name) => helper.takeStream(name));
     helper.listener = (report, handle) => this.#hear(report, handle);
     void helper.gone.then(() => this.#onGone());
   }
 
   async #run(steps: () => Promise<Step[]>): Promise<void> {
-    const { boxId, limits, cwd, terminal, command, nestedUserNamespaces } = this.#plan;
+    const { boxId, limits, signing, nestedUserNamespaces } = this.#plan;
     // Only a cgroup remembers that it refused a thread, so it goes first where there is one, and the rlimit stays behind it.
     const cgroupCounts = limits.pids !== undefined && (!COUNTS_PROCESSES_PER_BOX || cgroupLimits().includes('pids'));
     const inCgroup = { ...limits, pids: cgroupCounts ? limits.pids : undefined };
@@ -92,10 +91,10 @@ export class BubblewrapBox implements RunningBox {
     }
     const withInit = (limits.pids ?? DEFAULT_PROCESSES) + 1;
     const processes = COUNTS_PROCESSES_PER_BOX ? Math.min(withInit + Number(cgroupCounts), 2 ** 30) : 0;
-    const options = [cwd, terminal?.cols ?? 0, terminal?.rows ?? 0, Number(nestedUserNamespaces), processes];
     this.#helper.send(
       ['steps', ...stepFields(await steps())],
-      ['run', ...options, ...counted(command), ...counted(boxEnvironment(this.#plan))],
+      ['confine', Number(nestedUserNamespaces), processes],
+      runFrame(MAIN_COMMAND, this.#plan, signing),
       ['credit', CONNECTION_WINDOW],
     );
     await this.#helper.when('started');
@@ -110,7 +109,12 @@ export class BubblewrapBox implements RunningBox {
   }
 
   signal(signal: Signal): void {
-    this.#helper.send(['signal', constants.signals[signal]]);
+    this.#helper.send(['signal', MAIN_COMMAND, constants.signals[signal]]);
+  }
+
+  async exec(command: Command): Promise<RunningCommand> {
+    if (this.#exit) throw new VitrineError('conflict', 'The box has ended.');
+    return this.#further.start(command);
   }
 
   kill(): void {
@@ -172,8 +176,11 @@ export class BubblewrapBox implements RunningBox {
   }
 
   #hear(report: Report, handle?: Handle): void {
-    if (report.event === 'exited') {
-      this.#onExited(report.number, Number(report.text));
+    if (isAboutFurtherCommand(report)) {
+      this.#further.hear(report, handle);
+    } else if (report.event === 'exited') {
+      const [code = KILLED, processesLeft = 0] = report.text.split(' ').map(Number);
+      this.#onExited(code, processesLeft);
     } else if (report.event === 'gate-died') {
       if (this.capabilities.heldFiles) this.#fail("The box's file gate stopped.");
     } else if (['dialled', 'done', 'refused'].includes(report.event)) {
@@ -215,6 +222,7 @@ export class BubblewrapBox implements RunningBox {
 
   #finish(exit: Exit): void {
     this.io.input.destroy();
+    this.#further.close();
     for (const reply of this.#replies.values()) reply(null);
     this.#replies.clear();
     this.#ended.resolve(exit);

@@ -12,8 +12,8 @@ export const RESOLVER = '127.0.0.53';
 /** Always means the host's loopback, whatever listens in the box. */
 export const HOST_NAME = 'host.vitrine.internal';
 
-export const FD_FILTER = 8;
-export const FD_FIRST_SOURCE = 9;
+export const FD_FILTER = 5;
+export const FD_FIRST_SOURCE = 6;
 
 export function boxEnvironment({ env, signing }: Pick<Plan, 'env' | 'signing'>): string[] {
   const proxy = `http://127.0.0.1:${PROXY_PORT}`;

@@ -33,6 +33,10 @@ static bool limit_processes(rlim_t most) {
   return setrlimit(RLIMIT_NPROC, &limit) == 0;
 }
 
+bool commands_confine(bool may_nest, rlim_t processes) {
+  return (may_nest || deny_nesting()) && limit_processes(processes) && close(FD_NESTING_FILTER) == 0;
+}
+
 /** execvp says EACCES when a folder on PATH is closed to it, though the command is nowhere. */
 static bool exists(const char *name) {
   struct stat status;
@@ -50,12 +54,9 @@ static bool exists(const char *name) {
 }
 
 void command_exec(const struct command *command) {
-  int terminal = command->terminal;
-  int *streams = terminal < 0 ? (int[]){FD_INPUT, FD_OUTPUT, FD_ERRORS} : (int[]){terminal, terminal, terminal};
-  int errors = streams[2];
-  if (setsid() < 0 || (terminal >= 0 && ioctl(terminal, TIOCSCTTY, 0) < 0) || (!command->may_nest && !deny_nesting()) ||
-      !limit_processes(command->processes) || !arrange_fds(streams, 3)) {
-    dprintf(errors, "vitrine: The command could not be confined, so it was not run: %s\n", strerror(errno));
+  int errors = command->streams[STDERR_FILENO];
+  if (setsid() < 0 || (command->has_terminal && ioctl(errors, TIOCSCTTY, 0) < 0) || !arrange_fds(command->streams, 3)) {
+    dprintf(errors, "vitrine: The command could not be set up, so it was not run: %s\n", strerror(errno));
     _exit(125);
   }
   for (int number = 1; number < NSIG; number++)
@@ -64,6 +65,11 @@ void command_exec(const struct command *command) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, NULL);
 
+  // Not in init: the gate may hold this until a person has answered.
+  if (chdir(command->folder) < 0) {
+    dprintf(STDERR_FILENO, "vitrine: The command cannot start in %s: %s.\n", command->folder, strerror(errno));
+    _exit(125);
+  }
   const char *name = command->arguments[0];
   environ = command->environment;
   execvp(name, command->arguments);

@@ -1,5 +1,5 @@
-// vitrine-init: process 1 of a box. It starts the command, signals it, and reports its true status. When it exits, the
-// kernel ends everything else in the box; it does so as soon as its channel to the helper ends.
+// vitrine-init: process 1 of a box. It starts the box's commands, signals them, and reports their true status. When it
+// exits, the kernel ends everything else in the box; it does so as soon as its channel to the helper ends.
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -19,11 +19,21 @@
 #include "box/loopback.h"
 #include "common/descriptors.h"
 #include "common/frames.h"
+#include "common/sessions.h"
 
-struct init {
-  pid_t command;
+struct child {
+  /** Also the number of its session, which can outlive it. */
+  pid_t pid;
+  bool is_running;
   /** Held until the end, so that the helper sees a hang-up only when all output has been written. */
   int terminal;
+};
+
+struct init {
+  bool is_confined;
+  /** The main command has exited. A `run` that crossed the news on its way starts nothing. */
+  bool is_over;
+  struct child children[LAST_COMMAND + 1];
 };
 
 static _Noreturn void die(const char *what) {
@@ -56,55 +66,72 @@ static void offer_listeners(void) {
 }
 
 static int open_terminal(const struct winsize *size, int *far_side) {
-  int master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+  scoped_fd master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
   struct termios modes;
-  if (master < 0 || unlockpt(master) < 0 || ioctl(master, TIOCSWINSZ, size) < 0 || tcgetattr(master, &modes) < 0) {
-    die("terminal");
-  }
+  if (master < 0 || unlockpt(master) < 0 || ioctl(master, TIOCSWINSZ, size) < 0 || tcgetattr(master, &modes) < 0)
+    return -1;
   modes.c_iflag |= IUTF8;
   *far_side = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-  if (*far_side < 0 || tcsetattr(master, TCSANOW, &modes) < 0)
-    die("terminal");
-  return master;
+  return *far_side < 0 || tcsetattr(master, TCSANOW, &modes) < 0 ? -1 : take_fd(&master);
 }
 
-static void run(struct init *init, struct frame *frame) {
-  const char *folder = frame_text(frame);
+static void confine(struct init *init, struct frame *frame) {
+  bool may_nest = frame_number(frame, 1);
+  rlim_t processes = (rlim_t)frame_number(frame, INT32_MAX);
+  if (frame->broken || !commands_confine(may_nest, processes))
+    die("the box could not be confined");
+  init->is_confined = true;
+}
+
+static void run(struct init *init, struct frame *frame, int *pipes) {
+  int32_t number = (int32_t)frame_number(frame, LAST_COMMAND);
   struct winsize size = {0};
   size.ws_col = (unsigned short)frame_number(frame, UINT16_MAX);
   size.ws_row = (unsigned short)frame_number(frame, UINT16_MAX);
-  bool may_nest = frame_number(frame, 1);
-  rlim_t processes = (rlim_t)frame_number(frame, INT32_MAX);
+  const char *folder = frame_text(frame);
   scoped_memory char **arguments = frame_list(frame);
   scoped_memory char **environment = frame_list(frame);
-  if (frame->broken || !arguments[0] || init->command)
+  struct child *child = &init->children[number];
+  if (frame->broken || !arguments[0] || child->is_running || !init->is_confined)
     _exit(1);
 
-  if (chdir(folder) < 0) {
+  if (number == MAIN_COMMAND && chdir(folder) < 0) {
     tell((struct note){.kind = NOTE_NO_FOLDER, .value = errno}, NULL, 0);
     return;
   }
-  scoped_fd master = size.ws_col ? open_terminal(&size, &init->terminal) : -1;
-  pid_t pid = fork();
-  if (pid == 0)
-    command_exec(&(struct command){arguments, environment, init->terminal, may_nest, processes});
+  scoped_fd terminal = -1;
+  scoped_fd master = size.ws_col ? open_terminal(&size, &terminal) : -1;
+  pid_t pid = size.ws_col && master < 0 ? -1 : fork();
+  if (pid == 0) {
+    int *streams = master < 0 ? pipes : (int[]){terminal, terminal, terminal};
+    command_exec(&(struct command){folder, arguments, environment, streams, master >= 0});
+  }
   if (pid < 0) {
-    tell((struct note){.kind = NOTE_NOT_STARTED, .value = errno}, NULL, 0);
+    tell((struct note){.kind = NOTE_NOT_STARTED, .command = number, .value = errno}, NULL, 0);
     return;
   }
-  init->command = pid;
-  for (int fd = FD_INPUT; fd <= FD_NESTING_FILTER; fd++)
-    close(fd);
-  tell((struct note){.kind = NOTE_STARTED}, &master, master >= 0);
+  *child = (struct child){.pid = pid, .is_running = true, .terminal = take_fd(&terminal)};
+  tell((struct note){.kind = NOTE_STARTED, .command = number}, &master, master >= 0);
+}
+
+static void run_on_next_pipes(struct init *init, struct frame *frame) {
+  int pipes[MAX_PASSED_FDS];
+  char byte = 0;
+  if (receive_with_fds(FD_CHANNEL, &byte, 1, pipes) != 1)
+    _exit(0);
+  if (!init->is_over)
+    run(init, frame, pipes);
+  for (size_t i = 0; i < COUNT(pipes); i++)
+    close_scoped(&pipes[i]);
 }
 
 /** The signals that a terminal sends go where it would send them: to the whole group. */
-static void signal_command(const struct init *init, int number) {
-  if (init->command <= 0)
-    return;
+static void signal_command(const struct child *child, int number) {
   bool to_group = number == SIGINT || number == SIGQUIT || number == SIGHUP;
-  if (!to_group || kill(-init->command, number) < 0)
-    kill(init->command, number);
+  if (child->is_running && (!to_group || kill(-child->pid, number) < 0))
+    kill(child->pid, number);
+  if (child->pid > 0 && number == SIGKILL)
+    kill_session(child->pid);
 }
 
 static void obey(struct init *init) {
@@ -112,10 +139,13 @@ static void obey(struct init *init) {
   if (!frame_read(FD_CHANNEL, &frame))
     _exit(0);
   const char *verb = frame_text(&frame);
-  if (strcmp(verb, "run") == 0) {
-    run(init, &frame);
+  if (strcmp(verb, "confine") == 0) {
+    confine(init, &frame);
+  } else if (strcmp(verb, "run") == 0) {
+    run_on_next_pipes(init, &frame);
   } else if (strcmp(verb, "signal") == 0) {
-    signal_command(init, (int)frame_number(&frame, NSIG));
+    const struct child *child = &init->children[frame_number(&frame, LAST_COMMAND)];
+    signal_command(child, (int)frame_number(&frame, NSIG));
   } else if (strcmp(verb, "dial") == 0) {
     int32_t request = (int32_t)frame_number(&frame, INT32_MAX);
     scoped_fd fd = dial_loopback((uint16_t)frame_number(&frame, UINT16_MAX));
@@ -124,22 +154,36 @@ static void obey(struct init *init) {
   frame_free(&frame);
 }
 
+static void let_go(struct child *child) {
+  if (child->is_running)
+    close_scoped(&child->terminal);
+  child->is_running = false;
+}
+
+static void on_exit_of(struct init *init, int32_t number, int status) {
+  struct note note = {.kind = NOTE_EXITED, .command = number};
+  note.value = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  if (number == MAIN_COMMAND) {
+    kill(-1, SIGKILL);
+    while (waitpid(-1, NULL, __WALL) > 0)
+      note.extra++;
+    for (size_t i = 0; i < COUNT(init->children); i++)
+      let_go(&init->children[i]);
+    init->is_over = true;
+  }
+  let_go(&init->children[number]);
+  tell(note, NULL, 0);
+}
+
 static void reap(struct init *init) {
   int status = 0;
-  pid_t pid = 0;
-  while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0 && pid != init->command)
-    continue;
-  // A command that asks to be traced by its parent would be reported here as stopped.
-  if (pid <= 0 || WIFSTOPPED(status))
-    return;
-
-  struct note note = {.kind = NOTE_EXITED, .value = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)};
-  kill(-1, SIGKILL);
-  while (waitpid(-1, NULL, __WALL) > 0)
-    note.extra++;
-  init->command = -1;
-  close_scoped(&init->terminal);
-  tell(note, NULL, 0);
+  for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+    // A command that asks to be traced by its parent is reported here as stopped.
+    for (int32_t number = 0; number <= LAST_COMMAND && !WIFSTOPPED(status); number++) {
+      if (init->children[number].is_running && init->children[number].pid == pid)
+        on_exit_of(init, number, status);
+    }
+  }
 }
 
 int main(int count, char **arguments) {
@@ -159,7 +203,7 @@ int main(int count, char **arguments) {
     die("signalfd");
   offer_listeners();
 
-  for (struct init init = {.terminal = -1};;) {
+  for (struct init init = {0};;) {
     if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0)
       die("poll");
     if (watched[0].revents)
