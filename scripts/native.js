@@ -34,7 +34,7 @@ const isNewerThan = (output, folders) =>
  * @param {string} output
  */
 export async function crossCompileGuest(zig, architecture, output) {
-  const sources = [...filesIn('guest').filter((path) => path.endsWith('.c')), 'box/dns.c'];
+  const sources = [...filesIn('guest').filter((path) => path.endsWith('.c')), 'box/dns.c', 'common/sessions.c'];
   const language = ['-std=gnu17', '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-I.'];
   const musl = ['-include', 'common/musl.h'];
   const mode = ['-O2', '-fstack-protector-strong', '-static', '-pthread', '-s'];

@@ -32,6 +32,9 @@ export type BoxIo =
   | { kind: 'terminal'; input: Writable; output: Readable; resize(size: TerminalSize): void }
   | { kind: 'pipes'; input: Writable; output: Readable; errors: Readable };
 
+/** The status of a command that was ended by SIGKILL. */
+export const KILLED = 137;
+
 export interface Exit {
   /** The command's status: 126 or 127 where it could not be run, 128+N on signal N. */
   code: number;

@@ -81,7 +81,7 @@ export interface Plan {
   scratchDir: string;
 }
 
-/** One command of a box. `env` is its whole environment, to which a back end adds its own as it does for a plan. */
+/** One command of a box. For any but the main one, `env` holds only what it has beyond the plan's variables. */
 export type Command = Pick<Plan, 'command' | 'cwd' | 'env' | 'terminal'>;
 
 /** Where Vitrine's own read-only files appear in a box. */

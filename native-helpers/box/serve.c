@@ -102,10 +102,10 @@ static const struct {
   const char *verb;
   void (*handle)(struct helper *, struct frame *);
 } requests[] = {
-    {"steps", on_steps},           {"confine", tell_init}, {"run", on_run},      {"signal", tell_init},
-    {"resize", on_resize},         {"dial", on_dial},       {"credit", on_credit},
-    {"freeze", on_freeze},         {"release", on_release}, {"ports", on_ports},
-    {"host-ports", on_host_ports},
+    {"steps", on_steps},   {"confine", tell_init},        {"run", on_run},
+    {"signal", tell_init}, {"resize", on_resize},         {"dial", on_dial},
+    {"credit", on_credit}, {"freeze", on_freeze},         {"release", on_release},
+    {"ports", on_ports},   {"host-ports", on_host_ports},
 };
 
 static void hear_broker(struct helper *helper) {
@@ -153,7 +153,8 @@ static void on_exited(struct helper *helper, const struct note *note) {
 static void hear_init(struct helper *helper) {
   struct note note;
   int fds[MAX_PASSED_FDS];
-  if (receive_with_fds(helper->channel, &note, sizeof note, fds) != sizeof note || note.command < 0 || note.command > LAST_COMMAND)
+  if (receive_with_fds(helper->channel, &note, sizeof note, fds) != sizeof note || note.command < 0 ||
+      note.command > LAST_COMMAND)
     report_collapse(helper);
   switch (note.kind) {
   case NOTE_READY:

@@ -111,7 +111,8 @@ void terminal_pump(struct terminal *terminal, const struct pollfd watched[TERMIN
     let_go(&terminal->input);
     terminal->typed->start = terminal->typed->end;
   }
-  if (watched[3].revents & POLLERR || ((watched[2].revents || watched[3].revents) && !carry(terminal->master, terminal->output, terminal->shown))) {
+  if (watched[3].revents & POLLERR ||
+      ((watched[2].revents || watched[3].revents) && !carry(terminal->master, terminal->output, terminal->shown))) {
     detach(terminal);
   }
 }

@@ -36,6 +36,7 @@ static struct channel *find(uint32_t id) {
 }
 
 bool channel_exists(uint32_t id) { return find(id) != NULL; }
+bool channels_have_room(size_t count) { return channel_count + count <= COUNT(channels); }
 bool channels_are_full(void) { return channel_count >= MAX_CHANNELS; }
 
 // The slot is taken back by `channels_watch`, so that slots and poll entries stay in step until then.
@@ -83,7 +84,7 @@ static int start_dial(int family, unsigned port) {
 
 // A server on "localhost" may have taken either loopback address.
 static void dial(uint32_t id, unsigned port, int family) {
-  bool allowed = channel_count < COUNT(channels) && !listeners_own_port(port);
+  bool allowed = channels_have_room(1) && !listeners_own_port(port);
   int fd = allowed ? start_dial(family, port) : -1;
   if (allowed && fd < 0 && family == AF_INET)
     fd = start_dial(family = AF_INET6, port);
@@ -170,8 +171,8 @@ void channel_receive(enum frame_type type, uint32_t id, char *payload, size_t le
   if (!channel)
     return;
   const uint8_t *bytes = (const uint8_t *)payload;
-  if (type == FRAME_DATA && id == CHANNEL_INPUT) {
-    size_t kept = keys_filter(channel->fd, payload, length);
+  if (type == FRAME_DATA) {
+    size_t kept = command_filter_input(id, payload, length);
     channel->owed_credit += length - kept;
     length = kept;
   }
@@ -196,6 +197,20 @@ void channel_drain(uint32_t id) {
   struct channel *channel = find(id);
   if (channel)
     channel->is_draining = true;
+}
+
+void channel_abort(uint32_t id) {
+  struct channel *channel = find(id);
+  if (!channel)
+    return;
+  wire_send(FRAME_RESET, id, NULL, 0);
+  release(channel);
+}
+
+bool channel_has_unsent(uint32_t id) {
+  const struct channel *channel = find(id);
+  struct pollfd readable = {.fd = channel ? channel->fd : -1, .events = POLLIN};
+  return channel && poll(&readable, 1, 0) > 0;
 }
 
 static bool may_collect(const struct channel *channel) {

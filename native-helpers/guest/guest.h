@@ -1,5 +1,6 @@
 // The guest helper runs inside the boundary, so nothing here protects the host: the host checks every frame.
-// The protocol is described in docs/backends.md, and its other half is electron/backends/guest/frames.ts.
+// The protocol is described in docs/internals/guest-protocol.md, and its other half is
+// electron/backends/guest/frames.ts.
 #pragma once
 
 #include <poll.h>
@@ -20,6 +21,8 @@ enum {
   WINDOW = 128 * 1024,
   MAX_CHANNELS = 1024,
   MAX_LISTENERS = 8,
+  // More than the broker lets a box have.
+  MAX_COMMANDS = 64,
 };
 
 enum frame_type {
@@ -36,6 +39,7 @@ enum frame_type {
   FRAME_ORDER,
   FRAME_ANSWER,
   FRAME_EXIT,
+  FRAME_COMMAND,
 };
 
 enum { CHANNEL_INPUT = 1, CHANNEL_OUTPUT, CHANNEL_ERRORS, CHANNEL_CHANGES, FIRST_GUEST_CHANNEL };
@@ -64,6 +68,10 @@ void channel_receive(enum frame_type type, uint32_t id, char *payload, size_t le
 bool channel_exists(uint32_t id);
 // No writer is left: the channel ends when it has nothing more to read.
 void channel_drain(uint32_t id);
+// Closes it now, with whatever it has not delivered.
+void channel_abort(uint32_t id);
+bool channel_has_unsent(uint32_t id);
+bool channels_have_room(size_t count);
 bool channels_are_full(void);
 size_t channels_watch(struct pollfd *fds);
 void channels_serve(const struct pollfd *fds, size_t count);
@@ -74,27 +82,35 @@ void step_run(char **fields, size_t count);
 bool write_text(const char *path, const char *text);
 unsigned long number(const char *text);
 
-// command.c: the box's command and everything it starts.
+// command.c: the box's commands and everything they start. A command is known by the number of its input channel.
 void command_add_argument(char **fields);
 void command_add_variable(char **fields);
 void command_set_user(char **fields);
 void command_set_cgroup(char **fields);
 void command_limit_processes(char **fields);
-void command_resize(char **fields);
+void command_add_terminal(char **fields);
 void command_start(char **fields);
-void command_signal(int signal);
+void command_start_further(char **fields);
+void command_resize(char **fields);
+void command_signal(char **fields);
+// Returns how many of the bytes are left for the command's terminal. See keys_filter.
+size_t command_filter_input(uint32_t channel, char *bytes, size_t length);
+// Tells the host of each further command that has ended.
+void commands_report(void);
 void command_signal_all(int signal);
-// Reaps. True once the command and all that it started have gone.
+// Reaps. True once the main command and every other process have gone.
 bool command_has_ended(int *code);
 // The limit that the box has run into, or NULL.
 const char *command_limit_hit(void);
 
 // keys.c: the terminal's signals, for a kernel that does not send them.
 void keys_enable(char **fields);
-void keys_join_session(void);
-bool keys_signal_foreground(int number);
+// Makes the pipe that carries one terminal's signals, if they need carrying. Its ends stay -1 otherwise.
+bool keys_open(int requests[2]);
+void keys_join_session(int requests);
+bool keys_signal_foreground(int requests, int number);
 // Takes the keys that stand for signals out of typed bytes, and returns how many are left.
-size_t keys_filter(int terminal, char *bytes, size_t length);
+size_t keys_filter(int requests, int terminal, char *bytes, size_t length);
 
 // changes.c: file changes, as records on CHANNEL_CHANGES.
 void changes_track(char **fields);

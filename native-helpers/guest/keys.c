@@ -8,16 +8,19 @@
 #include <termios.h>
 #include <unistd.h>
 
-static int requests[2] = {-1, -1};
+static bool is_enabled;
 
 void keys_enable(char **fields) {
   (void)fields;
-  if (pipe2(requests, O_CLOEXEC) < 0 || fcntl(requests[1], F_SETFL, O_NONBLOCK) < 0)
-    fail("cannot make a pipe");
+  is_enabled = true;
 }
 
-void keys_join_session(void) {
-  if (requests[0] < 0)
+bool keys_open(int requests[2]) {
+  return !is_enabled || (pipe2(requests, O_CLOEXEC) == 0 && fcntl(requests[1], F_SETFL, O_NONBLOCK) == 0);
+}
+
+void keys_join_session(int requests) {
+  if (requests < 0)
     return;
   // Forked twice, so that the command has no child that it did not start.
   pid_t between = fork();
@@ -28,7 +31,7 @@ void keys_join_session(void) {
   setpgid(0, 0);
   if (fork() != 0)
     _exit(0);
-  dup2(requests[0], STDOUT_FILENO);
+  dup2(requests, STDOUT_FILENO);
   closefrom(STDERR_FILENO);
   for (unsigned char number; read(STDOUT_FILENO, &number, 1) == 1;) {
     pid_t group = tcgetpgrp(STDIN_FILENO);
@@ -37,13 +40,13 @@ void keys_join_session(void) {
   _exit(0);
 }
 
-bool keys_signal_foreground(int number) {
-  return requests[1] >= 0 && write(requests[1], &(char){(char)number}, 1) == 1;
+bool keys_signal_foreground(int requests, int number) {
+  return requests >= 0 && write(requests, &(char){(char)number}, 1) == 1;
 }
 
-size_t keys_filter(int terminal, char *bytes, size_t length) {
+size_t keys_filter(int requests, int terminal, char *bytes, size_t length) {
   struct termios settings;
-  if (requests[0] < 0 || tcgetattr(terminal, &settings) < 0 || !(settings.c_lflag & ISIG))
+  if (requests < 0 || tcgetattr(terminal, &settings) < 0 || !(settings.c_lflag & ISIG))
     return length;
   size_t kept = 0;
   for (size_t i = 0; i < length; i++) {
@@ -53,7 +56,7 @@ size_t keys_filter(int terminal, char *bytes, size_t length) {
                  : key == settings.c_cc[VQUIT] ? SIGQUIT
                  : key == settings.c_cc[VSUSP] ? SIGTSTP
                                                : 0;
-    if (!number || !keys_signal_foreground(number))
+    if (!number || !keys_signal_foreground(requests, number))
       bytes[kept++] = bytes[i];
   }
   return kept;

@@ -47,11 +47,11 @@ static size_t split(char *payload, size_t length, char **fields) {
 }
 
 static void obey(char **fields, size_t count) {
-  if (count == 2 && strcmp(fields[0], "signal") == 0)
-    command_signal((int)number(fields[1]));
+  if (count == 3 && strcmp(fields[0], "signal") == 0)
+    command_signal(fields + 1);
   else if (count == 2 && strcmp(fields[0], "signal-all") == 0)
     command_signal_all((int)number(fields[1]));
-  else if (count == 3 && strcmp(fields[0], "resize") == 0)
+  else if (count == 4 && strcmp(fields[0], "resize") == 0)
     command_resize(fields + 1);
   else if (count == 1 && strcmp(fields[0], "ports") == 0)
     status_send_ports();
@@ -98,6 +98,8 @@ static void advance(bool child_changed) {
     changes_finish();
     stage = FINISHING;
   }
+  if (stage != REPORTED)
+    commands_report();
   if (stage != FINISHING || channel_exists(CHANNEL_OUTPUT) || channel_exists(CHANNEL_ERRORS) ||
       channel_exists(CHANNEL_CHANGES))
     return;

@@ -147,11 +147,12 @@ static const struct {
     {"user", 3, command_set_user},
     {"cgroup", 1, command_set_cgroup},
     {"processes", 1, command_limit_processes},
-    {"terminal", 2, command_resize},
+    {"terminal", 2, command_add_terminal},
     {"keys", 0, keys_enable},
     {"variable", 1, command_add_variable},
     {"argument", 1, command_add_argument},
     {"start", 1, command_start},
+    {"exec", 2, command_start_further},
 };
 
 void step_run(char **fields, size_t count) {

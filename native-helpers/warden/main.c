@@ -3,6 +3,7 @@
 // order, and gets one line in answer:
 //
 //   group PID      the command's process group
+//   end SESSION    ends the box's processes in that session
 //   freeze, thaw
 //   members        their process ids
 //   sockets PORT   see sockets.h
@@ -33,6 +34,11 @@ static void kill_with_group(pid_t pid, int number) {
   kill(group > 1 ? -group : pid, number);
 }
 
+static void kill_in_session(pid_t pid, int session) {
+  if (getsid(pid) == session)
+    kill_with_group(pid, SIGKILL);
+}
+
 static void end_all(struct box *box) {
   for (int sweep = 0, clean = 0; sweep < MOST_SWEEPS && clean < CLEAN_SWEEPS; sweep++) {
     if (visit_members(box, kill_with_group, SIGKILL) == 0) {
@@ -49,6 +55,8 @@ static void end_all(struct box *box) {
 static void obey(struct box *box, const char *order, int number) {
   if (strcmp(order, "group") == 0) {
     box->group = number;
+  } else if (strcmp(order, "end") == 0) {
+    visit_members(box, kill_in_session, number);
   } else if (strcmp(order, "freeze") == 0) {
     for (int sweep = 0; sweep < CLEAN_SWEEPS; sweep++)
       visit_members(box, send_signal, SIGSTOP);

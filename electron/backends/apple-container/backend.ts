@@ -30,6 +30,7 @@ const DECLARED: Capabilities = {
   drafts: false,
   limits: ['memory', 'cpus', 'pids', 'tmp'],
   ports: true,
+  exec: true,
   ownKernel: true,
 };
 const MIB = 1024 * 1024;
@@ -114,7 +115,7 @@ function assertReady(): void {
 
 async function launch(places: Places, given: Plan, host: BoxHost): Promise<RunningBox> {
   const size = sizeFor(given.limits);
-  const { plan, folder, shares, setup } = packKit(places, given, host, PASSAGE);
+  const { plan, folder, shares, setup, adapt } = packKit(places, given, host, PASSAGE);
   mkdirSync(plan.runtimeDir, { recursive: true, mode: 0o700 });
   const socket = join(plan.runtimeDir, 'guest.sock');
   const runtime = await boot(containerTool(), { boxId: plan.boxId, kit: folder, socket, shares, ...size });
@@ -125,6 +126,7 @@ async function launch(places: Places, given: Plan, host: BoxHost): Promise<Runni
     host,
     capabilities: DECLARED,
     setup,
+    adapt,
     limitDetails: { pids: processBreach(plan.limits.pids ?? DEFAULT_PIDS) },
     startTimeoutMs: START_TIMEOUT_MS,
   });

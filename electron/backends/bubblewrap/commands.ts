@@ -1,21 +1,21 @@
 import { constants } from 'node:os';
 import type { Signal } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import type { BoxIo, Exit, RunningCommand } from '../backend.ts';
+import { KILLED, type BoxIo, type Exit, type RunningCommand } from '../backend.ts';
 import { counted, type Field } from '../linux/frames.ts';
 import { boxEnvironment } from '../linux/inside.ts';
-import type { Command } from '../plan.ts';
+import type { Command, Plan } from '../plan.ts';
 import { describeErrno } from './causes.ts';
 import { streamOf, type Helper, type StreamName } from './helper.ts';
 import type { Handle, Report } from './launcher.ts';
 
-export const KILLED: number = 128 + constants.signals.SIGKILL;
 /** As in native-helpers/box/inside.h. */
 const LAST_COMMAND = 64;
 
-export function runFrame(number: number, { command, cwd, env, terminal }: Command, signing: boolean): Field[] {
+export function runFrame(number: number, { command, cwd, env, terminal }: Command, plan: Plan): Field[] {
+  const variables = boxEnvironment({ ...plan, env: { ...plan.env, ...env } });
   const size = [terminal?.cols ?? 0, terminal?.rows ?? 0];
-  return ['run', number, ...size, cwd, ...counted(command), ...counted(boxEnvironment({ env, signing }))];
+  return ['run', number, ...size, cwd, ...counted(command), ...counted(variables)];
 }
 
 export function ioOf(
@@ -40,12 +40,12 @@ class Slot {
 /** The commands that a box runs beside its main one. The helper knows each by a small number, which is used again. */
 export class FurtherCommands {
   readonly #helper: Helper;
-  readonly #signing: boolean;
+  readonly #plan: Plan;
   readonly #slots = new Map<number, Slot>();
 
-  constructor(helper: Helper, signing: boolean) {
+  constructor(helper: Helper, plan: Plan) {
     this.#helper = helper;
-    this.#signing = signing;
+    this.#plan = plan;
   }
 
   async start(command: Command): Promise<RunningCommand> {
@@ -53,7 +53,7 @@ export class FurtherCommands {
     while (this.#slots.get(number)?.isFree === false) number++;
     if (number > LAST_COMMAND) throw new VitrineError('limit', 'The box is running too many commands.');
     const slot = new Slot();
-    this.#helper.send(runFrame(number, command, this.#signing));
+    this.#helper.send(runFrame(number, command, this.#plan));
     this.#slots.set(number, slot);
     // Once the number is another command's, nothing more is said in this one's name.
     const send = (frame: readonly Field[]): void => {

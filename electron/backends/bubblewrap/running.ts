@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import type { Capabilities } from '../../contract/backends.ts';
 import type { Signal, Usage } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import type { BoxHost, BoxIo, Exit, RunningBox, RunningCommand } from '../backend.ts';
+import { KILLED, type BoxHost, type BoxIo, type Exit, type RunningBox, type RunningCommand } from '../backend.ts';
 import { readOrEmpty } from '../linux/cgroups.ts';
 import type { Field } from '../linux/frames.ts';
 import { cgroupLimits, confine, processBreach, type Confinement } from '../linux/limits.ts';
@@ -11,7 +11,7 @@ import { listeningPorts } from '../linux/listening.ts';
 import { childrenOf, UsageMeter } from '../linux/usage.ts';
 import type { Command, Plan } from '../plan.ts';
 import { explain } from './causes.ts';
-import { FurtherCommands, ioOf, KILLED, runFrame } from './commands.ts';
+import { FurtherCommands, ioOf, runFrame } from './commands.ts';
 import { isAboutFurtherCommand, MAIN_COMMAND, type Helper } from './helper.ts';
 import { CAPTURE_PORT, PROXY_PORT } from '../linux/inside.ts';
 import { socketOf, type Handle, type Report } from './launcher.ts';
@@ -71,14 +71,14 @@ export class BubblewrapBox implements RunningBox {
     this.#plan = plan;
     this.#host = host;
     this.#traffic = new Traffic(helper, host, plan.signing, (port) => this.dial(port));
-    this.#further = new FurtherCommands(helper, plan.signing);
+    this.#further = new FurtherCommands(helper, plan);
     this.io = ioOf(helper, MAIN_COMMAND, plan, (name) => helper.takeStream(name));
     helper.listener = (report, handle) => this.#hear(report, handle);
     void helper.gone.then(() => this.#onGone());
   }
 
   async #run(steps: () => Promise<Step[]>): Promise<void> {
-    const { boxId, limits, signing, nestedUserNamespaces } = this.#plan;
+    const { boxId, limits, nestedUserNamespaces } = this.#plan;
     // Only a cgroup remembers that it refused a thread, so it goes first where there is one, and the rlimit stays behind it.
     const cgroupCounts = limits.pids !== undefined && (!COUNTS_PROCESSES_PER_BOX || cgroupLimits().includes('pids'));
     const inCgroup = { ...limits, pids: cgroupCounts ? limits.pids : undefined };
@@ -94,7 +94,7 @@ export class BubblewrapBox implements RunningBox {
     this.#helper.send(
       ['steps', ...stepFields(await steps())],
       ['confine', Number(nestedUserNamespaces), processes],
-      runFrame(MAIN_COMMAND, this.#plan, signing),
+      runFrame(MAIN_COMMAND, this.#plan, this.#plan),
       ['credit', CONNECTION_WINDOW],
     );
     await this.#helper.when('started');

@@ -1,4 +1,4 @@
-// The guest protocol's encoding. Its other half is native-helpers/guest/guest.h; docs/backends.md describes both.
+// The guest protocol's encoding. Its other half is native-helpers/guest/guest.h; docs/internals/guest-protocol.md describes both.
 
 export const PROTOCOL_VERSION = '1';
 const HEADER_BYTES = 8;
@@ -21,6 +21,7 @@ export const FRAME = {
   order: 11,
   answer: 12,
   exit: 13,
+  command: 14,
 } as const;
 
 /** After these, the guest opens odd channels and the host even ones, each counting up. */

@@ -3,13 +3,14 @@ import type { Capabilities } from '../../contract/backends.ts';
 import type { Signal } from '../../contract/boxes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
-import type { BoxHost, BoxIo, Exit, RunningBox } from '../backend.ts';
-import type { Plan } from '../plan.ts';
+import { KILLED, type BoxHost, type BoxIo, type Exit, type RunningBox, type RunningCommand } from '../backend.ts';
+import type { Command, Plan } from '../plan.ts';
 import type { Channel } from './channel.ts';
+import { commandSteps, FurtherCommands, ioOf, SIGNAL_NUMBERS } from './commands.ts';
 import { CHANNEL, check, decodeNumber, encodeFields, FRAME, PROTOCOL_VERSION, Violation } from './frames.ts';
 import { Multiplexer } from './multiplexer.ts';
 import { Questions } from './questions.ts';
-import { guestEnvironment, wayOutFor, waysOutSteps, type Step } from './ways-out.ts';
+import { wayOutFor, waysOutSteps, type Step } from './ways-out.ts';
 
 /** Whatever the guest helper runs in: a virtual machine, or another sandbox. */
 export interface Runtime {
@@ -35,6 +36,8 @@ export interface GuestLaunch {
   capabilities: Capabilities;
   /** Run first. Afterwards `BOX_RUNTIME` must be writable by the helper, and hold the helper at `HELPER_IN_BOX`. */
   setup(): Step[];
+  /** Called for each further command, where the back end must do to it what it did to the plan's. */
+  adapt?(command: Command): Command;
   /** Takes the file changes of the folders that `setup` tracks. A rejection ends the box. */
   receiveChanges?(records: Readable): Promise<void>;
   /** What to tell the person when the helper reports that a limit ended the box. */
@@ -43,19 +46,6 @@ export interface GuestLaunch {
   startTimeoutMs: number;
 }
 
-/** The guest is Linux whatever the host is. */
-const SIGNAL_NUMBERS: Record<Signal | 'SIGCONT' | 'SIGSTOP', number> = {
-  SIGHUP: 1,
-  SIGINT: 2,
-  SIGQUIT: 3,
-  SIGKILL: 9,
-  SIGUSR1: 10,
-  SIGUSR2: 12,
-  SIGTERM: 15,
-  SIGCONT: 18,
-  SIGSTOP: 19,
-};
-const KILLED = 128 + SIGNAL_NUMBERS.SIGKILL;
 const FAILED = 125;
 /** How long a stopped guest, already cut off from the network, has to send its last file changes. */
 const LAST_CHANGES_MS = 30_000;
@@ -65,9 +55,7 @@ function allSteps({ plan, setup, capabilities }: GuestLaunch): Step[] {
     ...setup(),
     ...waysOutSteps(plan),
     ...(capabilities.transparentNetwork ? [['capture'] as const] : []),
-    ...(plan.terminal ? [['terminal', plan.terminal.cols, plan.terminal.rows] as const] : []),
-    ...guestEnvironment(plan).map((variable): Step => ['variable', variable]),
-    ...plan.command.map((argument): Step => ['argument', argument]),
+    ...commandSteps(plan),
     ['start', plan.cwd],
   ];
 }
@@ -81,6 +69,7 @@ class GuestBox implements RunningBox {
   readonly #launch: GuestLaunch;
   readonly #wire: Multiplexer;
   readonly #questions = new Questions((topic) => this.#order(topic));
+  readonly #further: FurtherCommands;
   readonly #changes: Channel | null;
   readonly #markStarted: () => void;
   #stage: 'booting' | 'setting-up' | 'running' | 'over' = 'booting';
@@ -95,11 +84,8 @@ class GuestBox implements RunningBox {
     this.#launch = launch;
     this.capabilities = launch.capabilities;
     this.#wire = new Multiplexer(launch.runtime.stream);
-    const input = this.#wire.fixed(CHANNEL.input, 'out');
-    const output = this.#wire.fixed(CHANNEL.output, 'in');
-    this.io = launch.plan.terminal
-      ? { kind: 'terminal', input, output, resize: ({ cols, rows }) => this.#order('resize', cols, rows) }
-      : { kind: 'pipes', input, output, errors: this.#wire.fixed(CHANNEL.errors, 'in') };
+    this.io = ioOf(this.#wire, CHANNEL, launch.plan);
+    this.#further = new FurtherCommands(this.#wire);
     this.#changes = launch.receiveChanges ? this.#wire.fixed(CHANNEL.changes, 'in') : null;
     const seconds = (launch.startTimeoutMs / 1000).toString();
     this.#deadline = setTimeout(
@@ -107,10 +93,18 @@ class GuestBox implements RunningBox {
       launch.startTimeoutMs,
     );
     this.exited = this.#run();
+    void this.exited.then(() => this.#further.close());
   }
 
   signal(signal: Signal): void {
-    this.#order('signal', SIGNAL_NUMBERS[signal]);
+    this.#order('signal', CHANNEL.input, SIGNAL_NUMBERS[signal]);
+  }
+
+  async exec(given: Command): Promise<RunningCommand> {
+    if (this.#isStopping || this.#stage !== 'running') throw new VitrineError('conflict', 'The box has ended.');
+    const { plan } = this.#launch;
+    const { command, cwd, terminal, env } = this.#launch.adapt?.(given) ?? given;
+    return this.#further.start({ ...plan, command, cwd, terminal, env: { ...plan.env, ...env } });
   }
 
   kill(): void {
@@ -196,6 +190,8 @@ class GuestBox implements RunningBox {
       this.#markStarted();
     } else if (is(FRAME.answer, 'running', 1)) {
       this.#questions.receive(first);
+    } else if (is(FRAME.command, 'running', 3)) {
+      this.#further.receive(fields);
     } else if (is(FRAME.exit, 'running', 2)) {
       check(second === '' || second === 'memory' || second === 'pids', 'an unknown limit');
       const detail = second && this.#launch.limitDetails?.[second];

@@ -18,6 +18,8 @@ export interface MultiplexerEvents {
   open(fields: string[]): ((channel: Duplex) => void) | null;
 }
 
+export type StreamNumbers = Record<'input' | 'output' | 'errors', number>;
+
 /** Many channels over one byte stream to a guest. */
 export class Multiplexer {
   readonly #stream: Duplex;
@@ -25,7 +27,10 @@ export class Multiplexer {
   readonly #dials = new Map<number, (accepted: boolean) => void>();
   readonly #carrier: Carrier = {
     send: (type, channel, payload) => this.send(type, channel, payload),
-    forget: (channel) => this.#channels.delete(channel),
+    forget: (channel) => {
+      this.#channels.delete(channel);
+      if (channel > CHANNEL.changes) this.#fixed.delete(channel);
+    },
   };
   #nextGuestId = CHANNEL.changes + 1;
   #nextHostId = CHANNEL.changes + 2;
@@ -73,6 +78,13 @@ export class Multiplexer {
   fixed(id: number, direction: 'in' | 'out'): Channel {
     this.#fixed.add(id);
     return this.#add(id, direction);
+  }
+
+  /** Numbers for a further command's input, output and errors. It is known by the first. */
+  numberStreams(): StreamNumbers {
+    const input = this.#nextHostId;
+    this.#nextHostId += 6;
+    return { input, output: input + 2, errors: input + 4 };
   }
 
   async dial(port: number): Promise<Duplex> {

@@ -4,7 +4,7 @@ import { boxEnvironment, OPENER, PROXY_PORT } from '../linux/inside.ts';
 import { BOX_RUNTIME, type Plan } from '../plan.ts';
 import { check, decodeNumber } from './frames.ts';
 
-/** One set-up operation for the guest helper: its name, then its fields. docs/backends.md lists them. */
+/** One set-up operation for the guest helper: its name, then its fields. docs/internals/guest-protocol.md lists them. */
 export type Step = readonly [name: string, ...fields: (string | number)[]];
 
 /** Where the helper's own file must be in the box, for programs there to run it as their browser. */

@@ -26,6 +26,8 @@ import { arrangePins } from './pins.ts';
 const VERIFIED = 'Passes the conformance suite under real runsc on Linux x86-64.';
 const AS_ROOT =
   "Vitrine is running as root, so a box that broke out of gVisor could change the kernel's settings. Run it as a user.";
+const ONE_TTY =
+  "With this old gVisor, /dev/tty is never a further command's own terminal, so a pager or a password prompt may not work there.";
 const DECLARED: Capabilities = {
   heldFiles: false,
   transparentNetwork: true,
@@ -34,6 +36,7 @@ const DECLARED: Capabilities = {
   drafts: true,
   limits: ['memory', 'cpus', 'pids', 'tmp'],
   ports: true,
+  exec: true,
   ownKernel: true,
 };
 const DEFAULT_PIDS = 4096;
@@ -152,12 +155,16 @@ async function launch(places: Places, plan: Plan, host: BoxHost): Promise<Runnin
     capabilities: { ...DECLARED, limits: [...cgroupLimits(), 'tmp'] },
     setup: () => [
       ...bundle.links,
-      ...(plan.terminal ? [['keys'] as const] : []),
+      ['keys'],
       ...(plan.terminal && isOld ? [['link', '/dev/tty', '/dev/pts/0'] as const] : []),
       ['processes', pids],
       // Rootless gVisor shows the person's files as root's. Seen through this mapping they are the person's again.
       ['user', plan.user.uid, plan.user.gid, 'map'],
     ],
+    adapt(command) {
+      if (isOld && command.terminal) host.notice(ONE_TTY);
+      return command;
+    },
     limitDetails: { pids: processBreach(pids) },
     startTimeoutMs: 60_000,
   });

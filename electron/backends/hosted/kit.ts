@@ -12,7 +12,7 @@ import { planSteps } from '../linux/layout.ts';
 import type { Step } from '../linux/steps.ts';
 import { etcFiles } from '../guest/etc-files.ts';
 import { HELPER_IN_BOX, type Step as GuestStep } from '../guest/ways-out.ts';
-import type { FixedAccess, Plan } from '../plan.ts';
+import type { Command, FixedAccess, Plan } from '../plan.ts';
 import { seccompFilter, type Architecture } from './filter.ts';
 import { withoutExceptions, withoutHostPrograms } from './foreign-host.ts';
 import { linuxCommand } from './linux-paths.ts';
@@ -35,6 +35,7 @@ export interface Kit {
   owner: { uid: number; gid: number };
   /** For `startGuest`. */
   setup: () => GuestStep[];
+  adapt: (command: Command) => Command;
 }
 
 export interface Passage {
@@ -160,5 +161,5 @@ export function packKit(places: Places, given: Plan, host: BoxHost, passage: Pas
     assertUnmoved([...tree.shares, ...tree.singleFiles].map(({ path }) => path));
     return [...tree.links, ['processes', plan.limits.pids ?? DEFAULT_PIDS]];
   };
-  return { plan: inside, folder, shares, owner, setup };
+  return { plan: inside, folder, shares, owner, setup, adapt: (command) => linuxCommand({ ...plan, ...command }) };
 }

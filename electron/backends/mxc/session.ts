@@ -29,6 +29,7 @@ const CAPABILITIES: Capabilities = {
   drafts: false,
   limits: [],
   ports: false,
+  exec: false,
   ownKernel: false,
 };
 const VERIFIED =

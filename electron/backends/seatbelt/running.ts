@@ -7,11 +7,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Capabilities } from '../../contract/backends.ts';
 import type { Signal, TerminalSize, Usage } from '../../contract/boxes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
-import type { BoxHost, BoxIo, DialOwnServer, Exit, RunningBox } from '../backend.ts';
+import {
+  KILLED,
+  type BoxHost,
+  type BoxIo,
+  type DialOwnServer,
+  type Exit,
+  type RunningBox,
+  type RunningCommand,
+} from '../backend.ts';
 import type { InPlacePlan } from '../in-place/plan.ts';
 import { openProxyPort, proxyVariables, type ProxyPort } from '../in-place/proxy-port.ts';
 import { settle } from '../in-place/settle.ts';
-import type { Plan } from '../plan.ts';
+import type { Command, Plan } from '../plan.ts';
+import { FurtherCommands } from './commands.ts';
 import { watchDenials } from './denials.ts';
 import { openDoors, type Doors } from './doors.ts';
 import { Grants } from './grants.ts';
@@ -26,6 +35,11 @@ const SAVE_MS = 3000;
 const LOG_START_MS = 1000;
 const SERVERS_MS = 2000;
 
+const ENDED_BY_RESTART: Exit = {
+  code: 125,
+  cause: { reason: 'failed', detail: 'The box was restarted to change its file access, which ended this command.' },
+};
+
 const REBUILD = 'Run `xcode-select --install`, then build or install Vitrine again.';
 
 export const CAPABILITIES: Capabilities = {
@@ -36,6 +50,7 @@ export const CAPABILITIES: Capabilities = {
   drafts: false,
   limits: [],
   ports: false,
+  exec: true,
   ownKernel: false,
 };
 
@@ -52,6 +67,13 @@ export interface Setting {
   mac: Mac;
   base: BaseProfile;
   hidden: string[];
+}
+
+/** One start of the main command, under one profile. */
+interface Start {
+  run: Run;
+  warden: Warden;
+  further: FurtherCommands;
 }
 
 function made(...parts: string[]): string {
@@ -77,7 +99,7 @@ export class SeatbeltBox implements RunningBox {
   readonly #closing = new AbortController();
   readonly #drained: Promise<unknown>[] = [];
   #size: TerminalSize | null;
-  #current: { run: Run; warden: Warden } | null = null;
+  #current: Start | null = null;
   /** Why the command is being ended, where that is Vitrine's doing. */
   #ending: 'restart' | 'kill' | null = null;
 
@@ -172,7 +194,7 @@ export class SeatbeltBox implements RunningBox {
     return { ...settled, env, own, temporary };
   }
 
-  async #start(command: string[], proxy: ProxyPort, doors: Doors): Promise<{ run: Run; warden: Warden }> {
+  async #start(command: string[], proxy: ProxyPort, doors: Doors): Promise<Start> {
     const { mac, base } = this.#setting;
     const settled = this.#settle(command, proxy, doors);
     const { text, parameters } = seatbeltProfile(base, {
@@ -189,13 +211,16 @@ export class SeatbeltBox implements RunningBox {
     const warden = new Warden(mac.warden);
     try {
       if (!(await warden.isReady())) throw new VitrineError('unavailable', `${mac.warden} does not start. ${REBUILD}`);
-      const run = await startRun(
-        { sandboxExec: mac.sandboxExec, profileFile, parameters: { ...parameters, MARK: warden.mark }, scriptFile },
-        this.#size,
-      );
+      const launch = {
+        sandboxExec: mac.sandboxExec,
+        profileFile,
+        parameters: { ...parameters, MARK: warden.mark },
+        scriptFile,
+      };
+      const run = await startRun(launch, this.#size);
       warden.watch(run.pid);
       this.#grants.applied(settled);
-      return (this.#current = { run, warden });
+      return (this.#current = { run, warden, further: new FurtherCommands(launch, warden, this.#plan, settled.env) });
     } catch (error) {
       await warden.endAll();
       throw error;
@@ -203,7 +228,7 @@ export class SeatbeltBox implements RunningBox {
   }
 
   /** Carries one run's streams until it and all that it started have gone. */
-  async #attend({ run, warden }: { run: Run; warden: Warden }): Promise<number> {
+  async #attend({ run, warden, further }: Start): Promise<number> {
     const carry = (from: Readable | null, to: PassThrough): Promise<unknown> | null => {
       from?.pipe(to, { end: false });
       return from && finished(from).catch(() => undefined);
@@ -215,13 +240,14 @@ export class SeatbeltBox implements RunningBox {
     if (this.#ending === 'kill') void warden.endAll();
     const code = await run.exited;
     this.#input.unpipe(run.input);
+    further.close(this.#ending === 'restart' ? ENDED_BY_RESTART : this.exited.then(() => ({ code: KILLED })));
     await warden.endAll();
     this.#current = null;
     run.finish();
     return code;
   }
 
-  async #live(first: { run: Run; warden: Warden }, proxy: ProxyPort, doors: Doors): Promise<void> {
+  async #live(first: Start, proxy: ProxyPort, doors: Doors): Promise<void> {
     let exit: Exit;
     try {
       let code = await this.#attend(first);
@@ -257,6 +283,11 @@ export class SeatbeltBox implements RunningBox {
     // Whoever signals a box between two starts means it to end, not to come back.
     if (this.#ending === 'restart' || !this.#current) this.kill();
     else this.#current.run.signal(signal);
+  }
+
+  async exec(command: Command): Promise<RunningCommand> {
+    if (!this.#current || this.#ending) throw new VitrineError('conflict', 'The box is ending or being restarted.');
+    return this.#current.further.start(command);
   }
 
   kill(): void {

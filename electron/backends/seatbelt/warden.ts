@@ -49,6 +49,10 @@ export class Warden {
     void this.#ask(`group ${leader}`);
   }
 
+  endSession(leader: number): void {
+    void this.#ask(`end ${leader}`);
+  }
+
   async setFrozen(frozen: boolean): Promise<void> {
     await this.#ask(frozen ? 'freeze' : 'thaw');
   }

@@ -36,6 +36,7 @@ export const VM_CAPABILITIES: Capabilities = {
   drafts: false,
   limits: ['memory', 'cpus', 'pids', 'tmp'],
   ports: true,
+  exec: true,
   ownKernel: true,
 };
 

@@ -29,6 +29,7 @@ const DECLARED: Capabilities = {
   drafts: false,
   limits: ['pids', 'tmp'],
   ports: true,
+  exec: true,
   ownKernel: true,
 };
 const START_TIMEOUT_MS = 120_000;
@@ -94,7 +95,7 @@ function assertReady(places: Places): void {
 
 async function launch(places: Places, given: Plan, host: BoxHost): Promise<RunningBox> {
   assertReady(places);
-  const { plan, folder, setup } = packKit(places, given, host, PASSAGE);
+  const { plan, folder, setup, adapt } = packKit(places, given, host, PASSAGE);
   if (given.home.source.kind === 'bind') host.seed?.(given.home.source.path, linuxPath(given.project.target));
   return startGuest({
     runtime: await startWsl(places, folder),
@@ -102,6 +103,7 @@ async function launch(places: Places, given: Plan, host: BoxHost): Promise<Runni
     host,
     capabilities: DECLARED,
     setup,
+    adapt,
     limitDetails: { pids: processBreach(plan.limits.pids ?? DEFAULT_PIDS) },
     startTimeoutMs: START_TIMEOUT_MS,
   });
