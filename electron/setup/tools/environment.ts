@@ -4,7 +4,7 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import type { SetupItem } from '../../contract/setup.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { DEFAULT_PATH } from '../../system/search-path.ts';
-import type { Contribution, Launch, Shown } from '../contribution.ts';
+import { combine, type Contribution, type Launch, type Shown } from '../contribution.ts';
 import type { HomeFile } from '../home-files.ts';
 import { knownToolchains, placesOf } from './catalog.ts';
 import { siftSetting } from './package-managers.ts';
@@ -14,6 +14,16 @@ const PREFIX = '.vitrine-prefix';
 /** Each is one more mount at every start. */
 const MOST_DOWNLOADS = 48;
 const GROUP = 'Tools';
+
+/** What no box has unless it is named. A program that looks for one of these just finds nothing, so the list says it. */
+const OF_THE_MACHINE = [
+  ['Your files in /tmp', 'A box has a /tmp of its own. A file that its command or task names is asked for.', 'file'],
+  ['The rest of /etc and /var', 'They can hold keys, so a box has only the settings that programs need.', 'file'],
+  ['Sockets and devices', 'Through one, a box can use a daemon or hardware with all your rights.', 'socket or device'],
+].map(([name = '', detail = '', what = '']): SetupItem => {
+  const advice = `Add a rule that names the ${what}.`;
+  return { group: 'This machine', name, state: 'left-out', detail, remedy: { advice } };
+});
 
 function namesIn(folder: string): string[] {
   try {
@@ -90,7 +100,7 @@ function userPackages({ home }: Launch): HomeFile[] {
   }));
 }
 
-export function toolEnvironment(launch: Launch): Contribution[] {
+export function toolEnvironment(launch: Launch): Contribution {
   const own = Object.entries(knownToolchains().variables.private);
   const prefix: Contribution = {
     env: {
@@ -108,5 +118,5 @@ export function toolEnvironment(launch: Launch): Contribution[] {
       },
     ],
   };
-  return launch.bare ? [prefix] : [variables(launch), downloads(launch), prefix];
+  return launch.bare ? prefix : combine([variables(launch), downloads(launch), prefix, { items: OF_THE_MACHINE }]);
 }
