@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { encodeFields, encodeFrame, FRAME } from '../../electron/backends/guest/frames.ts';
-import { CALLS, seccompFilter } from '../../electron/backends/hosted/filter.ts';
+import { seccompFilter } from '../../electron/backends/hosted/filter.ts';
 import { compileWarden, crossCompileGuest } from '../../scripts/native.js';
 import { emulator, sysroot } from '../../scripts/setup/arm64.js';
 import { checker } from '../support/checkers.ts';
@@ -9,7 +9,7 @@ import { root } from '../support/checkout.ts';
 import { setUpStandIn } from '../support/hosted/index.ts';
 import type { Machine } from '../support/machine.ts';
 import { expect, test } from '../support/sandbox.ts';
-import { ALLOW, ERRNO, KILL, verdict } from '../support/seccomp.ts';
+import { ALLOW, CALLS, ERRNO, KILL, verdict } from '../support/seccomp.ts';
 
 const [EM_AARCH64, PT_LOAD, PT_INTERP] = [183, 1, 3];
 // Zig compiles musl for each target, which takes minutes, so its cache outlives the run.

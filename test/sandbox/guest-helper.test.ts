@@ -14,7 +14,7 @@ import { HELPER_IN_BOX } from '../../electron/backends/guest/ways-out.ts';
 import { childrenOf } from '../../electron/backends/linux/usage.ts';
 import type { Plan } from '../../electron/backends/plan.ts';
 import { outcomeOf } from '../../electron/backends/self-test/trial.ts';
-import { confine, setFrozen } from '../../electron/backends/vm/confine.ts';
+import { confine, setFrozen } from '../../electron/backends/linux/confine.ts';
 import { assertGrantsFit, packItems, toolsDisk } from '../../electron/backends/vm/disks.ts';
 import type { Item } from '../../electron/backends/vm/layout.ts';
 import { VM_CAPABILITIES } from '../../electron/backends/vm/machine.ts';

@@ -1,3 +1,8 @@
+import { deniedCalls } from '../../electron/backends/hosted/filter.ts';
+
+export const CALLS = Object.fromEntries(
+  deniedCalls().map(([, call, x64, arm64]) => [call, { x64: Number(x64), arm64: Number(arm64) }]),
+);
 export const [ALLOW, ERRNO, KILL] = [0x7fff0000, 0x50000, 0x80000000];
 
 /** Runs a seccomp filter as the kernel would. `high` is the upper half of both arguments. */

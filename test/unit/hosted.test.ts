@@ -1,13 +1,13 @@
 // The parts of WSL and Apple container that only Windows or macOS would run, here with Windows's path rules.
 import { expect, test, vi } from 'vitest';
 import { planSteps } from '../../electron/backends/linux/layout.ts';
-import { CALLS, seccompFilter } from '../../electron/backends/hosted/filter.ts';
+import { seccompFilter } from '../../electron/backends/hosted/filter.ts';
 import { withoutExceptions, withoutHostPrograms } from '../../electron/backends/hosted/foreign-host.ts';
 import { linuxCommand, linuxPath } from '../../electron/backends/hosted/linux-paths.ts';
 import { decodeOutput } from '../../electron/backends/hosted/tool.ts';
 import { treeOf } from '../../electron/backends/hosted/tree.ts';
 import type { Mask, Mount, Plan } from '../../electron/backends/plan.ts';
-import { ALLOW, ERRNO, KILL, verdict } from '../support/seccomp.ts';
+import { ALLOW, CALLS, ERRNO, KILL, verdict } from '../support/seccomp.ts';
 
 vi.mock('node:path', async (original) => {
   const { win32 } = await original<typeof import('node:path')>();

@@ -1,25 +1,20 @@
 // bwrap's command line. Pure. Neither the command nor its variables appear in it: init is sent those.
 import { join } from 'node:path';
+import { confinement } from '../../system/bubblewrap.ts';
 import { FD_FILTER, FD_FIRST_SOURCE, INIT } from '../linux/inside.ts';
 import type { Step } from '../linux/steps.ts';
 
-const CONFINEMENT = [
-  ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
-  ...['--die-with-parent', '--as-pid-1', '--cap-drop', 'ALL', '--seccomp', String(FD_FILTER)],
-];
-
-/**
- * Root needs no capability to write the kernel's settings, and some of them name programs that the host then runs.
- * bwrap would cover /proc/sys only if that folder looked writable, which it does not.
- */
-function ending(uid: number): string[] {
-  const readOnly = uid === 0 ? ['/proc', '/'] : ['/'];
-  return ['--proc', '/proc', ...readOnly.flatMap((path) => ['--remount-ro', path]), '--chdir', '/', '--', INIT];
+/** The launcher is in a session of its own, and init starts one for each command. */
+function boxArguments(tree: string[], uid: number, hasOwnNetwork: boolean): string[] {
+  return [
+    ...confinement(tree, { hasOwnNetwork, hasOwnSession: true, writableProc: uid !== 0 }),
+    ...['--as-pid-1', '--seccomp', String(FD_FILTER), '--remount-ro', '/', '--', INIT],
+  ];
 }
 
 /** The helper has made the network namespace, and builds the tree, /dev included, on the stage. */
 export function stagedArguments(stage: string, uid: number): string[] {
-  return [...CONFINEMENT, '--bind', join(stage, 'root'), '/', ...ending(uid)];
+  return boxArguments(['--bind', join(stage, 'root'), '/'], uid, true);
 }
 
 export interface DirectArguments {
@@ -67,5 +62,5 @@ export function directArguments(steps: readonly Step[], folder: string, uid: num
     }
   };
   const tree = ['--dev', '/dev', ...steps.flatMap(build), '--remount-ro', '/dev'];
-  return { arguments: [...CONFINEMENT, '--unshare-net', ...tree, ...ending(uid)], sources, files };
+  return { arguments: boxArguments(tree, uid, false), sources, files };
 }

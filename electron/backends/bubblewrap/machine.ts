@@ -3,16 +3,14 @@ import { existsSync } from 'node:fs';
 import { release, totalmem } from 'node:os';
 import type { LimitName } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import { BWRAP_PATHS } from '../../system/bubblewrap.ts';
 import { readOrEmpty } from '../linux/cgroups.ts';
 import { cgroupLimits } from '../linux/limits.ts';
 import { INSTALL_BUBBLEWRAP } from './causes.ts';
 
-/** Never PATH: a client chooses that, and a box may be able to write to a folder on it. */
-const BWRAP = ['/usr/bin/bwrap', '/bin/bwrap', '/usr/local/bin/bwrap', '/run/current-system/sw/bin/bwrap'];
-
 export function findBwrap(): string {
   if (process.platform !== 'linux') throw new VitrineError('unavailable', 'bubblewrap runs only on Linux.');
-  const found = BWRAP.find((path) => existsSync(path));
+  const found = BWRAP_PATHS.find((path) => existsSync(path));
   if (found) return found;
   throw new VitrineError(
     'unavailable',

@@ -10,10 +10,10 @@ import type { Backend } from '../backend.ts';
 import type { Runtime } from '../guest/guest-box.ts';
 import { versionWarnings } from '../minimum-versions.ts';
 import { reportOn, tryBox } from '../self-test/trial.ts';
-import { confine, setFrozen, type Confined } from '../vm/confine.ts';
+import { confine, setFrozen, type Confined } from '../linux/confine.ts';
 import { KVM_OPTIONS, kvmObstacle } from '../vm/kvm.ts';
 import { assertVmReady, launchVm, sparingly, VM_CAPABILITIES, type Machine } from '../vm/machine.ts';
-import { programPath, programVersion } from '../vm/programs.ts';
+import { programPath, programVersion } from '../linux/programs.ts';
 import { apiRequests, put } from './api.ts';
 
 const VERIFIED =

@@ -1,5 +1,4 @@
 import { mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
-import { totalmem } from 'node:os';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 import type { Capabilities } from '../../contract/backends.ts';
@@ -11,6 +10,7 @@ import type { Backend, BoxHost, RunningBox } from '../backend.ts';
 import { planSteps } from '../linux/layout.ts';
 import type { Step } from '../linux/steps.ts';
 import { systemMasks, systemSteps } from '../linux/system.ts';
+import { DEFAULT_PIDS, tmpBytesUnder } from '../guest/defaults.ts';
 import { etcFiles } from '../guest/etc-files.ts';
 import { startGuest, type Runtime } from '../guest/guest-box.ts';
 import type { Step as GuestStep } from '../guest/ways-out.ts';
@@ -18,8 +18,8 @@ import { CGROUP_REMEDY, cgroupLimits, confine as limit, processBreach, sweepLimi
 import { isOlder, versionWarnings } from '../minimum-versions.ts';
 import { BOX_RUNTIME, type Plan } from '../plan.ts';
 import { reportOn, tryBox, type Trial } from '../self-test/trial.ts';
-import { confine, setFrozen } from '../vm/confine.ts';
-import { programPath, programVersion } from '../vm/programs.ts';
+import { confine, setFrozen } from '../linux/confine.ts';
+import { programPath, programVersion } from '../linux/programs.ts';
 import { bundleFor, runscArguments, type Bundle } from './bundle.ts';
 import { arrangePins } from './pins.ts';
 
@@ -39,8 +39,6 @@ const DECLARED: Capabilities = {
   exec: true,
   ownKernel: true,
 };
-const DEFAULT_PIDS = 4096;
-const DEFAULT_TMP_BYTES = Math.min(4 * 1024 ** 3, Math.floor(totalmem() / 4));
 /** One process in gVisor takes several threads of the host. The helper counts processes; the cgroup is the backstop. */
 const HOST_THREADS_PER_PROCESS = 8;
 const RUNSC_OWN_THREADS = 256;
@@ -63,7 +61,7 @@ function writeBundle(places: Places, plan: Plan, host: BoxHost): Bundle & { link
   const etc = etcFiles(plan);
   const isShared = (step: Step): boolean => !(step.target in etc) && !isWithin(step.target, BOX_RUNTIME);
   const system = systemSteps().filter(isShared);
-  const tmpBytes = Math.min(plan.limits.memoryBytes ?? Infinity, DEFAULT_TMP_BYTES);
+  const tmpBytes = tmpBytesUnder(plan.limits);
   const masks = systemMasks(places, host, system);
   const all = planSteps(plan, { hostname: 'vitrine', tmpBytes, systemMasks: masks, files: host.fixedAccess() })
     // runsc would make a missing target, and that would be a placeholder among the person's files.

@@ -5,7 +5,7 @@
 import type { Step } from '../linux/steps.ts';
 import { HELPER_IN_BOX } from '../guest/ways-out.ts';
 import { BOX_RUNTIME } from '../plan.ts';
-import type { Binding } from '../vm/confine.ts';
+import type { Binding } from '../linux/confine.ts';
 
 export const BUNDLE = '/bundle';
 const ROOT = '/box';

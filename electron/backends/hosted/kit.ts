@@ -1,15 +1,17 @@
 // The kit: one read-only folder with all that a Linux system needs to build a box. It travels as files, since a Windows
 // command line holds only 32,767 characters.
 import * as fs from 'node:fs';
-import { machine, totalmem } from 'node:os';
+import { machine } from 'node:os';
 import { dirname, join } from 'node:path';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
+import { confinement } from '../../system/bubblewrap.ts';
 import { nativeHelper } from '../../system/installation.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import type { Places } from '../../system/places.ts';
 import type { BoxHost } from '../backend.ts';
 import { planSteps } from '../linux/layout.ts';
 import type { Step } from '../linux/steps.ts';
+import { DEFAULT_PIDS, tmpBytesUnder } from '../guest/defaults.ts';
 import { etcFiles } from '../guest/etc-files.ts';
 import { HELPER_IN_BOX, type Step as GuestStep } from '../guest/ways-out.ts';
 import type { Command, FixedAccess, Plan } from '../plan.ts';
@@ -18,9 +20,7 @@ import { withoutExceptions, withoutHostPrograms } from './foreign-host.ts';
 import { linuxCommand } from './linux-paths.ts';
 import { KIT, singleFilesAt, treeOf, type Look, type Share, type Tree } from './tree.ts';
 
-export const DEFAULT_PIDS = 4096;
 export const ENTER = `${KIT}/enter`;
-const DEFAULT_TMP_BYTES = Math.min(4 * 1024 ** 3, Math.floor(totalmem() / 4));
 const MAX_SHARES = 128;
 /** bubblewrap never runs as root, whose box could write the kernel's settings. */
 const SOMEONE = 1000;
@@ -103,7 +103,7 @@ export function packKit(places: Places, given: Plan, host: BoxHost, passage: Pas
   const { plan, access } = forThisHost(places, given, host);
   const inside = linuxCommand(plan);
   const etc = etcFiles(inside);
-  const tmpBytes = Math.min(plan.limits.memoryBytes ?? Infinity, DEFAULT_TMP_BYTES);
+  const tmpBytes = tmpBytesUnder(plan.limits);
   const steps = [
     ...Object.entries(etc).map(([target, content]): Step => ({ kind: 'file', target, content })),
     { kind: 'tmpfs', target: '/dev/shm', bytes: tmpBytes } satisfies Step,
@@ -130,12 +130,9 @@ export function packKit(places: Places, given: Plan, host: BoxHost, passage: Pas
   const { uid, gid } = plan.user;
   const owner = { uid: uid > 0 ? uid : SOMEONE, gid: gid > 0 ? gid : SOMEONE };
   const options = [
-    ...['--unshare-user', '--unshare-pid', '--unshare-net', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
+    ...confinement([...tree.arguments, ...(passage.options ?? [])], { writableProc: true }),
     ...['--uid', String(uid < 0 ? SOMEONE : uid), '--gid', String(gid < 0 ? SOMEONE : gid), '--hostname', 'vitrine'],
-    ...['--die-with-parent', '--new-session', '--as-pid-1', '--clearenv', '--cap-drop', 'ALL', '--seccomp', '4'],
-    ...tree.arguments,
-    ...(passage.options ?? []),
-    ...['--remount-ro', '/dev', '--remount-ro', '/', '--chdir', '/'],
+    ...['--as-pid-1', '--clearenv', '--seccomp', '4', '--remount-ro', '/dev', '--remount-ro', '/'],
   ];
   const files = {
     ...tree.files,

@@ -93,7 +93,7 @@ export function treeOf(steps: readonly Step[], home: string, look: Look): Tree {
   }
 
   add('--ro-bind', '/usr', '/usr', ...SYSTEM.flatMap((path) => ['--ro-bind-try', path, path]));
-  add('--proc', '/proc', '--dev', '/dev', '--symlink', '/tmp', '/var/tmp');
+  add('--dev', '/dev', '--symlink', '/tmp', '/var/tmp');
   add('--size', String(1024 * 1024), '--tmpfs', BOX_RUNTIME, '--ro-bind', `${KIT}/guest`, HELPER_IN_BOX);
   for (const step of inMountOrder(steps)) {
     if (step.kind === 'bind') share(step);

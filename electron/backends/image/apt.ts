@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
-import { programPath } from '../vm/programs.ts';
+import { programPath } from '../linux/programs.ts';
 import { runTool, type Job } from './job.ts';
 
 export class Apt {

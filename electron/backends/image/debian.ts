@@ -3,9 +3,10 @@
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
+import { confinement } from '../../system/bubblewrap.ts';
 import { findProgram } from '../../system/search-path.ts';
-import { runConfined } from '../vm/confine.ts';
-import { programPath, SYSTEM_FOLDERS } from '../vm/programs.ts';
+import { runConfined } from '../linux/confine.ts';
+import { programPath, SYSTEM_FOLDERS } from '../linux/programs.ts';
 import type { Apt } from './apt.ts';
 import { runTool, type Job } from './job.ts';
 
@@ -75,30 +76,7 @@ export async function buildDebianRoot(job: Job, apt: Apt, root: string): Promise
   await runTool(job, 'install the agents', [npm, 'install', ...flags, ...RECIPE.agents]);
 
   job.progress('Finishing the root disk', null);
-  const inRoot = [
-    '--bind',
-    root,
-    '/',
-    '--proc',
-    '/proc',
-    '--remount-ro',
-    '/proc',
-    '--dev',
-    '/dev',
-    '--tmpfs',
-    '/tmp',
-    '--chdir',
-    '/',
-  ];
-  const closed = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL', '--clearenv'];
-  const env = ['--setenv', 'PATH', SYSTEM_FOLDERS.join(':'), '--setenv', 'HOME', '/tmp'];
-  await runTool(job, 'finish the root disk', [
-    programPath('bwrap'),
-    ...closed,
-    ...inRoot,
-    ...env,
-    'bash',
-    '-c',
-    FINISH,
-  ]);
+  const confined = confinement(['--bind', root, '/', '--dev', '/dev', '--tmpfs', '/tmp']);
+  const env = ['--clearenv', '--setenv', 'PATH', SYSTEM_FOLDERS.join(':'), '--setenv', 'HOME', '/tmp'];
+  await runTool(job, 'finish the root disk', [programPath('bwrap'), ...confined, ...env, 'bash', '-c', FINISH]);
 }

@@ -5,10 +5,10 @@ import type { Places } from '../../system/places.ts';
 import type { Backend } from '../backend.ts';
 import { versionWarnings } from '../minimum-versions.ts';
 import { reportOn, tryBox } from '../self-test/trial.ts';
-import { confine, setFrozen } from '../vm/confine.ts';
+import { confine, setFrozen } from '../linux/confine.ts';
 import { KVM_OPTIONS, kvmObstacle } from '../vm/kvm.ts';
 import { assertVmReady, launchVm, sparingly, VM_CAPABILITIES, type Monitor } from '../vm/machine.ts';
-import { programPath, programVersion } from '../vm/programs.ts';
+import { programPath, programVersion } from '../linux/programs.ts';
 import { qemuArguments, type Acceleration } from './arguments.ts';
 
 const QEMU = 'qemu-system-x86_64';

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes } from '../../contract/text.ts';
 import type { Plan } from '../plan.ts';
-import { runConfined, type Binding } from './confine.ts';
+import { runConfined, type Binding } from '../linux/confine.ts';
 import { inside, leafOf, type Item } from './layout.ts';
-import { programPath } from './programs.ts';
+import { programPath } from '../linux/programs.ts';
 
 /** Holds `/tmp` and everything that the box writes. The file is sparse. */
 export const SCRATCH_BYTES = 16 * 1024 ** 3;

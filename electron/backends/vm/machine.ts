@@ -9,22 +9,22 @@ import { nativeHelper } from '../../system/installation.ts';
 import type { Places } from '../../system/places.ts';
 import type { BoxHost, RunningBox } from '../backend.ts';
 import { receiveChanges } from '../guest/changes.ts';
+import { DEFAULT_PIDS } from '../guest/defaults.ts';
 import { startGuest, type Runtime } from '../guest/guest-box.ts';
 import type { WritableTree } from '../guest/tree-writer.ts';
 import { cpioArchive } from '../image/cpio.ts';
 import { requireImage } from '../image/store.ts';
 import { processBreach } from '../linux/limits.ts';
 import type { Limits, Plan } from '../plan.ts';
-import type { Binding } from './confine.ts';
+import type { Binding } from '../linux/confine.ts';
 import { assertGrantsFit, makeScratchDisk, packItems, SCRATCH_BYTES, toolsDisk } from './disks.ts';
 import { DISKS, itemsOf, setupSteps, type DiskName, type Item, type VmSize } from './layout.ts';
-import { programPath } from './programs.ts';
+import { programPath } from '../linux/programs.ts';
 import { writableTree } from './trees.ts';
 
 const MIB = 1024 * 1024;
 const DEFAULT_MEMORY_BYTES = 4096 * MIB;
 const DEFAULT_CPUS = 4;
-const DEFAULT_PIDS = 4096;
 const MAX_CPUS = 32;
 const PROBE_KEPT_MS = 10 * 60 * 1000;
 

@@ -4,7 +4,7 @@ import type { Authority } from '../../policy/decision.ts';
 import { isWithin } from '../../system/paths.ts';
 import { Root } from '../../system/files/root.ts';
 import type { WritableTree } from '../guest/tree-writer.ts';
-import { atRealPath } from './confine.ts';
+import { atRealPath } from '../linux/confine.ts';
 import { inside, leafOf, type Item } from './layout.ts';
 
 /** `items` is everything that the guest is shown. The caller closes the root. */

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
+import { BWRAP_PATHS } from '../../system/bubblewrap.ts';
 import { isProgram } from '../../system/search-path.ts';
 
 /** A client's `PATH` never chooses a helper: a project could put its own there. */
@@ -31,7 +32,8 @@ export type Program = keyof typeof REMEDIES;
 
 export function programPath(name: Program): string {
   const override = process.env[OVERRIDES[name] ?? ''];
-  const found = (override ? [override] : SYSTEM_FOLDERS.map((folder) => join(folder, name))).find(isProgram);
+  const usual = name === 'bwrap' ? BWRAP_PATHS : SYSTEM_FOLDERS.map((folder) => join(folder, name));
+  const found = (override ? [override] : usual).find(isProgram);
   // A single downloaded file is bound into its confinement, which takes a real path. The rest may go by their names.
   if (found) return name in OVERRIDES ? realpathSync(found) : found;
   throw new VitrineError('unavailable', `${override ?? name} is not installed. ${REMEDIES[name]}`);

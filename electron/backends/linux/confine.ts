@@ -5,8 +5,9 @@ import * as fs from 'node:fs';
 import type { Readable } from 'node:stream';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
+import { confinement } from '../../system/bubblewrap.ts';
 import { Root } from '../../system/files/root.ts';
-import { childrenOf } from '../linux/usage.ts';
+import { childrenOf } from './usage.ts';
 import { programPath, SYSTEM_FOLDERS } from './programs.ts';
 
 const O_PATH = 0o10000000;
@@ -77,8 +78,8 @@ export interface Confined {
   kill(): void;
 }
 
-export function confine(confinement: Confinement): Confined {
-  const { command, bindings, options = [], copies = [], held = false, needsWritableProc } = confinement;
+export function confine(program: Confinement): Confined {
+  const { command, bindings, options = [], copies = [], held = false, needsWritableProc } = program;
   const descriptors: number[] = [];
   let child: ChildProcess;
   try {
@@ -90,22 +91,17 @@ export function confine(confinement: Confinement): Confined {
       const number = 3 + descriptors.push(openReal(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK));
       return ['--perms', '0644', '--file', number.toString(), at];
     });
-    const [program = '', ...rest] = [
+    const tree = [...systemOptions(), '--dev', '/dev', '--tmpfs', '/tmp', ...bound, ...options, ...copied];
+    const [first = '', ...rest] = [
       ...(held ? ['/bin/sh', '-c', 'read _ && exec "$@"', 'held'] : []),
       programPath('bwrap'),
-      ...['--unshare-all', '--unshare-user', '--die-with-parent', '--cap-drop', 'ALL', '--chdir', '/'],
-      ...systemOptions(),
-      ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],
-      ...(needsWritableProc ? [] : ['--remount-ro', '/proc']),
-      ...bound,
-      ...options,
-      ...copied,
+      ...confinement(tree, { hasOwnSession: true, writableProc: needsWritableProc }),
       '--',
       ...command,
     ];
     // Its own session: it gets neither the person's terminal nor their Ctrl-C.
     const env = { PATH: SYSTEM_FOLDERS.join(':') };
-    child = spawn(program, rest, { env, detached: true, stdio: ['pipe', 'pipe', 'pipe', 'pipe', ...descriptors] });
+    child = spawn(first, rest, { env, detached: true, stdio: ['pipe', 'pipe', 'pipe', 'pipe', ...descriptors] });
   } finally {
     for (const descriptor of descriptors) fs.closeSync(descriptor);
   }
@@ -169,12 +165,12 @@ export function setFrozen({ child }: Confined, frozen: boolean): Promise<void> {
 /** Runs a tool to its end. `what` completes "Cannot …". */
 export async function runConfined(
   what: string,
-  confinement: Confinement,
+  program: Confinement,
   onOutput?: (bytes: Buffer) => void,
   abort?: AbortSignal,
 ): Promise<void> {
   abort?.throwIfAborted();
-  const { child, ended, kill } = confine(confinement);
+  const { child, ended, kill } = confine(program);
   abort?.addEventListener('abort', kill);
   child.stdin?.end();
   child.stdout?.on('data', (bytes: Buffer) => onOutput?.(bytes));
