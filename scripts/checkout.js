@@ -9,3 +9,7 @@ export const modules = join(root, 'node_modules');
 export const toolchain = join(root, '.toolchain');
 export const toolchainNode = join(toolchain, 'node', process.platform === 'win32' ? 'node.exe' : 'bin/node');
 export const toolchainElectron = join(toolchain, 'electron');
+
+/** The latest release. Every later one keeps its commands working and opens its stored data. */
+export const RELEASE = '14015f5';
+export const releaseBuild = join(toolchain, `release-${RELEASE}`);

@@ -8,6 +8,7 @@ import { ensureSdkTypes } from './sdk-types.js';
 import { ensureDependencies } from './setup/dependencies.js';
 import { ensureElectron } from './setup/electron.js';
 import { ensureToolchainNode } from './setup/node.js';
+import { ensureRelease } from './setup/release.js';
 import { ensureAppArmorProfile, ensurePackages } from './setup/system.js';
 import { format, lint } from './lint.js';
 import { make } from './native.js';
@@ -33,6 +34,7 @@ async function setUp() {
 async function setUpForTests() {
   await setUp();
   await make(['sanitize']);
+  await ensureRelease();
 }
 
 /**
@@ -77,6 +79,7 @@ const TASKS = {
     needs: [],
     async run(args) {
       if (args.some((arg) => /test\/(sandbox|e2e|full)/.test(arg))) await Promise.all([build(), make(['sanitize'])]);
+      await ensureRelease();
       ensureElectron();
       return runSelected(args);
     },

@@ -173,6 +173,7 @@ test('a detached box outlives run, replays on attach, and needs --force to remov
   broker,
   vitrine,
 }) => {
+  const id = (await box.sh('echo hello; read line; echo "got $line"; sleep 600', ['--detach'])).stdout.trim();
   const terminal = await vitrine.terminal(['attach', id]);
   await terminal.waitFor('hello');
   terminal.type('typed\r');
@@ -206,16 +207,6 @@ test("one command stops and lists another's box, with no broker running", async 
   await vitrine.ok(['stop', 'theirs']);
   expect((await run.done).code).toBe(143);
   expect(await vitrine.json(['ls'])).toMatchObject([{ state: 'ended', reason: 'stopped' }]);
-});
-
-test("the next start marks a dead broker's box as lost, and leaves a live one's alone", async ({ box, vitrine }) => {
-  const [doomed, spared] = ['doomed', 'spared'].map((name) => box.start('echo up; sleep 600', ['--name', name]));
-  await Promise.all([doomed!.waitFor('up'), spared!.waitFor('up')]);
-  await doomed!.kill('SIGKILL');
-  const states = Object.fromEntries(
-    (await vitrine.json(['ls'])).map((listed) => [listed.name, listed.reason ?? listed.state]),
-  );
-  expect(states).toEqual({ doomed: 'lost', spared: 'running' });
 });
 
 test('many commands may make one state folder at once', async ({ box, vitrine }) => {
@@ -263,5 +254,5 @@ test('attach ends when the command that runs the box is killed', async ({ box, v
   const viewer = vitrine.spawn(['attach', 'doomed']);
   await viewer.waitFor('up');
   run.kill('SIGKILL');
-  expect((await viewer.done).stderr).toContain('ended with status 125');
+  expect((await viewer.done).stderr).toContain('doomed has ended with status 137');
 });

@@ -12,7 +12,7 @@ const AS_NODE_20 = `data:text/javascript,Object.defineProperty(process.versions,
 async function launchOnOldNode(program: string, { args = ['run'], toolchain = true, stdin = undefined as any } = {}) {
   const checkout = new Folder(mkdtempSync(join(tmpdir(), 'vitrine-launcher-')));
   await checkout.write('package.json', '{ "type": "module" }');
-  await checkout.write('dist/cli.cjs', `(function () { ${program} })`);
+  await checkout.write('dist/cli.cjs', program);
   cpSync(dirname(cli), checkout.join('bin'), { recursive: true });
   if (toolchain) symlinkSync(process.execPath, checkout.folder('.toolchain/node/bin').join('node'));
   const command = [process.execPath, '--import', AS_NODE_20, checkout.join('bin/vitrine.js'), ...args];
