@@ -6,6 +6,7 @@ import { listen } from '../control/server.ts';
 import { DamagedStore, setAside } from '../store/damage.ts';
 import { tryLock, type Lock } from '../store/lock.ts';
 import { Store } from '../store/store.ts';
+import { keepOwnBuild } from '../system/installation.ts';
 import { createPlaces, type Places } from '../system/places.ts';
 import type { OpenUrl } from './asking/browser.ts';
 import { assemble } from './assemble.ts';
@@ -51,9 +52,10 @@ export async function startBroker(places: Places, options: BrokerOptions): Promi
   if (!lock) return null;
   const closing = new AsyncDisposableStack();
   try {
+    const welcome = { ...ownIdentity(), role, pid: process.pid };
+    keepOwnBuild(join(places.state, 'running-build'));
     const store = closing.adopt(new Store(places.state), (opened) => opened.close());
     const { handlers, boxes } = await assemble({ role, places, store, openUrl, closing });
-    const welcome = { ...ownIdentity(), role, pid: process.pid };
     const sessions = new Sessions({ welcome, handlers, boxes, store });
     closing.defer(() => sessions.close());
     closing.defer(() => boxes.close());

@@ -11,7 +11,7 @@ import { relay } from './relay.ts';
 import type { Bindings } from './secrets/bindings.ts';
 import { LoginOffers } from './secrets/saved-logins.ts';
 import { serveSigning, type Signers } from './signing.ts';
-import type { Identity } from './trust/certificates.ts';
+import type { Identity } from './trust/identity.ts';
 import { Tunnel, type Handshake, type TunnelParts } from './tunnel.ts';
 import { parseProxyOpening } from './wire/proxy-opening.ts';
 import { readParsed } from './wire/read.ts';

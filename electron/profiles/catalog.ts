@@ -6,7 +6,7 @@ import { profilesFolder } from '../system/installation.ts';
 import { profileSchema, type Profile } from './schema.ts';
 
 function load<T>(name: string, schema: z.ZodType<T>): T {
-  const file = join(profilesFolder, name);
+  const file = join(profilesFolder(), name);
   try {
     return schema.parse(JSON.parse(readFileSync(file, 'utf8')), { jitless: true });
   } catch (error) {
@@ -19,7 +19,7 @@ let profiles: Profile[] | undefined;
 
 /** Agents first. */
 export function allProfiles(): Profile[] {
-  return (profiles ??= readdirSync(join(profilesFolder, 'agents'))
+  return (profiles ??= readdirSync(join(profilesFolder(), 'agents'))
     .filter((name) => name.endsWith('.json'))
     .map((name) => load(join('agents', name), profileSchema))
     .sort((a, b) => Number(b.agent) - Number(a.agent) || Number(!a.command) - Number(!b.command)));

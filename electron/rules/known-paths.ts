@@ -28,7 +28,7 @@ const XDG_VARIABLES = [
 ] as const;
 
 export function readData<Schema extends z.ZodType>(name: string, schema: Schema): z.output<Schema> {
-  return schema.parse(JSON.parse(readFileSync(join(profilesFolder, name), 'utf8')), { jitless: true });
+  return schema.parse(JSON.parse(readFileSync(join(profilesFolder(), name), 'utf8')), { jitless: true });
 }
 
 function listed(

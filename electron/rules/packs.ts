@@ -14,7 +14,7 @@ import { mirrorVariables, registryHosts, type ToolSettings } from './registries.
 let catalogue: Pack[] | undefined;
 
 export function allPacks(): Pack[] {
-  const names = (): string[] => readdirSync(join(profilesFolder, 'packs')).filter((name) => name.endsWith('.json'));
+  const names = (): string[] => readdirSync(join(profilesFolder(), 'packs')).filter((name) => name.endsWith('.json'));
   return (catalogue ??= names()
     .sort()
     .map((name) => readData(join('packs', name), packSchema)));

@@ -118,7 +118,7 @@ function sandboxedApp(name: string, reach: Reach): string[] | null {
   if (process.platform !== 'linux' || !process.versions.electron) return null;
   // A packaged app's archive lies beside its binary.
   const isPackaged = packageRoot.endsWith('.asar');
-  const checkout = isPackaged ? [] : [join(packageRoot, 'package.json'), builtFile(''), profilesFolder];
+  const checkout = isPackaged ? [] : [join(packageRoot, 'package.json'), builtFile(''), profilesFolder()];
   const sandbox = bubblewrap([dirname(process.execPath), ...checkout], reach);
   return sandbox && [...sandbox, process.execPath, ...(isPackaged ? [] : [packageRoot]), ...AS_SCRIPT, name];
 }

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { KeptFolder } from './kept-files.ts';
 
 function findRoot(): string {
   for (let folder = realpathSync(import.meta.dirname); ; folder = dirname(folder)) {
@@ -14,16 +15,36 @@ export const packageRoot: string = findRoot();
 /** Other programs cannot read inside the archive, so what they need is unpacked beside it. */
 const unpackedRoot = packageRoot.replace(/\.asar$/, '.asar.unpacked');
 
-export const profilesFolder: string = join(packageRoot, 'profiles');
+const folders: Record<'profiles' | 'scripts' | 'helpers', { readonly path: string }> = {
+  profiles: { path: join(packageRoot, 'profiles') },
+  scripts: { path: join(packageRoot, 'dist') },
+  helpers: { path: join(unpackedRoot, 'dist', 'native') },
+};
+
+/** What a broker or its window loads later. The bundles that a process starts from are in its memory already. */
+const LOADED_LATER = /^(?!(main|sdk|cli|broker)\.)[\w-]+\.c?js$|^renderer[\\/](?!.*\.map$)/;
+
+/**
+ * Has this process go on with its own helpers, scripts and profiles if Vitrine is rebuilt or upgraded under it. They are
+ * then written to `folder`, which no other process may be using.
+ */
+export function keepOwnBuild(folder: string): void {
+  if (folders.profiles instanceof KeptFolder) return;
+  folders.profiles = new KeptFolder(folders.profiles.path, join(folder, 'profiles'), /./);
+  folders.scripts = new KeptFolder(folders.scripts.path, join(folder, 'scripts'), LOADED_LATER);
+  folders.helpers = new KeptFolder(folders.helpers.path, join(folder, 'helpers'), /./);
+}
+
+export const profilesFolder = (): string => folders.profiles.path;
 
 /** A file of the build, such as the script of a child process. */
 export function builtFile(name: string): string {
-  return join(packageRoot, 'dist', name);
+  return join(folders.scripts.path, name);
 }
 
 /** A compiled helper. `VITRINE_NATIVE` in the broker's own environment picks another build, such as a sanitized one. */
 export function nativeHelper(name: string): string {
-  return join(process.env.VITRINE_NATIVE ?? join(unpackedRoot, 'dist', 'native'), name);
+  return join(process.env.VITRINE_NATIVE ?? folders.helpers.path, name);
 }
 
 /** Everything that runs as Vitrine. A box that could write here would be writing the next broker. */
@@ -32,10 +53,13 @@ export function programFolders(): string[] {
   // A Mac app's frameworks are beside its program's folder, not in it.
   const app = dirname(process.execPath).replace(/(?<=\.app)\/Contents\/MacOS$/, '');
   const runtime = process.versions.electron ? app : process.execPath;
-  const folders = [installedUnder ?? packageRoot, unpackedRoot, join(packageRoot, 'node_modules'), runtime];
-  return [...new Set(folders.filter(existsSync).map((folder) => realpathSync(folder)))];
+  const own = [installedUnder ?? packageRoot, unpackedRoot, join(packageRoot, 'node_modules'), runtime];
+  return [...new Set(own.filter(existsSync).map((folder) => realpathSync(folder)))];
 }
 
+let ownVersion: string | undefined;
+
 export function version(): string {
-  return (JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')) as { version: string }).version;
+  ownVersion ??= (JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')) as { version: string }).version;
+  return ownVersion;
 }

@@ -11,7 +11,8 @@ export function releaseOn(machine: Machine) {
   const vitrine = (args: string[], options?: RunOptions) => machine.exec(command(args), options);
   const ok = async (args: string[], options?: RunOptions) => {
     const result = await vitrine(args, options);
-    if (result.code !== 0) throw new Error(`released vitrine ${args.join(' ')} exited ${result.code}: ${result.stderr}`);
+    if (result.code !== 0)
+      throw new Error(`released vitrine ${args.join(' ')} exited ${result.code}: ${result.stderr}`);
     return result;
   };
   return {

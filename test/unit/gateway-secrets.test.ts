@@ -241,31 +241,31 @@ describe('the vault', () => {
 });
 
 describe('the CA', () => {
-  test('makes certificates that OpenSSL accepts at its strictest', () => {
-    const [at, ca] = [folder(), createCa()];
+  test('makes certificates that OpenSSL accepts at its strictest', async () => {
+    const [at, ca] = [folder(), await createCa()];
     writeFileSync(join(at, 'ca.pem'), ca.cert);
     const long = `${'a'.repeat(60)}.`.repeat(4) + 'example';
     for (const [name, check] of [
       [long, ['-verify_hostname', long]],
-      [Buffer.of(203, 0, 113, 9), ['-verify_ip', '203.0.113.9']],
+      ['203.0.113.9', ['-verify_ip', '203.0.113.9']],
+      ['2001:db8::7', ['-verify_ip', '2001:db8::7']],
     ] as const) {
-      const { cert } = createLeaf(ca, name);
+      const { cert } = await createLeaf(ca, name);
       const args = ['verify', '-x509_strict', '-purpose', 'sslserver', '-CAfile', join(at, 'ca.pem'), ...check];
       expect(execFileSync('openssl', args, { input: cert, encoding: 'utf8' })).toContain('OK');
-      expect(new X509Certificate(cert).verify(new X509Certificate(createCa().cert).publicKey)).toBe(false);
+      expect(new X509Certificate(cert).verify(new X509Certificate((await createCa()).cert).publicKey)).toBe(false);
     }
   });
 
-  test('is one for a state folder, and a box gets it and the company’s with no key', () => {
-    const [state, company] = [folder(), createCa()];
+  test('is one for a state folder, and a box gets it and the company’s with no key', async () => {
+    const [state, company] = [folder(), await createCa()];
     writeFileSync(join(state, 'company.pem'), company.key + company.cert);
     vi.stubEnv('NODE_EXTRA_CA_CERTS', join(state, 'company.pem'));
     onTestFinished(() => void vi.unstubAllEnvs());
-    const { path } = new BoxTrust(state).forBox(process.env).mount.source as { path: string };
+    const { path } = (await new BoxTrust(state).forBox(process.env)).mount.source as { path: string };
+    const { ca } = await new BoxTrust(state).forBox({});
     const files = readdirSync(path).map((name) => readFileSync(join(path, name), 'utf8'));
-    expect(
-      files.filter((text) => text.includes(new BoxTrust(state).ca.cert) && text.includes(company.cert)),
-    ).toHaveLength(2);
+    expect(files.filter((text) => text.includes(ca.cert) && text.includes(company.cert))).toHaveLength(2);
     expect(files.join()).not.toContain('PRIVATE KEY');
   });
 });

@@ -24,7 +24,7 @@ const WARNINGS = [
 ];
 
 export function baseProfile(): BaseProfile {
-  const read = (name: string): string => readFileSync(join(profilesFolder, 'seatbelt', `${name}.sb`), 'utf8');
+  const read = (name: string): string => readFileSync(join(profilesFolder(), 'seatbelt', `${name}.sb`), 'utf8');
   return { defaults: read('defaults'), allowed: read('allowed'), denied: read('denied') };
 }
 

@@ -9,7 +9,7 @@ import type { Opening } from '../in-place/plan.ts';
 export function macVariables(env: Record<string, string>, own: string, temporary: string): Record<string, string> {
   const bin = join(own, 'bin');
   mkdirSync(bin, { recursive: true });
-  writeFileSync(join(bin, 'mktemp'), readFileSync(join(profilesFolder, 'seatbelt', 'mktemp')), { mode: 0o700 });
+  writeFileSync(join(bin, 'mktemp'), readFileSync(join(profilesFolder(), 'seatbelt', 'mktemp')), { mode: 0o700 });
   return {
     TMPDIR: temporary,
     // These three pass over TMPDIR.

@@ -1,8 +1,6 @@
-import ipaddr from 'ipaddr.js';
-import { isAddress } from '../../policy/host.ts';
 import type { Places } from '../../system/places.ts';
 import { Refusal } from '../refusal.ts';
-import { createLeaf, LEAF_LIFE_MS, type Identity } from '../trust/certificates.ts';
+import { LEAF_LIFE_MS, type Identity } from '../trust/identity.ts';
 import { launchInspector, type Channels, type InspectorProcess } from './launch.ts';
 
 /** An idle box should cost no second process. */
@@ -15,7 +13,7 @@ const MAX_LEAVES = 256;
 export class Inspector {
   readonly #places: Places;
   readonly #ca: Identity;
-  readonly #leaves = new Map<string, { identity: Identity; until: number }>();
+  readonly #leaves = new Map<string, { identity: Promise<Identity>; until: number }>();
   readonly #lanes: Promise<unknown>[] = [];
   #process: Promise<InspectorProcess> | undefined;
   #opened = 0;
@@ -33,9 +31,10 @@ export class Inspector {
     clearTimeout(this.#idle);
     this.#inUse++;
     const lane = this.#opened++ % OPENINGS_AT_ONCE;
-    const opening = Promise.resolve(this.#lanes[lane]).then(async () =>
-      (await this.#started()).open(tlsHost === null ? null : this.#leaf(tlsHost)),
-    );
+    const opening = Promise.resolve(this.#lanes[lane]).then(async () => {
+      const [running, identity] = await Promise.all([this.#started(), tlsHost === null ? null : this.#leaf(tlsHost)]);
+      return running.open(identity);
+    });
     this.#lanes[lane] = opening.then(
       ({ raw }) => (raw.destroyed ? this.#done() : void raw.once('close', () => this.#done())),
       () => this.#done(),
@@ -69,11 +68,11 @@ export class Inspector {
     this.#process = undefined;
   }
 
-  #leaf(host: string): Identity {
+  #leaf(host: string): Promise<Identity> {
     const known = this.#leaves.get(host);
     if (known && known.until > Date.now()) return known.identity;
     if (this.#leaves.size >= MAX_LEAVES) this.#leaves.clear();
-    const identity = createLeaf(this.#ca, isAddress(host) ? Buffer.from(ipaddr.parse(host).toByteArray()) : host);
+    const identity = import('../trust/certificates.ts').then(({ createLeaf }) => createLeaf(this.#ca, host));
     this.#leaves.set(host, { identity, until: Date.now() + LEAF_LIFE_MS / 2 });
     return identity;
   }

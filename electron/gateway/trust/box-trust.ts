@@ -1,7 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import {
   existsSync,
-  linkSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -14,10 +12,9 @@ import {
 import { join } from 'node:path';
 import * as z from 'zod';
 import { BOX_RUNTIME, type Mount } from '../../backends/plan.ts';
-import { errnoOf } from '../../contract/errors.ts';
 import { digestOf } from '../../system/short-names.ts';
 import { readVersioned } from '../versioned-file.ts';
-import { createCa, type Identity } from './certificates.ts';
+import type { Identity } from './identity.ts';
 import { trustedCertificates, trustStamp } from './roots.ts';
 
 const IN_BOX = `${BOX_RUNTIME}/trust`;
@@ -49,49 +46,41 @@ const caFile = z.object({ format: z.literal(1), key: z.string(), cert: z.string(
 /** The state folder's CA, and the files that make a box trust it. Nothing outside a box is ever told to. */
 export class BoxTrust {
   readonly #folder: string;
-  #ca: Identity | undefined;
+  #ca: Promise<Identity> | undefined;
 
   constructor(state: string) {
     this.#folder = join(state, 'trust');
   }
 
-  get ca(): Identity {
-    const file = join(this.#folder, 'ca.json');
-    const remedy = 'Remove it, and Vitrine will make another.';
-    while (!this.#ca) {
-      this.#ca = readVersioned(file, caFile, remedy) ?? undefined;
-      if (!this.#ca) this.#createCa(file);
-    }
-    return this.#ca;
-  }
-
   /** Certificates only: the folder that is mounted never holds the key. */
-  forBox(env: NodeJS.ProcessEnv): { env: Record<string, string>; mount: Mount } {
-    const name = digestOf(this.ca.cert + trustStamp(env), 16);
+  async forBox(env: NodeJS.ProcessEnv): Promise<{ ca: Identity; env: Record<string, string>; mount: Mount }> {
+    const ca = await (this.#ca ??= this.#openCa().catch((error: unknown) => {
+      this.#ca = undefined;
+      throw error;
+    }));
+    const name = digestOf(ca.cert + trustStamp(env), 16);
     const path = join(this.#folder, `public-${name}`);
     if (existsSync(path)) utimesSync(path, new Date(), new Date());
-    else this.#writePublic(path, env);
+    else this.#writePublic(path, ca, env);
     return {
+      ca,
       env: TRUST_ENV,
       mount: { source: { kind: 'bind', path }, target: IN_BOX, access: 'read', isFolder: true },
     };
   }
 
-  /** Brokers may race here. A link fails where the name is taken, so they all end up with the first one's CA. */
-  #createCa(file: string): void {
+  async #openCa(): Promise<Identity> {
+    const file = join(this.#folder, 'ca.json');
+    const stored = readVersioned(file, caFile, 'Remove it, and Vitrine will make another.');
+    if (stored) return stored;
+    const made = await (await import('./certificates.ts')).createCa();
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    const draft = `${file}.${randomUUID()}`;
-    try {
-      writeFileSync(draft, JSON.stringify({ format: 1, ...createCa() }), { mode: 0o600, flush: true });
-      linkSync(draft, file);
-    } catch (error) {
-      if (errnoOf(error) !== 'EEXIST' || !existsSync(file)) throw error;
-    } finally {
-      rmSync(draft, { force: true });
-    }
+    writeFileSync(`${file}.partial`, JSON.stringify({ format: 1, ...made }), { mode: 0o600, flush: true });
+    renameSync(`${file}.partial`, file);
+    return made;
   }
 
-  #writePublic(path: string, env: NodeJS.ProcessEnv): void {
+  #writePublic(path: string, ca: Identity, env: NodeJS.ProcessEnv): void {
     for (const name of readdirSync(this.#folder).filter((each) => each.startsWith('public-'))) {
       const used = statSync(join(this.#folder, name), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
       if (Date.now() - used > UNUSED_MS) rmSync(join(this.#folder, name), { recursive: true, force: true });
@@ -99,13 +88,13 @@ export class BoxTrust {
     const { all, company } = trustedCertificates(env);
     const draft = mkdtempSync(`${path}.`);
     try {
-      writeFileSync(join(draft, 'bundle.pem'), [...all, this.ca.cert].join('\n'), { flush: true });
-      writeFileSync(join(draft, 'extra.pem'), [...company, this.ca.cert].join('\n'), { flush: true });
+      writeFileSync(join(draft, 'bundle.pem'), [...all, ca.cert].join('\n'), { flush: true });
+      writeFileSync(join(draft, 'extra.pem'), [...company, ca.cert].join('\n'), { flush: true });
       writeFileSync(join(draft, 'wgetrc'), `ca_certificate = ${IN_BOX}/bundle.pem\n`);
       renameSync(draft, path);
     } catch (error) {
       rmSync(draft, { recursive: true, force: true });
-      if (!existsSync(path)) throw error;
+      throw error;
     }
   }
 }

@@ -45,7 +45,7 @@ export type Toolchains = z.infer<typeof toolchainsSchema>;
 let toolchains: Toolchains | undefined;
 
 export function knownToolchains(): Toolchains {
-  const read = (): unknown => JSON.parse(readFileSync(join(profilesFolder, 'toolchains.json'), 'utf8'));
+  const read = (): unknown => JSON.parse(readFileSync(join(profilesFolder(), 'toolchains.json'), 'utf8'));
   return (toolchains ??= toolchainsSchema.parse(read(), { jitless: true }));
 }
 
