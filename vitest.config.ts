@@ -10,6 +10,8 @@ const suite = (name: string, seconds: number, options = {}) => ({
     name,
     fsModuleCache: false,
     include: [`test/${name}/**/*.test.{ts,tsx}`],
+    // Builds are loaded as they are, by Node itself.
+    server: { deps: { external: [/\/dist\/sdk[^/]*\.js$/] } },
     testTimeout: seconds * 1000,
     hookTimeout: seconds * 1000,
     expect: { poll: { timeout: 30_000, interval: 25 } },

@@ -28,7 +28,7 @@ function linux(name = ''): number {
 
 /** The fields of each row of the table that native-helpers/box/filter.c is compiled from. */
 export function deniedCalls(): string[][] {
-  const lines = readFileSync(join(profilesFolder, 'seccomp', 'calls.def'), 'utf8').split('\n');
+  const lines = readFileSync(join(profilesFolder(), 'seccomp', 'calls.def'), 'utf8').split('\n');
   // Every line but a comment counts, so that a malformed row fails and is not passed over.
   return lines.filter((line) => /^\s*\w/.test(line)).map((line) => line.match(/\w+/g)?.slice(1) ?? []);
 }
