@@ -71,7 +71,9 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     const isNamed = intent.options.name !== undefined;
     const record = new BoxRecord(store.boxes, emit, newBox(intent, away), coveringMarks(intent), starter, isNamed);
     const authority = new BoxAuthority({ store, marks, prompts, emit }, intent, record);
-    return new LiveBox({ prepare, openUrl, screens }, intent, record, authority);
+    const live = new LiveBox({ prepare, openUrl, screens }, intent, record, authority);
+    live.console.onActivity(({ activity }) => workspaces.setActivity(intent.boxId, activity));
+    return live;
   };
   const boxes = new Boxes({ store, marks, workspaces, screens, emit, plan, makeBox });
   const changes = new BoxChanges({ boxes, workspaces, marks, emit });

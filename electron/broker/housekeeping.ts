@@ -21,7 +21,7 @@ export async function tidy(boxes: Boxes, workspaces: Workspaces, store: Store): 
   const now = Date.now();
   store.log.prune(now);
   for (const id of store.boxes.aged(now - ENDED_BOX_DAYS * 86_400_000, ENDED_BOXES)) {
-    if (await workspaces.hasUnappliedChanges(id)) store.boxes.keep(id);
+    if ((await workspaces.whyKept(id)) !== null) store.boxes.keep(id);
     else await boxes.remove(id, false);
   }
 }

@@ -5,7 +5,7 @@ const GROUPS: Record<string, string[]> = {
   'Boxes:': ['run', 'ls', 'attach', 'stop', 'rm', 'publish', 'panic', 'reset'],
   'Asking:': ['serve', 'prompts', 'answer', 'away', 'digest', 'log'],
   'Access:': ['rules', 'secret', 'clear'],
-  'Changes:': ['diff', 'apply', 'discard', 'undo', 'compare', 'keep', 'disk'],
+  'Changes:': ['diff', 'apply', 'update', 'discard', 'undo', 'restore', 'compare', 'keep', 'disk'],
 };
 const LAST_GROUP = 'This machine:';
 

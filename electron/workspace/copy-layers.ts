@@ -9,7 +9,7 @@ const PROGRESS_EVERY_MS = 250;
 
 /** Fills `folder` with a copy of each layer, and lists the project's so that changes can be told from it. */
 export async function copyLayers(
-  request: WorkspaceRequest,
+  request: Pick<WorkspaceRequest, 'project' | 'signal' | 'progress' | 'notice'>,
   folder: string,
   hidden: string[],
   originOf: (layer: Layer) => string,

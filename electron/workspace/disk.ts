@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import type { DiskEntry } from '../contract/changes.ts';
 import { Root } from '../system/files/root.ts';
 import { scan } from '../system/files/scan.ts';
@@ -6,9 +6,6 @@ import { removeTree } from '../system/files/remove-tree.ts';
 import type { Workspaces } from './workspaces.ts';
 
 type Use = Omit<DiskEntry, 'name'>;
-
-/** A folder without a record is being made, for the moment before its lock is taken; after that it is litter. */
-const LITTER_AFTER_MS = 60_000;
 
 /** What a workspace's folder takes on disk. A file with several names, such as a shared pack, is split among them. */
 async function diskUse(folder: string): Promise<number> {
@@ -33,12 +30,7 @@ export async function listDiskUse(workspaces: Workspaces): Promise<Use[]> {
     const bytes = await diskUse(storage.folderOf(id)).catch(() => 0);
     const described = changes.open(id, async (workspace): Promise<Use> => {
       const { kind, project, boxes } = workspace.record;
-      const unapplied = (): Promise<Use['kept']> =>
-        changes.isUnapplied(workspace).then(
-          (is) => (is ? 'unapplied' : null),
-          () => 'unreadable',
-        );
-      const kept = workspace.running ? 'running' : await unapplied();
+      const kept = workspace.running ? 'running' : await changes.whyKept(workspace).catch(() => 'unreadable' as const);
       return {
         box: boxes.at(-1) ?? id,
         project: project.folder,
@@ -59,9 +51,13 @@ export async function prune(workspaces: Workspaces): Promise<{ removed: number; 
   const changes = await workspaces.changes();
   const remove = async (id: string): Promise<boolean> => {
     if (existsSync(storage.recordFile(id))) {
-      return changes.destroy(id, async (workspace) => !workspace.running && !(await changes.isUnapplied(workspace)));
+      return changes.destroy(
+        id,
+        async (workspace) => !workspace.running && (await changes.whyKept(workspace)) === null,
+      );
     }
-    const isLitter = statSync(storage.folderOf(id)).mtimeMs < Date.now() - LITTER_AFTER_MS && !storage.isRunning(id);
+    // One that is being made has no record yet, but its lock is held.
+    const isLitter = !storage.isRunning(id);
     if (isLitter) await removeTree(storage.folderOf(id));
     return isLitter;
   };

@@ -1,5 +1,5 @@
 // A draft has one layer for the project and, where its repository lies outside it, one for that.
-import { chmodSync, mkdirSync, readFileSync, statfsSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Source } from '../backends/plan.ts';
 import { isWithin } from '../system/paths.ts';
@@ -15,6 +15,10 @@ export interface Layer {
 /** File systems that cannot hold an overlay's upper layer: overlay, NFS, FUSE, eCryptfs, CIFS, SMB2, 9p. */
 const NO_UPPER = [0x794c7630, 0x6969, 0x65735546, 0xf15f, 0xff534d42, 0xfe534d42, 0x01021997];
 
+/** Between an overlay and the project: the files, and git's state, as they were when the draft began. */
+export const BASE = 'base';
+export const BASE_GIT = 'base-git';
+
 export function hasOutsideRepository({ git, folder }: Project): boolean {
   return git !== null && !isWithin(git.commonDir, folder);
 }
@@ -22,6 +26,17 @@ export function hasOutsideRepository({ git, folder }: Project): boolean {
 export function layersOf(project: Project): Layer[] {
   const tree: Layer = { name: 'tree', real: project.folder };
   return project.git && hasOutsideRepository(project) ? [tree, { name: 'git', real: project.git.commonDir }] : [tree];
+}
+
+/** Where the base has the repository's common folder. */
+export function baseGitFolder(folder: string, project: Project): string {
+  return join(folder, BASE_GIT, hasOutsideRepository(project) ? '' : '.git');
+}
+
+/** What lies beneath a layer of the overlay in `folder`, topmost first. */
+export function lowerLayers(folder: string, project: Project, { name, real }: Layer): string[] {
+  const own = name === 'git' ? [BASE_GIT] : hasOutsideRepository(project) ? [BASE] : [BASE, BASE_GIT];
+  return [...own.map((each) => join(folder, each)).filter(existsSync), real];
 }
 
 function mountPoints(): string[] {

@@ -10,7 +10,9 @@ export interface WorkspaceRequest {
   checkpoint: boolean;
   /** Whether the back end can mount an overlay here. */
   canOverlay: boolean;
-  /** The ended box whose draft this one takes over. */
+  /** Whether the box will be unable to destroy git's objects. Asked only where the answer saves time. */
+  protectsHistory(): Promise<boolean>;
+  /** The ended box whose workspace this one takes over. It may be the same box. */
   resume: string | null;
   /** With `resume`: work on a throw-away layer over that draft, which stays as it is. */
   trial: boolean;

@@ -41,6 +41,8 @@ export interface DraftWatch {
   since: number;
   /** An overlay shows later edits to the project partly or not at all. A copy is simply older. */
   isOverlay: boolean;
+  /** The project is small, so the overlay lies on a copy of its files. */
+  hasCopiedBase: boolean;
   /** Looks at the draft, which keeps the project's version of each file that the box has touched. */
   keepBases(): Promise<unknown>;
   notice(text: string): void;
@@ -59,8 +61,11 @@ export async function watchDraft(watch: DraftWatch): Promise<void> {
       if (newest && newest.ctime > since) {
         told = true;
         watch.notice(
-          `${reveal(newest.path)} changed in the project while this draft is running. The box may see the old version or ` +
-            'the new. Applying merges both sides, or refuses and overwrites nothing.',
+          `${reveal(newest.path)} changed in the project while this draft is running. ${
+            watch.hasCopiedBase
+              ? 'The box keeps the files and commits that it began with, but can see files that you add.'
+              : 'The box keeps the commits that it began with, but may see the old version of a file or the new.'
+          } Applying merges both sides, or refuses and overwrites nothing.`,
         );
       }
     } catch {

@@ -7,6 +7,9 @@ import type { Entry } from '../system/files/entry.ts';
 import { nameToBytes } from '../system/files/names.ts';
 import { pace } from '../system/files/pace.ts';
 import { isAbsent, Root } from '../system/files/root.ts';
+import type { Timeline } from './checkpoint/activity.ts';
+import { readIndex, type GitIndex } from './git/index-file.ts';
+import { worktreeFolder } from './git/refs.ts';
 import { hasOutsideRepository } from './layers.ts';
 import type { RunTool } from './prepared.ts';
 import { Packs } from './storage/packs.ts';
@@ -17,7 +20,12 @@ export interface WorkspaceServices {
   places: Places;
   storage: WorkspaceStorage;
   runTool: RunTool;
+  /** Of each live box that runs, by workspace. */
+  timelines: Map<string, Timeline>;
 }
+
+/** Up to this many files, copying a project takes no time that a person would notice. */
+export const FEW_FILES = 3000;
 
 /** How much content one operation keeps for later merges. Past it, a file that both sides change is refused. */
 const KEEP_FILES = 5000;
@@ -33,9 +41,16 @@ export class Workspace {
   readonly places: Places;
   readonly storage: WorkspaceStorage;
   readonly runTool: RunTool;
+  readonly timeline: Timeline | undefined;
+  #index: GitIndex | undefined;
   readonly #roots = new Map<string, Root>();
 
-  constructor({ places, storage, runTool }: WorkspaceServices, id: string, record: WorkspaceRecord, running: boolean) {
+  constructor(
+    { places, storage, runTool, timelines }: WorkspaceServices,
+    id: string,
+    record: WorkspaceRecord,
+    running: boolean,
+  ) {
     this.id = id;
     this.folder = storage.folderOf(id);
     this.record = record;
@@ -44,6 +59,7 @@ export class Workspace {
     this.places = places;
     this.storage = storage;
     this.runTool = runTool;
+    this.timeline = timelines.get(id);
   }
 
   get project(): Root {
@@ -72,6 +88,13 @@ export class Workspace {
     return { root: this.#root(join(this.folder, 'git')), folder: '' };
   }
 
+  /** The real repository's index. Null where there is no repository. */
+  get index(): GitIndex | null {
+    const { git } = this.record.project;
+    if (git === null || realPathOrNull(git.commonDir) !== git.commonDir) return null;
+    return (this.#index ??= readIndex(this.repository, worktreeFolder(git)));
+  }
+
   get hasRoomToKeep(): boolean {
     return this.packs.files < KEEP_FILES && this.packs.bytes < KEEP_BYTES;
   }
@@ -93,6 +116,7 @@ export class Workspace {
   /** The same in memory; a link's is its target. Null where it is too large or no longer to be had. */
   async bytes(side: 'project' | 'tree', path: string, entry: Entry | null): Promise<Buffer | null> {
     if (entry?.type !== 'file' || entry.size === 0) return nameToBytes(entry?.target ?? '');
+    if (entry.blob !== undefined && !entry.kept && this.record.kind === 'live') return null;
     const needsProject = side === 'project' || this.record.kind === 'live';
     if (entry.size > TEXT_LIMIT || (!entry.kept && needsProject && !this.hasProject)) return null;
     return ifReadable(collect(this.content(side, path, entry)));

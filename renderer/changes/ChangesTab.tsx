@@ -4,7 +4,7 @@ import { useState, type ReactElement, type ReactNode } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import type { Box } from '../../electron/contract/boxes.ts';
-import type { Change, ChangeList } from '../../electron/contract/changes.ts';
+import { needsNaming, type Change, type ChangeList } from '../../electron/contract/changes.ts';
 import { plural } from '../../electron/contract/text.ts';
 import { Empty, ErrorState, IconButton, Loading, Notice, Toolbar, Untrusted } from '../ui/index.ts';
 import { ChangeActions } from './ChangeActions.tsx';
@@ -33,7 +33,6 @@ function Review({ box, list }: { box: Box; list: ChangeList }): ReactElement {
   const [choices, setChoices] = useState<ReadonlyMap<string, boolean>>(new Map());
   const [failure, setFailure] = useState<string | null>(null);
   const live = list.workspace === 'live';
-  const needsNaming = (change: Change): boolean => change.runsOnHost && !live;
   const isChosen = (change: Change): boolean => choices.get(change.path) ?? !needsNaming(change);
   const chosen = changes.filter(isChosen);
   const paths = changes.every((change) => needsNaming(change) || isChosen(change))

@@ -20,7 +20,12 @@ import {
 } from '../ui/index.ts';
 
 const KINDS = { draft: 'Draft', copy: 'Copy', checkpoint: 'Checkpoint' } as const;
-const KEPT = { running: 'Running', unapplied: 'Not applied', unreadable: 'Unreadable' } as const;
+const KEPT = {
+  running: 'Running',
+  unapplied: 'Not applied',
+  undone: 'Holds undone files',
+  unreadable: 'Unreadable',
+} as const;
 
 const COLUMNS: Column<DiskEntry>[] = [
   { title: 'Box', cell: ({ name, box }) => <Untrusted text={name ?? box} /> },
@@ -28,7 +33,7 @@ const COLUMNS: Column<DiskEntry>[] = [
   { title: 'Kind', width: '90px', cell: ({ kind }) => KINDS[kind] },
   {
     title: 'Status',
-    width: '110px',
+    width: '140px',
     cell: ({ kept }) =>
       kept ? (
         <Badge tone={kept === 'running' ? 'ok' : 'warn'}>{KEPT[kept]}</Badge>
@@ -64,7 +69,7 @@ export function DiskPanel(): ReactElement {
   const prunable = entries.filter(({ kept }) => kept === null);
   const [prune, pruning] = useAction(async () => {
     const body =
-      'This removes the checkpoints and applied drafts of ended boxes, so their changes can no longer be undone. Drafts that were not applied stay.';
+      'This removes the checkpoints and applied drafts of ended boxes, so their changes can no longer be undone. Drafts that were not applied stay, and so do files that an undo took out.';
     if (!(await confirm({ title: `Free ${formatBytes(sum(prunable))}?`, body, action: 'Prune', danger: true }))) return;
     toast(`Freed ${formatBytes((await call('disk.prune', {})).bytes)}`);
   });

@@ -59,7 +59,7 @@ for (const kind of ['draft', 'copy']) {
     expect([await project.read('edit'), project.exists('gone')]).toEqual(['a\nb\n', true]);
   });
 
-  test(`edits made under a running ${kind} are merged where git knows the base, else refused`, async ({
+  test(`edits made under a running ${kind} are merged where the base is known, else refused`, async ({
     box,
     project,
     vitrine,
@@ -79,6 +79,12 @@ for (const kind of ['draft', 'copy']) {
     run.write('\n');
     await run.done;
 
+    if (kind === 'draft') {
+      expect((await vitrine.json(['apply', 'b']))[0].merged).toEqual(['tracked', 'untracked']);
+      expect(await project.read('untracked')).toMatch(/^mine 1\n[^]*box\n$/);
+      await vitrine.ok(['undo', 'b']);
+      return;
+    }
     const before = snapshot(project.path);
     const refused = await vitrine(['apply', 'b']);
     expect([refused.code, refused.stderr]).toEqual([
@@ -251,10 +257,10 @@ test('a live box is undone to its checkpoint, which says what it leaves out and 
   await project.write('file', `${await project.read('file')}mine\n`);
   await project.write('later', 'mine');
   expect(await diff(machine, 'b')).toEqual([
+    'deleted .env (ignored)',
     'modified .gitignore',
     'deleted d/x',
     'modified file',
-    'deleted .env (ignored)',
     'added hidden (ignored)',
   ]);
 

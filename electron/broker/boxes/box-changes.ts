@@ -1,5 +1,13 @@
 import type { Box } from '../../contract/boxes.ts';
-import type { ChangeList, ChangeQuery, DiskEntry, FileDiff, Outcome, PatchPage } from '../../contract/changes.ts';
+import type {
+  ActionOptions,
+  ChangeList,
+  ChangeQuery,
+  DiskEntry,
+  FileDiff,
+  Outcome,
+  PatchPage,
+} from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { Emit } from '../../contract/events.ts';
 import type { Changes } from '../../workspace/changes.ts';
@@ -22,6 +30,8 @@ function whyNothingIsStored({ workspace, state, profile, name }: Box): string {
     : `${name} has no checkpoint, or it was pruned.`;
 }
 
+const labelOf = ({ name, id }: Box): string => name.replace(/[^\w-]+/g, '-').replace(/^-|-$/g, '') || id;
+
 /** A box's changes, by the box's id or name. */
 export class BoxChanges {
   readonly #needs: Needs;
@@ -32,7 +42,8 @@ export class BoxChanges {
 
   async list(ref: string, query: ChangeQuery): Promise<ChangeList> {
     const box = this.#needs.boxes.get(ref);
-    if (this.#needs.workspaces.find(box.id) !== null) return this.#use(ref, (changes, id) => changes.list(id, query));
+    if (this.#needs.workspaces.find(box.id) !== null)
+      return this.#use(ref, (changes, id) => changes.list(id, { ...query, label: labelOf(box) }));
     return {
       workspace: box.workspace,
       unavailable: whyNothingIsStored(box),
@@ -41,36 +52,66 @@ export class BoxChanges {
       totals: { files: 0, ignored: 0, runsOnHost: 0, linesAdded: 0, linesRemoved: 0 },
       refs: [],
       alsoChanged: [],
+      conflicts: [],
+      commits: [],
+      moreCommits: 0,
+      destination: null,
+      isBehind: false,
+      turns: [],
+      undone: [],
+      undoneCount: 0,
+      version: { list: '', commits: '' },
       canBranch: false,
       canTakeBack: false,
       checkpoint: null,
     };
   }
 
-  file(ref: string, path: string): Promise<FileDiff> {
-    return this.#use(ref, (changes, id) => changes.file(id, path));
+  file(ref: string, path: string, turn?: number): Promise<FileDiff> {
+    return this.#use(ref, (changes, id) => changes.file(id, path, turn));
   }
 
-  patch(ref: string, paths: string[], offset: number): Promise<PatchPage> {
-    return this.#use(ref, (changes, id) => changes.patch(id, paths, offset));
+  commit(ref: string, commit: string): Promise<string> {
+    return this.#use(ref, (changes, id) => changes.commit(id, commit));
   }
 
-  apply(ref: string, paths: string[], branch?: string): Promise<Outcome> {
-    return this.#change(ref, (changes, id, box) => {
+  patch(ref: string, paths: string[], offset: number, turn?: number): Promise<PatchPage> {
+    return this.#use(ref, (changes, id) => changes.patch(id, paths, offset, turn));
+  }
+
+  apply(ref: string, options: ActionOptions & { branch?: string }): Promise<Outcome> {
+    return this.#write(ref, (changes, id, box) => {
       // What a marked box wrote may hold what it read, and is about to be where other boxes can read it.
       for (const each of this.#needs.workspaces.storage.record(id)?.boxes ?? []) this.#needs.marks.carryToProject(each);
-      const label = box.name.replace(/[^\w-]+/g, '-').replace(/^-|-$/g, '') || box.id;
-      return changes.apply(id, { paths, branch, label });
+      return changes.apply(id, { ...options, label: labelOf(box) });
     });
   }
 
-  undo(ref: string, paths: string[]): Promise<Outcome> {
-    return this.#change(ref, (changes, id) => changes.undo(id, paths));
+  undo(ref: string, options: ActionOptions & { turn?: number; all?: boolean }): Promise<Outcome> {
+    return this.#write(ref, (changes, id) => changes.undo(id, options));
+  }
+
+  restore(ref: string, options: ActionOptions): Promise<Outcome> {
+    const { name, workspace } = this.#needs.boxes.get(ref);
+    if (workspace === 'live') return this.apply(ref, options);
+    throw new VitrineError('usage', `${name} has a draft, which an undo takes nothing from. Apply it again instead.`);
+  }
+
+  update(ref: string, options: Omit<ActionOptions, 'paths'>): Promise<Outcome> {
+    return this.#change(ref, (changes, id, box) => changes.update(id, { ...options, paths: [], label: labelOf(box) }));
+  }
+
+  contentVersion(ref: string): Promise<string> {
+    return this.#use(ref, (changes, id) => changes.contentVersion(id));
+  }
+
+  isApplied(ref: string): Promise<boolean> {
+    return this.#use(ref, (changes, id) => changes.isApplied(id));
   }
 
   async discard(ref: string): Promise<void> {
     const { id, name, workspace } = this.#needs.boxes.get(ref);
-    if (workspace === 'live') {
+    if (workspace === 'live' && (await this.#needs.workspaces.whyKept(id)) === null) {
       const wayOn =
         this.#needs.workspaces.find(id) === null
           ? 'Nor has it a checkpoint to go back to.'
@@ -79,7 +120,12 @@ export class BoxChanges {
     }
     await this.#change(ref, async (changes, draft) => {
       if (await changes.destroy(draft, ({ running }) => !running)) return;
-      throw new VitrineError('conflict', `A box is still running on the draft of ${name}. Stop it first.`);
+      throw new VitrineError(
+        'conflict',
+        workspace === 'live'
+          ? `${name} is still running. Stop it first.`
+          : `A box is still running on the draft of ${name}. Stop it first.`,
+      );
     });
   }
 
@@ -101,6 +147,10 @@ export class BoxChanges {
     const id = workspaces.find(box.id);
     if (id === null) throw new VitrineError('not-found', whyNothingIsStored(box));
     return use(await workspaces.changes(), id, box);
+  }
+
+  #write<T>(ref: string, use: (changes: Changes, id: string, box: Box) => Promise<T>): Promise<T> {
+    return this.#change(ref, (changes, id, box) => this.#needs.workspaces.writing(id, () => use(changes, id, box)));
   }
 
   /** The event names no box: what one writes to the project bears on the others' merges. */

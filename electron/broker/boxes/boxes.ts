@@ -53,6 +53,8 @@ export class Boxes {
     }
     // Nobody holds a detached box's pipes, so it gets a terminal that can be watched later.
     const options = { ...asked, terminal: asked.terminal ?? (asked.detach ? DETACHED_SIZE : null) };
+    // A fork that is continued stays among the others.
+    if (asked.resume !== undefined && !asked.trial) options.group ??= this.get(asked.resume).group ?? undefined;
     const intent = await needs.plan(options, caller.env);
     if (this.#closing) throw new VitrineError('cancelled', 'The broker is shutting down.');
     if (this.#live.size >= MOST_RUNNING) {
@@ -131,12 +133,8 @@ export class Boxes {
       if (!force) throw new VitrineError('conflict', `${name} is still running. Stop it first, or add --force.`);
       await this.stop(id);
     }
-    if (!force && (await workspaces.hasUnappliedChanges(id))) {
-      throw new VitrineError(
-        'conflict',
-        `${name} has a draft that was not applied. Apply or discard it, or add --force.`,
-      );
-    }
+    const why = force ? null : await workspaces.whyKept(id);
+    if (why !== null) throw new VitrineError('conflict', `${name} ${why}`);
     await workspaces.remove(id);
     await screens.remove(id);
     store.boxes.remove(id);

@@ -42,6 +42,7 @@ export async function runCheck(
   check: Check,
   bounds: Bounds | null,
   caller: Caller,
+  signal: AbortSignal,
 ): Promise<CheckResult> {
   const terminal = terminalHandlers(boxes);
   const began = performance.now();
@@ -72,7 +73,11 @@ export async function runCheck(
       trial: true,
       ask: false,
     };
+    signal.throwIfAborted();
     const { id } = await boxes.start(startSchema.parse(options), reader);
+    const stop = (): void => void boxes.stop(id).catch(() => undefined);
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
     try {
       await terminal['terminal.attach']({ box: id, answersQueries: false }, reader);
       await terminal['terminal.endInput']({ box: id }, reader);
@@ -80,11 +85,18 @@ export async function runCheck(
       exitCode = ended.exitCode ?? NOT_RUN;
       if (ended.detail !== null) output += `\n${ended.detail}`;
     } finally {
+      signal.removeEventListener('abort', stop);
       await boxes.remove(id, true);
     }
   } catch (error) {
-    output += messageOf(error);
+    if (!signal.aborted) output += messageOf(error);
   }
   const milliseconds = Math.round(performance.now() - began);
-  return { command: check.command, exitCode, output: stripVTControlCharacters(output), milliseconds };
+  return {
+    command: check.command,
+    exitCode,
+    output: stripVTControlCharacters(output),
+    milliseconds,
+    ...(signal.aborted && { cancelled: true }),
+  };
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import type { Box, StartOptions } from '../../contract/boxes.ts';
-import type { CheckResult, Fork, Outcome } from '../../contract/changes.ts';
+import type { ActionOptions, CheckResult, Fork, Outcome } from '../../contract/changes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { Emit } from '../../contract/events.ts';
 import { plural, reveal } from '../../contract/text.ts';
@@ -20,6 +20,8 @@ interface Needs {
   emit: Emit;
 }
 
+const SUMMARY = { paths: [], offset: 0, limit: 0, lines: true };
+
 const numberOf = ({ name }: Box): number => Number(/\d+$/.exec(name)?.[0]);
 
 /** Several drafts of one project, started, compared and chosen among together. */
@@ -28,6 +30,8 @@ export class Forks {
   readonly #changes: BoxChanges;
   /** The command of each check under way, by fork. */
   readonly #checking = new Map<string, string[]>();
+  /** By group. */
+  readonly #cancellers = new Map<string, AbortController>();
   /** Handed out by this broker, whether or not their boxes are listed yet. */
   readonly #stems = new Set<string>();
 
@@ -81,7 +85,7 @@ export class Forks {
   async compare(group: string): Promise<Fork[]> {
     const forks: Fork[] = [];
     for (const box of this.#members(group)) {
-      const list = await this.#changes.list(box.id, { paths: [], offset: 0, limit: 0, lines: true }).catch(messageOf);
+      const list = await this.#changes.list(box.id, SUMMARY).catch(messageOf);
       const stored = typeof list !== 'string' && list.unavailable === null ? list : null;
       const command = this.#checking.get(box.id);
       forks.push({
@@ -89,7 +93,7 @@ export class Forks {
         totals: stored?.totals ?? null,
         problem: typeof list === 'string' ? list : null,
         applied: stored?.canTakeBack ?? false,
-        check: command ? { command, exitCode: null, output: '', milliseconds: 0 } : this.#lastCheck(box),
+        check: command ? { command, exitCode: null, output: '', milliseconds: 0 } : await this.#lastCheck(box),
       });
     }
     return forks;
@@ -102,13 +106,16 @@ export class Forks {
       throw new VitrineError('conflict', 'These forks are being checked already.');
     for (const { id } of forks) this.#checking.set(id, check.command);
     emit({ type: 'changed', topic: 'forks' });
+    const canceller = new AbortController();
+    this.#cancellers.set(group, canceller);
     const queue = forks.values();
     const work = async (): Promise<void> => {
       for (const fork of queue) {
         try {
-          const result = await runCheck(this.#needs.boxes, fork, check, this.#bounds(fork), caller);
+          const version = await this.#changes.contentVersion(fork.id);
+          const result = await runCheck(this.#needs.boxes, fork, check, this.#bounds(fork), caller, canceller.signal);
           const file = this.#file(fork, 'check');
-          if (file !== null) await writeRecords(file, { result });
+          if (file !== null) await writeRecords(file, { result, version });
         } finally {
           this.#checking.delete(fork.id);
           emit({ type: 'changed', topic: 'forks' });
@@ -118,17 +125,43 @@ export class Forks {
     try {
       await Promise.all(Array.from({ length: CHECKS_AT_ONCE }, work));
     } finally {
+      this.#cancellers.delete(group);
       for (const { id } of queue) this.#checking.delete(id);
     }
     return this.compare(group);
   }
 
-  async keep(ref: string, paths: string[], branch?: string): Promise<Outcome> {
+  cancelCheck(group: string): void {
+    this.#cancellers.get(group)?.abort();
+  }
+
+  async keep(ref: string, options: ActionOptions & { branch?: string }): Promise<Outcome> {
     const { boxes, workspaces } = this.#needs;
     const kept = boxes.get(ref);
     if (kept.group === null) throw new VitrineError('usage', `${kept.name} is not a fork. Apply it instead.`);
-    const outcome = await this.#changes.apply(kept.id, paths, branch);
-    const others = this.#members(kept.group).filter(({ id }) => id !== kept.id);
+    const own = workspaces.find(kept.id);
+    const others = this.#members(kept.group).filter(({ id }) => id !== kept.id && workspaces.find(id) !== own);
+    const notes: string[] = [];
+    const failed = (error: unknown): never => {
+      throw error instanceof VitrineError && notes.length > 0
+        ? new VitrineError(error.code, [error.message, ...notes].join('\n'))
+        : error;
+    };
+    for (const { id, name } of own === null ? [] : others) {
+      if (workspaces.find(id) === null || !(await this.#changes.isApplied(id))) continue;
+      const undone = await this.#changes.undo(id, { paths: [] }).catch((error: unknown) => {
+        return failed(
+          new VitrineError(
+            'conflict',
+            `What ${name} applied must be undone first, and could not be. ${messageOf(error)}`,
+          ),
+        );
+      });
+      notes.push(`What ${name} had applied was undone.`, ...undone.notes);
+    }
+    const outcome = await this.#changes.apply(kept.id, options).catch(failed);
+    outcome.notes.unshift(...notes);
+    this.cancelCheck(kept.group);
     await Promise.all(
       others.map(async ({ id, name }) => {
         try {
@@ -145,7 +178,14 @@ export class Forks {
   #members(group: string): Box[] {
     const members = this.#needs.boxes.list().filter((box) => box.group === group);
     if (members.length === 0) throw new VitrineError('not-found', `There are no forks in the group ${reveal(group)}.`);
-    return members.sort((a, b) => numberOf(a) - numberOf(b) || 0);
+    // A fork that was continued in another box is listed once, in its place, as its latest box.
+    const { storage } = this.#needs.workspaces;
+    const latest = (box: Box): Box => {
+      const id = this.#needs.workspaces.find(box.id);
+      const last = id === null ? undefined : storage.record(id)?.boxes.at(-1);
+      return members.find((each) => each.id === last) ?? box;
+    };
+    return [...new Set(members.sort((a, b) => numberOf(a) - numberOf(b) || 0).map(latest))];
   }
 
   /** `fork`, then `fork2` and so on, so that each launch's names go together. */
@@ -168,8 +208,11 @@ export class Forks {
     return file === null ? null : (readRecord<{ bounds: Bounds }>(file)?.bounds ?? null);
   }
 
-  #lastCheck(fork: Box): CheckResult | null {
+  async #lastCheck(fork: Box): Promise<CheckResult | null> {
     const file = this.#file(fork, 'check');
-    return file === null ? null : (readRecord<{ result: CheckResult }>(file)?.result ?? null);
+    const stored = file === null ? null : readRecord<{ result: CheckResult; version?: string }>(file);
+    if (stored === null) return null;
+    const version = await this.#changes.contentVersion(fork.id).catch(() => null);
+    return { ...stored.result, stale: stored.version !== version };
   }
 }

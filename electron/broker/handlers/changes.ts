@@ -6,16 +6,20 @@ import type { Handlers } from '../caller.ts';
 export function changeHandlers(changes: BoxChanges, forks: Forks): Handlers<typeof changeMethods> {
   return {
     'changes.list': ({ box, ...query }) => changes.list(box, query),
-    'changes.file': ({ box, path }) => changes.file(box, path),
-    'changes.patch': ({ box, paths, offset }) => changes.patch(box, paths, offset),
-    'changes.apply': ({ box, paths, branch }) => changes.apply(box, paths, branch),
+    'changes.file': ({ box, path, turn }) => changes.file(box, path, turn),
+    'changes.commit': ({ box, commit }) => changes.commit(box, commit),
+    'changes.patch': ({ box, paths, offset, turn }) => changes.patch(box, paths, offset, turn),
+    'changes.apply': ({ box, ...options }) => changes.apply(box, options),
+    'changes.update': ({ box, ...options }) => changes.update(box, options),
     'changes.discard': ({ box }) => changes.discard(box).then(() => null),
-    'changes.undo': ({ box, paths }) => changes.undo(box, paths),
+    'changes.undo': ({ box, ...options }) => changes.undo(box, options),
+    'changes.restore': ({ box, ...options }) => changes.restore(box, options),
     'disk.list': () => changes.diskUse(),
     'disk.prune': () => changes.prune(),
     'forks.start': ({ count, tasks, ...options }, caller) => forks.start(options, count, tasks, caller),
     'forks.compare': ({ group }) => forks.compare(group),
     'forks.check': ({ group, ...check }, caller) => forks.check(group, check, caller),
-    'forks.keep': ({ box, paths, branch }) => forks.keep(box, paths, branch),
+    'forks.cancelCheck': ({ group }) => (forks.cancelCheck(group), null),
+    'forks.keep': ({ box, ...options }) => forks.keep(box, options),
   };
 }

@@ -120,6 +120,7 @@ export async function prepareBox(
     kind: intent.workspace,
     checkpoint: profile.checkpoint && !intent.readOnlyProject,
     canOverlay,
+    protectsHistory: async () => (await needs.backends.report(backend.name)).capabilities.heldFiles,
     resume,
     trial: options.trial,
     signal,

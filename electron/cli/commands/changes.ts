@@ -1,97 +1,110 @@
-import type { Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Client } from '../../contract/api.ts';
-import type { Change, ChangeList, Fork, Outcome, PatchPage } from '../../contract/changes.ts';
+import {
+  CONFLICT_CHOICES,
+  isFolded,
+  needsNaming,
+  type ConflictChoice,
+  type Fork,
+  type Outcome,
+} from '../../contract/changes.ts';
+import { describeDestination } from '../../contract/describe-changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes, plural, reveal, shellWord } from '../../contract/text.ts';
+import { unheeded } from '../../control/follow.ts';
 import { withBroker } from '../connection.ts';
 import { printJson, printRows, say } from '../output.ts';
+import { diff, MOST_ROWS, named, sayCommits, type DiffFlags } from './diff.ts';
 import { describeSize } from './forks.ts';
 
 interface Flags {
   json?: boolean;
-  patch?: boolean;
+  turn?: number;
+  conflicts?: ConflictChoice;
+  dryRun?: boolean;
+  list?: boolean;
   all?: boolean;
   branch?: string;
   prune?: boolean;
 }
 
-const MOST_ROWS = 500;
 const MOST_NAMED = 20;
 const LAST_LINES = 5;
 
-function remarks({ runsOnHost, ignored, before, after }: Change): string {
-  const entry = after ?? before;
-  const found = [
-    runsOnHost && 'runs on the host',
-    ignored && 'ignored',
-    entry?.type === 'link' && `link to ${entry.target}`,
-    (entry?.type === 'folder' || entry?.type === 'special') && entry.type,
-    before &&
-      after &&
-      before.type === after.type &&
-      before.mode !== after.mode &&
-      `mode ${before.mode} to ${after.mode}`,
-  ];
-  return found.filter(Boolean).join(', ');
+function turnNumber(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give the number of a turn, as `vitrine diff BOX --turns` lists them.');
 }
 
-function summarise({ totals, refs, alsoChanged, checkpoint }: ChangeList, unlisted: number): void {
-  if (unlisted > 0)
-    say(`${plural(unlisted, 'more path')} (${totals.ignored.toLocaleString('en')} ignored by git): --all lists them`);
-  if (refs.length > 0) say(`the box has commits on ${refs.join(', ')}`);
-  if (alsoChanged.length > 0)
-    say(`also changed in the project since: ${alsoChanged.slice(0, MOST_NAMED).map(reveal).join(', ')}`);
-  if (checkpoint === null) return;
-  const { files, milliseconds, storedBytes, leftOut, leftOutCount } = checkpoint;
-  const named = leftOut.slice(0, 5).map(({ path, why }) => `${reveal(path)} (${why.replace('-', ' ')})`);
-  const more = leftOutCount > named.length ? [`${leftOutCount - named.length} more`] : [];
-  const cost = `${plural(files, 'file')}, ${milliseconds} ms, ${formatBytes(storedBytes)} new`;
-  say(`compared with a checkpoint (${cost}), which leaves out ${["git's history", ...named, ...more].join(', ')}`);
-}
-
-async function list(client: Client, box: string, paths: string[], { json, all }: Flags): Promise<void> {
-  const first = await client.call('changes.list', { box, paths, limit: json || all ? undefined : MOST_ROWS });
-  if (first.unavailable !== null) throw new VitrineError('not-found', first.unavailable);
-  let changes = first.changes;
-  for (let page = first; (json || all) && page.next !== null; changes = changes.concat(page.changes)) {
-    page = await client.call('changes.list', { box, paths, offset: page.next });
-  }
-  if (json) {
-    for (const { path, change, from, runsOnHost, ignored } of changes)
-      printJson({ path, change, from, runsOnHost, ignored });
-    return;
-  }
-  const rows = changes.filter(({ ignored, runsOnHost }) => all || paths.length > 0 || runsOnHost || !ignored);
-  const total = first.totals.files + first.totals.ignored;
-  printRows(rows, {
-    columns: {
-      CHANGE: ({ change }) => change,
-      PATH: ({ path, from }) => (from === null ? path : `${from} -> ${path}`),
-      NOTE: remarks,
-    },
-    empty: total === 0 ? 'No changes.' : undefined,
-  });
-  summarise(first, total - rows.length);
-}
-
-async function printPatch(client: Client, box: string, paths: string[]): Promise<void> {
-  let omitted: string[] = [];
-  for (let offset: number | null = 0; offset !== null;) {
-    const page: PatchPage = await client.call('changes.patch', { box, paths, offset });
-    // On a terminal, the box's escape sequences could redraw the very lines that are being reviewed.
-    const shown = process.stdout.isTTY
-      ? Buffer.from(page.patch)
-          .toString()
-          .replace(/[^\n\t]+/g, reveal)
-      : page.patch;
-    await new Promise((resolve) => process.stdout.write(shown, resolve));
-    omitted = omitted.concat(page.omitted);
-    offset = page.next;
-  }
-  if (omitted.length === 0) return;
-  say(
-    `the patch lacks ${plural(omitted.length, 'path')} (binary, over 2 MB, or inside .git): ${omitted.slice(0, MOST_NAMED).map(reveal).join(', ')}`,
+/** Says what an apply or an undo is about to do. */
+async function announce(
+  client: Client,
+  verb: 'apply' | 'undo',
+  box: string,
+  paths: string[],
+  { turn, all, branch }: Flags,
+): Promise<void> {
+  const list = await client.call('changes.list', { box, paths, turn });
+  const { destination, changes } = list;
+  if (list.unavailable !== null || (destination === null) !== (verb === 'undo')) return;
+  const chosen = changes.filter(
+    (change) => !isFolded(change) && (all || !needsNaming(change) || paths.includes(change.path)),
   );
+  const count = chosen.length + (list.next === null ? 0 : Math.max(0, list.totals.files - changes.length));
+  const ignored = list.totals.ignored > 0 ? [`${plural(list.totals.ignored, 'path')} that git ignores`] : [];
+  const what = [
+    ...(count > 0
+      ? [
+          named(
+            chosen.map(({ path }) => path),
+            count,
+          ),
+        ]
+      : []),
+    ...ignored,
+  ];
+  if (what.length > 0) say(`to ${verb}: ${what.join(', and ')}`);
+  if (destination === null) return;
+  const everything = paths.length === 0 || paths.includes('.');
+  if (everything || branch !== undefined) sayCommits(list);
+  if (branch === undefined && destination.refusal === null)
+    say(reveal(describeDestination(destination, everything).join(' ')));
+}
+
+/** A conflict is no dead end: its message gets the ways through. */
+async function withWaysThrough(box: string, acting: Promise<Outcome>): Promise<Outcome> {
+  try {
+    return await acting;
+  } catch (error) {
+    if (!(error instanceof VitrineError) || !error.message.startsWith('Nothing was changed: ')) throw error;
+    const ways = `To see both sides: vitrine diff ${shellWord(box)} --conflicts\nThen repeat this with --conflicts mine, theirs or markers. Name paths to choose for each.`;
+    throw new VitrineError(error.code, `${error.message}\n${ways}`);
+  }
+}
+
+async function restore(client: Client, box: string, paths: string[], flags: Flags): Promise<void> {
+  if (!flags.list) {
+    const restoring = client.call('changes.restore', { box, paths, conflicts: flags.conflicts });
+    return report('restored', box, await withWaysThrough(box, restoring), flags);
+  }
+  const { undone, undoneCount, unavailable } = await client.call('changes.list', { box, limit: 0 });
+  if (unavailable !== null) throw new VitrineError('not-found', unavailable);
+  printRows(undone, {
+    json: flags.json,
+    columns: {
+      PATH: ({ path }) => path,
+      UNDO: ({ removed }) => (removed ? 'removed it' : 'replaced it'),
+      SIZE: ({ size }) => formatBytes(size),
+    },
+    empty: 'Undo has taken nothing from the project.',
+  });
+  if (undoneCount > undone.length) say(`and ${plural(undoneCount - undone.length, 'more file')}`);
+}
+
+function describeCheck({ check }: Fork): string | null {
+  if (check === null || check.exitCode === null) return check && 'running';
+  if (check.cancelled) return 'cancelled';
+  return `${check.exitCode === 0 ? 'passed' : `failed (${check.exitCode})`}${check.stale ? ', but has changed since' : ''}`;
 }
 
 function report(verb: string, box: string, outcome: Outcome, { json, branch }: Flags): void {
@@ -102,11 +115,11 @@ function report(verb: string, box: string, outcome: Outcome, { json, branch }: F
   if (refs.length > 0 && branch === undefined) say(`kept the box's commits on ${refs.join(', ')}`);
   notes.forEach(say);
   if (held.length === 0) return;
-  const named = held.slice(0, MOST_NAMED).map((path) => shellWord(reveal(path)));
+  const words = held.slice(0, MOST_NAMED).map((path) => shellWord(reveal(path)));
   const rest = branch === undefined ? '' : ' --branch NAME .';
   say(
     `left out ${plural(held.length, 'file')} that the host may run. Read, then name them:\n` +
-      `vitrine apply ${shellWord(box)}${rest} ${named.some((path) => path.startsWith('-')) ? '-- ' : ''}${named.join(' ')}`,
+      `vitrine apply ${shellWord(box)}${rest} ${words.some((path) => path.startsWith('-')) ? '-- ' : ''}${words.join(' ')}`,
   );
 }
 
@@ -119,6 +132,7 @@ async function compare(client: Client, box: string, command: string[], { json }:
   );
   if (group === null) throw new VitrineError('usage', `${name} is not a fork. Start some with: vitrine run --forks N`);
   const clientEnv = { ...process.env } as Record<string, string>;
+  if (command.length > 0) process.once('SIGINT', () => unheeded(client.call('forks.cancelCheck', { group })));
   const forks = await (command.length > 0
     ? client.call('forks.check', { group, command, clientEnv })
     : client.call('forks.compare', { group }));
@@ -136,8 +150,7 @@ async function compare(client: Client, box: string, command: string[], { json }:
       FORK: (fork) => fork.box.name,
       EXIT: (fork) => fork.box.exitCode ?? fork.box.state,
       CHANGES: describeSize,
-      CHECK: ({ check }) =>
-        check && (check.exitCode === null ? 'running' : check.exitCode === 0 ? 'passed' : `failed (${check.exitCode})`),
+      CHECK: describeCheck,
     },
   });
   for (const { box: fork, check } of forks) {
@@ -168,39 +181,87 @@ export function register(program: Command): void {
   const command = (usage: string, description: string): Command =>
     program.command(usage).description(description).option('--json', 'one object for each line');
   const BRANCH = ['--branch <name>', "make a new git branch, and leave the project's files alone"] as const;
+  const TURN = ['--turn <number>', "only what one of a live agent's turns changed", turnNumber] as const;
+  const DRY_RUN = ['--dry-run', 'say what would be done, and do nothing'] as const;
+  const conflicts = (): Option =>
+    new Option('--conflicts <choice>', 'for files in conflict: keep mine, take theirs, or leave markers').choices(
+      CONFLICT_CHOICES,
+    );
+  const applying = (method: 'changes.apply' | 'forks.keep') => (box: string, paths: string[], flags: Flags) =>
+    withBroker(async (client) => {
+      await announce(client, 'apply', box, paths, flags);
+      if (flags.dryRun) return;
+      const acting = client.call(method, {
+        box,
+        paths,
+        branch: flags.branch,
+        conflicts: flags.conflicts,
+        reviewed: 'remembered',
+      });
+      report('applied', box, await withWaysThrough(box, acting), flags);
+    });
 
   command('diff <box> [path...]', 'list what a box changed; paths are relative to the project')
     .option('--patch', 'print a patch for git apply')
     .option('--all', `list ignored files too, and more than ${MOST_ROWS}`)
-    .action((box: string, paths: string[], flags: Flags) => {
+    .option('--conflicts', 'show both sides of each file in conflict')
+    .option('--commits', "list a draft's commits, with their files")
+    .option('--commit <id>', "show one of a draft's commits")
+    .option('--turns', "list a live agent's turns")
+    .option(...TURN)
+    .action((box: string, paths: string[], flags: DiffFlags) => {
       if (flags.patch && flags.json) throw new VitrineError('usage', 'Choose one of --patch and --json.');
-      return withBroker((client) => (flags.patch ? printPatch(client, box, paths) : list(client, box, paths, flags)));
+      return withBroker((client) => diff(client, box, paths, flags));
     });
   command('apply <box> [path...]', "bring a draft's changes into the project")
     .option(...BRANCH)
-    .action((box: string, paths: string[], flags: Flags) =>
-      withBroker(async (client) =>
-        report('applied', box, await client.call('changes.apply', { box, paths, branch: flags.branch }), flags),
-      ),
+    .addOption(conflicts())
+    .option(...DRY_RUN)
+    .action(applying('changes.apply'));
+  command('update <box>', 'bring a stopped draft up to date with the project')
+    .addOption(conflicts())
+    .action((box: string, flags: Flags) =>
+      withBroker(async (client) => {
+        const outcome = await withWaysThrough(box, client.call('changes.update', { box, conflicts: flags.conflicts }));
+        report('the draft is up to date, and differs from the project in', box, outcome, flags);
+      }),
     );
   program
     .command('discard <box>')
-    .description('throw a draft away')
+    .description('throw away a draft, or what undoing a live box took out')
     .action((box: string) => withBroker(async (client) => void (await client.call('changes.discard', { box }))));
-  command('undo <box> [path...]', 'take a live box back to its checkpoint, or take back an apply').action(
-    (box: string, paths: string[], flags: Flags) =>
-      withBroker(async (client) => report('restored', box, await client.call('changes.undo', { box, paths }), flags)),
-  );
+  command('undo <box> [path...]', "take a live box's changes out of the project, or take back an apply")
+    .option(...TURN)
+    .option('--all', "also undo what may not be the box's work")
+    .addOption(conflicts())
+    .option(...DRY_RUN)
+    .action((box: string, paths: string[], flags: Flags) =>
+      withBroker(async (client) => {
+        const { turn, all } = flags;
+        await announce(client, 'undo', box, paths, flags);
+        if (flags.dryRun) return;
+        const undoing = client.call('changes.undo', {
+          box,
+          paths,
+          turn,
+          all,
+          conflicts: flags.conflicts,
+          reviewed: 'remembered',
+        });
+        report('restored', box, await withWaysThrough(box, undoing), flags);
+      }),
+    );
+  command('restore <box> [path...]', 'bring back what undoing a live box took out')
+    .option('--list', 'list what can be restored')
+    .addOption(conflicts())
+    .action((box: string, paths: string[], flags: Flags) => withBroker((client) => restore(client, box, paths, flags)));
   command('compare <fork> [check...]', 'compare the forks of one launch, running a check command on each').action(
     (box: string, check: string[], flags: Flags) => withBroker((client) => compare(client, box, check, flags)),
   );
   command('keep <fork> [path...]', 'apply one fork and discard the others')
     .option(...BRANCH)
-    .action((box: string, paths: string[], flags: Flags) =>
-      withBroker(async (client) =>
-        report('applied', box, await client.call('forks.keep', { box, paths, branch: flags.branch }), flags),
-      ),
-    );
+    .addOption(conflicts())
+    .action(applying('forks.keep'));
   command('disk', 'show the disk space that drafts and checkpoints take')
     .option('--prune', 'first remove checkpoints and applied drafts of ended boxes; they can then not be undone')
     .action((flags: Flags) => withBroker((client) => disk(client, flags)));

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, hash as hashOnce } from 'node:crypto';
 import * as fs from 'node:fs';
 import { promisify } from 'node:util';
 import { VitrineError } from '../../contract/errors.ts';
@@ -99,7 +99,7 @@ export async function collect(content: Content): Promise<Buffer> {
 }
 
 export function hashOf(bytes: Buffer): string {
-  return createHash('sha256').update(bytes).digest('base64url');
+  return hashOnce('sha256', bytes, 'base64url');
 }
 
 /** Null where it is absent, not a regular file, or larger than `limit`. */

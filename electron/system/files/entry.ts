@@ -16,6 +16,8 @@ export interface Entry {
   hash?: string;
   /** The pack that holds the content, and the offset in it. */
   kept?: [string, number];
+  /** The git blob that holds the content, until it is kept. */
+  blob?: string;
 }
 
 export function entryFrom(root: Root, path: string, stats: Stats): Entry {

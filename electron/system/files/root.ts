@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { errnoOf, VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
-import { leafOf, nameFromBytes, nameToBytes, parentOf } from './names.ts';
+import { childOf, leafOf, nameFromBytes, nameToBytes, parentOf } from './names.ts';
 import { folderAt, inTree, isAlias, makeWindowsLink, openToWrite, portableTarget } from './windows.ts';
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants;
@@ -81,13 +81,38 @@ export class Root {
   }
 
   names(folder: string): string[] {
-    return this.#inside(folder, (pinned) => fs.readdirSync(native(pinned), 'buffer')).map(nameFromBytes);
+    return this.#inside(folder, (pinned) => {
+      const names = fs.readdirSync(native(pinned));
+      // A buffer for each name costs more than the listing, and is needed only where one is not UTF-8.
+      return names.some((name) => name.includes('\uFFFD'))
+        ? fs.readdirSync(native(pinned), 'buffer').map(nameFromBytes)
+        : names;
+    });
   }
 
   /** Null for a name that has gone. */
   statEach(folder: string, names: string[]): (fs.Stats | null)[] {
     return this.#inside(folder, (pinned) =>
       names.map((name) => fs.lstatSync(native(`${pinned}/${name}`), { throwIfNoEntry: false }) ?? null),
+    );
+  }
+
+  /** Fills each buffer from the file of that name. Returns how many bytes each gave, or -1 where it could not be read. */
+  readEach(folder: string, files: [name: string, into: Buffer][]): number[] {
+    return this.#inside(folder, (pinned) =>
+      files.map(([name, into]) => {
+        let descriptor: number | undefined;
+        try {
+          descriptor = WINDOWS
+            ? this.openFile(childOf(folder, name))
+            : fs.openSync(native(`${pinned}/${name}`), O_RDONLY | NO_LINKS | O_NONBLOCK | O_NOCTTY);
+          return fs.readSync(descriptor, into, 0, into.length, 0);
+        } catch {
+          return -1;
+        } finally {
+          if (descriptor !== undefined) fs.closeSync(descriptor);
+        }
+      }),
     );
   }
 

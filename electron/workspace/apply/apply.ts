@@ -1,10 +1,9 @@
 import { relative, sep } from 'node:path';
 import type { Outcome } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { plural, reveal } from '../../contract/text.ts';
 import { isWithin } from '../../system/paths.ts';
 import { same } from '../../system/files/entry.ts';
-import { ancestorsOf, isUnder, parentOf } from '../../system/files/names.ts';
+import { ancestorsOf, isUnder } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { planBranch } from '../git/branch.ts';
 import { draftRefs, planCommits, switchedBranch, type GitPlan } from '../git/commits.ts';
@@ -14,27 +13,13 @@ import { ScratchRepository } from '../git/scratch.ts';
 import { isTrackable } from '../review/present.ts';
 import { review, type Item, type Review } from '../review/review.ts';
 import { folded, nameRunsOnHost } from '../review/runs-on-host.ts';
-import type { Selection } from '../review/selection.ts';
+import { assertCommitsReviewed, assertReviewed } from '../review/reviewed.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
-import type { Edit } from './history.ts';
-import { planUpdates, type FileUpdate } from './plan.ts';
+import { assertNotBusy, branchInstead, commitsVersion } from './destination.ts';
+import { assertNoConflicts, planUpdates, type FileUpdate } from './plan.ts';
+import { leftOutNote, outcomeOf, type ChangeRequest } from './request.ts';
 import { transact } from './transaction.ts';
-
-export function leftOutNote(paths: string[], why: string): string[] {
-  if (paths.length === 0) return [];
-  const more = paths.length > 5 ? ` and ${paths.length - 5} more` : '';
-  return [`${plural(paths.length, 'path')} ${why}: ${paths.slice(0, 5).map(reveal).join(', ')}${more}.`];
-}
-
-/** Folders that only hold files, and a nested repository's bookkeeping, are not counted. */
-export function countFiles(edits: Edit[]): number {
-  const parents = new Set(edits.map(({ path }) => parentOf(path)));
-  return edits.filter(
-    ({ path, before, after }) =>
-      !same(before, after) && !parents.has(path) && !/(^|\/)\.git\/(?!hooks|config)/.test(path),
-  ).length;
-}
 
 /** The pairs of `items`, with the folders that must come or go with them. */
 export async function withFolders(items: Item[], { folders, items: all }: Review): Promise<Pair[]> {
@@ -57,10 +42,22 @@ export async function withFolders(items: Item[], { folders, items: all }: Review
   return [...pairs.values()];
 }
 
+export function updatesToApply(workspace: Workspace, pairs: Pair[]): FileUpdate[] {
+  return pairs.map(({ path, before, after, guessed }) => ({
+    path,
+    expected: before,
+    guessed,
+    wanted: after,
+    base: after,
+    readExpected: () => workspace.bytes('project', path, before),
+    readWanted: () => (after ? workspace.content('tree', path, after) : []),
+  }));
+}
+
 function choose(
   { places, record }: Workspace,
   { items }: Review,
-  selection: Selection,
+  { selection, reviewed }: ChangeRequest,
 ): { chosen: Item[]; held: string[]; notes: string[] } {
   const covered = items.filter((item) => selection.coversItem(item));
   selection.assertAllMatched('The box has no unapplied change to');
@@ -70,14 +67,18 @@ function choose(
     .filter((path) => isWithin(path, folder))
     .map((path) => folded(relative(folder, path).replaceAll(sep, '/')));
   const [chosen, held, special, forbidden]: [Item[], string[], string[], string[]] = [[], [], [], []];
+  const unsaved: string[] = [];
   for (const item of covered) {
     const { path, runsOnHost } = item.change;
     if (own.some((state) => isUnder(folded(path), state))) forbidden.push(path);
     else if (item.pair.after?.type === 'special') special.push(path);
     else if (runsOnHost && !selection.names(item)) held.push(path);
+    else if (item.change.onlyCopy && !runsOnHost && !selection.namesExactly(item)) unsaved.push(path);
     else chosen.push(item);
   }
+  assertReviewed(reviewed, chosen, items);
   const notes = [
+    ...leftOutNote(unsaved, 'left out until chosen by name, since git ignores and so has no copy of your version'),
     ...leftOutNote(special, 'left out, being a socket, pipe or device'),
     ...leftOutNote(forbidden, "left out, being in Vitrine's own state"),
   ];
@@ -94,28 +95,31 @@ function committedNote({ committed = [] }: GitPlan, chosen: Item[], held: string
 }
 
 /** Brings a draft's changes into the project. Its commits come along when everything is applied. */
-export async function applyDraft(workspace: Workspace, selection: Selection, label: string): Promise<Outcome> {
+export async function applyDraft(workspace: Workspace, request: ChangeRequest, label: string): Promise<Outcome> {
   const { project } = workspace;
+  const { selection } = request;
+  assertNotBusy(workspace);
   const found = await review(workspace);
-  const { chosen, held, notes } = choose(workspace, found, selection);
-  const updates = (await withFolders(chosen, found)).map(({ path, before, after, guessed }): FileUpdate => ({
-    path,
-    expected: before,
-    guessed,
-    wanted: after,
-    base: after,
-    readExpected: () => workspace.bytes('project', path, before),
-    readWanted: () => (after ? workspace.content('tree', path, after) : []),
-  }));
-  const { edits, merged } = await planUpdates(project, updates);
+  const draft = await draftRefs(workspace, found.history);
+  assertCommitsReviewed(request.reviewed, commitsVersion(draft));
+  const branch = selection.everything ? branchInstead(workspace, draft, label) : null;
+  if (branch !== null) {
+    const outcome = await applyAsBranch(workspace, request, branch, label);
+    outcome.notes.unshift(
+      `The project is on another branch than the box was, so everything is on ${branch} and your files are as they were.`,
+    );
+    return outcome;
+  }
+  const { chosen, held, notes } = choose(workspace, found, request);
+  const plan = await planUpdates(project, updatesToApply(workspace, await withFolders(chosen, found)), request.choose);
+  assertNoConflicts(plan);
   // The next merge of a merged file starts from the box's version, which a resumed box may overwrite.
-  for (const path of merged) {
+  for (const path of [...plan.merged, ...plan.marked]) {
     const after = found.touched.get(path)?.after;
     const bytes = await workspace.bytes('tree', path, after ?? null);
     if (after && bytes) after.kept ??= await workspace.packs.keep([bytes]);
   }
 
-  const draft = await draftRefs(workspace, found.history);
   const [anyMoved] = Object.values(draft?.moved ?? {});
   const sample = anyMoved ?? (draft && switchedBranch(workspace, draft, found.history) ? draft.tip : null);
   await using scratch = selection.everything && sample ? await ScratchRepository.create(workspace, sample) : null;
@@ -124,15 +128,15 @@ export async function applyDraft(workspace: Workspace, selection: Selection, lab
   if (anyMoved && !scratch) notes.push("The box's commits stay in the draft until all of it is applied.");
 
   const header = { direction: 'forward', sealed: !workspace.running, headMove: git.headMove } as const;
-  await transact(workspace, found.history.count, header, [...edits, ...git.edits]);
+  await transact(workspace, found.history.count, header, [...plan.edits, ...git.edits]);
   notes.push(...git.notes, ...committedNote(git, chosen, held));
-  return { files: countFiles(edits), merged, held, refs: git.refs, notes };
+  return { ...outcomeOf(plan, notes), held, refs: git.refs };
 }
 
 /** Makes a branch of a draft's commits and changes. The project's files and index are not touched. */
 export async function applyAsBranch(
   workspace: Workspace,
-  selection: Selection,
+  request: ChangeRequest,
   name: string,
   label: string,
 ): Promise<Outcome> {
@@ -141,12 +145,15 @@ export async function applyAsBranch(
   const draft = await draftRefs(workspace, found.history);
   if (draft === null)
     throw new VitrineError('usage', `${repository.path} was not a git repository when the draft began.`);
-  const { chosen, held, notes } = choose(workspace, found, selection);
+  assertCommitsReviewed(request.reviewed, commitsVersion(draft));
+  const { selection } = request;
+  const { chosen, held, notes } = choose(workspace, found, request);
   const tracked = chosen.filter(({ change }) => !change.ignored && insideGitFolder(change.path) === null);
   const pairs = tracked.flatMap(({ pair, origin }) => (origin ? [origin, pair] : [pair]));
   // What was applied to the files already is still part of the box's work.
   for (const [path, pair] of found.touched) {
-    const applied = found.history.standing.project.has(path) && same(pair.before, pair.after);
+    const applied =
+      found.settled.has(path) || (found.history.standing.project.has(path) && same(pair.before, pair.after));
     if (applied && selection.everything && insideGitFolder(path) === null && !found.isIgnored(pair)) pairs.push(pair);
   }
   const { start } = workspace.record;
@@ -163,5 +170,15 @@ export async function applyAsBranch(
   await transact(workspace, found.history.count, { direction: 'forward', sealed: !workspace.running }, git.edits);
   const ignored = chosen.filter(({ change }) => change.ignored).map(({ change }) => change.path);
   notes.push(...leftOutNote(ignored, 'that git ignores stayed in the draft'), ...committedNote(git, chosen, held));
-  return { files: tracked.length, merged: [], held, refs: git.refs, notes };
+  const [taken, arrived] = [new Set(chosen), new Set(git.paths)];
+  const unchosen = found.items
+    .filter((item) => !taken.has(item) && !item.change.runsOnHost)
+    .map(({ change }) => change.path);
+  notes.push(
+    ...leftOutNote(
+      unchosen.filter((path) => arrived.has(path)),
+      "not chosen but on the branch, since the box's commits arrive whole",
+    ),
+  );
+  return { files: git.paths.length, merged: [], held, refs: git.refs, notes };
 }

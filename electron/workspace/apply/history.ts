@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import type { Entry } from '../../system/files/entry.ts';
+import type { UndoneFile } from '../../contract/changes.ts';
+import { same, type Entry } from '../../system/files/entry.ts';
 import { pace } from '../../system/files/pace.ts';
 import { readRecords } from '../storage/records.ts';
 import type { Workspace } from '../workspace.ts';
@@ -25,6 +26,8 @@ export interface JournalHeader {
   direction: 'forward' | 'back';
   /** Whether the box had ended. */
   sealed: boolean;
+  /** Which of the workspace's runs it followed. */
+  run?: number;
   /** The commits that HEAD went from and to. */
   headMove?: { from: string | null; to: string };
 }
@@ -67,7 +70,8 @@ export async function readHistory(workspace: Workspace): Promise<History> {
       if (stack.length > 0) standing.set(edit.path, stack);
       else standing.delete(edit.path);
       // While a live box runs, the project is looked at afresh each time, so an undo shows by itself.
-      if (edit.base !== undefined && (header.sealed || record.kind !== 'live')) history.bases.set(edit.path, edit.base);
+      if (edit.base !== undefined && (record.kind !== 'live' || (header.sealed && (header.run ?? 1) === record.run)))
+        history.bases.set(edit.path, edit.base);
     }
   }
   return history;
@@ -75,4 +79,13 @@ export async function readHistory(workspace: Workspace): Promise<History> {
 
 export function latestEdits(history: History, place: Edit['place']): DoneEdit[] {
   return [...history.standing[place].values()].flatMap((stack) => stack.slice(-1));
+}
+
+/** What undoing a live box took out of the project. Its backup may be the only copy. */
+export function undoneFiles(history: History): UndoneFile[] {
+  return latestEdits(history, 'project').flatMap(({ edit: { path, before, after } }) =>
+    before && before.type !== 'folder' && !same(before, after)
+      ? { path, removed: after === null, size: before.size }
+      : [],
+  );
 }

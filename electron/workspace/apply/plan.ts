@@ -1,3 +1,4 @@
+import type { Conflict, ConflictChoice } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { plural, reveal } from '../../contract/text.ts';
 import {
@@ -28,6 +29,8 @@ export interface FileUpdate {
   wanted: Entry | null;
   /** What the box's change counts from afterwards. */
   base: Entry | null | undefined;
+  /** What it counted from until now, where that is not `expected`. */
+  formerBase?: Entry | null;
   readExpected(): Promise<Buffer | null>;
   readWanted(): Content;
 }
@@ -35,9 +38,15 @@ export interface FileUpdate {
 export interface ProjectPlan {
   edits: PlannedEdit[];
   merged: string[];
+  /** Left with both sides between markers. */
+  marked: string[];
+  /** Those that no choice settled. They have no edit. */
+  conflicts: Conflict[];
 }
 
-type Resolution = { after: Entry | null; content?: () => Content; merged?: true } | { conflict: string };
+export type Choose = (path: string) => ConflictChoice | undefined;
+
+type Resolution = { after: Entry | null; content?: () => Content; merged?: true; marked?: true } | { conflict: string };
 
 const CONFLICTS_NAMED = 50;
 
@@ -96,20 +105,58 @@ async function resolve(project: Root, update: FileUpdate, now: Entry | null): Pr
   return merge(project, update, now, expected, wanted);
 }
 
-/** Decides what each path becomes. Throws, naming every file in conflict, before anything is written. */
-export async function planUpdates(project: Root, updates: FileUpdate[]): Promise<ProjectPlan> {
+async function withMarkers(project: Root, update: FileUpdate, now: Entry | null): Promise<Resolution | null> {
+  const { path, wanted, guessed } = update;
+  if (now?.type !== 'file' || wanted?.type !== 'file' || Math.max(now.size, wanted.size) > TEXT_LIMIT) return null;
+  const base = (guessed ? null : await update.readExpected()) ?? Buffer.alloc(0);
+  const [ours, theirs] = [await collect(fileContent(project, path, now)), await collect(update.readWanted())];
+  const bytes = mergeText(base, ours, theirs, ['yours', 'theirs']);
+  if (typeof bytes === 'string') return null;
+  return {
+    after: { ...plannedEntry('file', now.mode, bytes.length), hash: hashOf(bytes) },
+    content: () => [bytes],
+    marked: true,
+  };
+}
+
+async function settle(
+  project: Root,
+  update: FileUpdate,
+  now: Entry | null,
+  choice?: ConflictChoice,
+): Promise<Resolution | null> {
+  if (choice === 'mine') return { after: now, content: () => (now ? fileContent(project, update.path, now) : []) };
+  if (choice === 'markers') return withMarkers(project, update, now);
+  if (choice !== 'theirs' || now?.type === 'special') return null;
+  return { after: update.wanted && { ...update.wanted }, content: () => update.readWanted() };
+}
+
+/** Decides what each path becomes. Nothing is written. */
+export async function planUpdates(
+  project: Root,
+  updates: FileUpdate[],
+  choose: Choose = () => undefined,
+): Promise<ProjectPlan> {
   const edits = new Map<string, PlannedEdit>();
-  const conflicts = new Map<string, string>();
-  const merged: string[] = [];
+  const conflicts = new Map<string, Conflict>();
+  const [merged, marked]: [string[], string[]] = [[], []];
+  const blocked = (path: string, why: string): void => {
+    edits.delete(path);
+    if (choose(path) !== 'mine') conflicts.set(path, { path, why, choices: ['mine'] });
+  };
   for (const update of updates) {
     await pace();
     const { path, expected, base } = update;
     const before = entryAt(project, path);
-    const resolution = await resolve(project, update, before);
+    const found = await resolve(project, update, before);
+    const resolution = ('conflict' in found && (await settle(project, update, before, choose(path)))) || found;
     if ('conflict' in resolution) {
-      conflicts.set(path, resolution.conflict);
+      const choices: ConflictChoice[] = before?.type === 'special' ? ['mine'] : ['mine', 'theirs'];
+      if (await ifReadable(withMarkers(project, update, before))) choices.push('markers');
+      conflicts.set(path, { path, why: resolution.conflict, choices });
       continue;
     }
+    if (resolution.marked) marked.push(path);
     if (resolution.merged) merged.push(path);
     edits.set(path, {
       place: 'project',
@@ -117,7 +164,7 @@ export async function planUpdates(project: Root, updates: FileUpdate[]): Promise
       before,
       after: resolution.after,
       content: resolution.content,
-      formerBase: expected,
+      formerBase: update.formerBase === undefined ? expected : update.formerBase,
       base,
     });
   }
@@ -129,7 +176,7 @@ export async function planUpdates(project: Root, updates: FileUpdate[]): Promise
   for (const edit of emptied.sort(byPath).reverse()) {
     await pace();
     if (project.names(edit.path).every((name) => edits.get(childOf(edit.path, name))?.after === null)) continue;
-    if (edit.after) conflicts.set(edit.path, 'to be replaced, but it is a folder with other files in it');
+    if (edit.after) blocked(edit.path, 'to be replaced, but it is a folder with other files in it');
     else edits.delete(edit.path);
   }
 
@@ -138,11 +185,11 @@ export async function planUpdates(project: Root, updates: FileUpdate[]): Promise
     await pace();
     for (const folder of after ? ancestorsOf(path) : []) {
       if (sound.has(folder)) break;
-      sound.add(folder);
       const planned = edits.get(folder);
       const future = planned ? planned.after : entryAt(project, folder);
-      if (future?.type === 'folder' || conflicts.has(folder)) continue;
-      if (future) conflicts.set(path, `${reveal(folder)} is not a folder in the project`);
+      if (future?.type === 'folder') sound.add(folder);
+      else if (conflicts.has(folder)) edits.delete(path);
+      else if (future) blocked(path, `${reveal(folder)} is not a folder in the project`);
       else
         edits.set(folder, {
           place: 'project',
@@ -153,10 +200,14 @@ export async function planUpdates(project: Root, updates: FileUpdate[]): Promise
     }
   }
 
-  if (conflicts.size === 0) return { edits: [...edits.values()].sort(byPath), merged };
-  const lines = [...conflicts].slice(0, CONFLICTS_NAMED).map(([path, why]) => `  ${reveal(path)}: ${why}`);
-  if (conflicts.size > lines.length) lines.push(`  and ${conflicts.size - lines.length} more`);
-  const count = plural(conflicts.size, 'file conflicts', 'files conflict');
+  return { edits: [...edits.values()].sort(byPath), merged, marked, conflicts: [...conflicts.values()] };
+}
+
+export function assertNoConflicts({ conflicts }: ProjectPlan): void {
+  if (conflicts.length === 0) return;
+  const lines = conflicts.slice(0, CONFLICTS_NAMED).map(({ path, why }) => `  ${reveal(path)}: ${why}`);
+  if (conflicts.length > lines.length) lines.push(`  and ${conflicts.length - lines.length} more`);
+  const count = plural(conflicts.length, 'file conflicts', 'files conflict');
   throw new VitrineError(
     'conflict',
     `Nothing was changed: ${count} with edits made in the project since.\n${lines.join('\n')}`,

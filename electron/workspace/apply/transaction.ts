@@ -119,7 +119,7 @@ export async function transact(
   try {
     using journal = new Root(folder);
     await stage(workspace, edits, journal);
-    await writeRecords(join(folder, JOURNAL), header, edits);
+    await writeRecords(join(folder, JOURNAL), { ...header, run: workspace.record.run }, edits);
     await writeRecords(mark, {});
     await Promise.all([folder, workspace.folder, dirname(mark)].map(flushFolder));
 

@@ -1,25 +1,29 @@
 import type { Outcome } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { fileContent, type Content } from '../../system/files/content.ts';
-import { entryAt, same } from '../../system/files/entry.ts';
+import { fileContent, hashOf, type Content } from '../../system/files/content.ts';
+import { entryAt, plannedEntry, same, type Entry } from '../../system/files/entry.ts';
 import { ancestorsOf, leafOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { Root } from '../../system/files/root.ts';
 import { RepositoryEdits, type GitPlan } from '../git/commits.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import { review, type Item, type Review } from '../review/review.ts';
-import type { Selection } from '../review/selection.ts';
+import { mergeText } from '../review/merge.ts';
+import { assertReviewed } from '../review/reviewed.ts';
+import type { Pair } from '../survey/pair.ts';
 import { projectStillHas } from '../survey/survey.ts';
 import type { Workspace } from '../workspace.ts';
-import { countFiles, leftOutNote, withFolders } from './apply.ts';
+import { withFolders } from './apply.ts';
+import { assertNotBusy } from './destination.ts';
 import { latestEdits, readHistory, type DoneEdit } from './history.ts';
-import { planUpdates, type FileUpdate } from './plan.ts';
+import { assertNoConflicts, planUpdates, type FileUpdate } from './plan.ts';
+import { leftOutNote, outcomeOf, type ChangeRequest } from './request.ts';
 import { transact } from './transaction.ts';
 
 function canRestore({ pair, origin }: Item): boolean {
   const { before } = origin ?? pair;
   if (pair.after?.type === 'special' || before?.type === 'special') return false;
-  return before?.type !== 'file' || before.kept !== undefined;
+  return before?.type !== 'file' || before.size === 0 || before.kept !== undefined;
 }
 
 /**
@@ -34,42 +38,76 @@ async function onlyCopies({ project, record }: Workspace, { touched }: Review, i
     const { path, after } = item.pair;
     const stats = after?.type === 'file' && !kept.has(after.ino) ? project.stat(path) : null;
     // Zero is a file system that keeps no birth times.
-    if (stats && stats.birthtimeMs > 0 && stats.birthtimeMs < record.created && stats.nlink === 1) found.add(item);
+    if (stats && stats.birthtimeMs > 0 && stats.birthtimeMs <= record.created && stats.nlink === 1) found.add(item);
   }
   return found;
 }
 
-/** Takes a live project back to its checkpoint. Edits made since the box ended are kept, by merging. */
-export async function undoLive(workspace: Workspace, selection: Selection): Promise<Outcome> {
-  const found = await review(workspace);
-  const covered = found.items.filter((item) => selection.coversItem(item));
-  selection.assertAllMatched('The box has no change to');
-  const moved = await onlyCopies(workspace, found, covered.filter(canRestore));
-  const undone = covered.filter((item) => canRestore(item) && !moved.has(item));
-  const updates = (await withFolders(undone, found)).map(({ path, before, after }): FileUpdate => ({
+export function updatesToUndo(workspace: Workspace, pairs: Pair[]): FileUpdate[] {
+  return pairs.map(({ path, before, after }) => ({
     path,
     expected: after,
     wanted: before,
     base: before,
     readExpected: () => workspace.bytes('tree', path, after),
-    readWanted: () => (before ? workspace.content('project', path, before) : []),
+    readWanted: () => (before?.size ? workspace.content('project', path, before) : []),
   }));
-  const { edits, merged } = await planUpdates(workspace.project, updates);
-  await transact(workspace, found.history.count, { direction: 'forward', sealed: !workspace.running }, edits);
-  const lost = covered.filter((item) => !canRestore(item)).map(({ change }) => change.path);
+}
+
+/** What is left of the box's whole change to a file once one turn is taken out. Undefined where that cannot be told. */
+async function withoutTurn(
+  workspace: Workspace,
+  { path, expected, wanted }: FileUpdate,
+  last: Entry | null,
+): Promise<Entry | null | undefined> {
+  if (same(last, expected)) return wanted;
+  const [base, ours, theirs] = await Promise.all(
+    [expected, last, wanted].map((entry) => workspace.bytes('tree', path, entry)),
+  );
+  const bytes = last?.type === 'file' && base && ours && theirs && mergeText(base, ours, theirs);
+  if (!last || !Buffer.isBuffer(bytes)) return undefined;
   return {
-    files: countFiles(edits),
-    merged,
-    held: [],
-    refs: [],
-    notes: [
-      ...leftOutNote(lost, 'not restored, being outside the checkpoint'),
-      ...leftOutNote(
-        [...moved].map(({ change }) => change.path),
-        'left in place, having been moved from outside the checkpoint',
-      ),
-    ],
+    ...plannedEntry('file', last.mode, bytes.length),
+    hash: hashOf(bytes),
+    kept: await workspace.packs.keep([bytes]),
   };
+}
+
+/**
+ * Takes the box's changes out of a live project, or those of one turn. What may be somebody else's stays, unless it is
+ * named or `all` is set. Later edits are kept, by merging.
+ */
+export async function undoLive(
+  workspace: Workspace,
+  request: ChangeRequest,
+  { turn, all }: { turn?: number; all: boolean },
+): Promise<Outcome> {
+  const { selection } = request;
+  const found = await review(workspace, turn);
+  const covered = found.items.filter((item) => selection.coversItem(item));
+  selection.assertAllMatched('The box has no change to');
+  const isChosen = (item: Item): boolean => all || item.change.by === 'box' || selection.namesExactly(item);
+  const chosen = covered.filter(isChosen);
+  assertReviewed(request.reviewed, chosen, found.items);
+  const moved = await onlyCopies(workspace, found, chosen.filter(canRestore));
+  const undone = chosen.filter((item) => canRestore(item) && !moved.has(item));
+  const updates = updatesToUndo(workspace, await withFolders(undone, found));
+  const whole = turn !== undefined && !workspace.running ? (await review(workspace)).touched : null;
+  for (const update of updates) {
+    const last = whole?.get(update.path)?.after;
+    if (last !== undefined)
+      Object.assign(update, { base: await withoutTurn(workspace, update, last), formerBase: last });
+  }
+  const plan = await planUpdates(workspace.project, updates, request.choose);
+  assertNoConflicts(plan);
+  await transact(workspace, found.history.count, { direction: 'forward', sealed: !workspace.running }, plan.edits);
+  const pathsOf = (items: Iterable<Item>): string[] => Array.from(items, ({ change }) => change.path);
+  const others = covered.filter((item) => !isChosen(item) && !item.internal);
+  return outcomeOf(plan, [
+    ...leftOutNote(pathsOf(others), "left until chosen, being perhaps not this box's work"),
+    ...leftOutNote(pathsOf(chosen.filter((item) => !canRestore(item))), 'not restored, being outside the checkpoint'),
+    ...leftOutNote(pathsOf(moved), 'left in place, having been moved from outside the checkpoint'),
+  ]);
 }
 
 function backupOf(store: Root, { edit, backup }: DoneEdit): Content {
@@ -106,9 +144,10 @@ async function takeBackRefs(
 }
 
 /** Takes back each chosen path's latest apply; for a live box, its latest undo. */
-export async function takeBack(workspace: Workspace, selection: Selection): Promise<Outcome> {
+export async function takeBack(workspace: Workspace, { selection, choose }: ChangeRequest): Promise<Outcome> {
   const { project } = workspace;
   const live = workspace.record.kind === 'live';
+  if (!live) assertNotBusy(workspace);
   const history = await readHistory(workspace);
   const all = latestEdits(history, 'project');
   const named = all.filter(({ edit }) => selection.covers(edit.path));
@@ -137,11 +176,20 @@ export async function takeBack(workspace: Workspace, selection: Selection): Prom
         readWanted: () => backupOf(store, done),
       };
     });
-  const { edits, merged } = await planUpdates(project, updates);
+  const plan = await planUpdates(project, updates, choose);
+  // What undo took comes back file by file: one that cannot must not keep the others away.
+  if (!live || outcomeOf(plan, []).files === 0) assertNoConflicts(plan);
   const sample = refs.find(isIndex)?.header.headMove?.to;
   await using scratch = sample === undefined ? null : await ScratchRepository.create(workspace, sample);
   const git = await takeBackRefs(workspace, store, refs, scratch);
-  await transact(workspace, history.count, { direction: 'back', sealed: !workspace.running }, [...edits, ...git.edits]);
+  await transact(workspace, history.count, { direction: 'back', sealed: !workspace.running }, [
+    ...plan.edits,
+    ...git.edits,
+  ]);
   if (git.edits.length > 0) git.notes.push('Branches are back where they were.');
-  return { files: countFiles(edits), merged, held: [], refs: [], notes: git.notes };
+  const waiting = plan.conflicts.map(({ path }) => path);
+  return outcomeOf(plan, [
+    ...leftOutNote(waiting, 'still kept to be restored, in conflict with your edits since'),
+    ...git.notes,
+  ]);
 }

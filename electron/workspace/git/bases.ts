@@ -14,11 +14,12 @@ const MAX_BYTES = 32_000_000;
 function lostItsBase({ project, record }: Workspace, { path, before, after, guessed }: Pair): boolean {
   if (guessed) return before?.type === 'file';
   if (before) {
-    if (before.type !== 'file' || before.hash !== undefined) return false;
+    if (before.type !== 'file' || before.hash !== undefined || before.blob !== undefined) return false;
     const now = entryAt(project, path);
     return now === null || !untouched(now, before);
   }
-  if (record.kind !== 'draft' || after?.type !== 'file' || path.includes('node_modules/')) return false;
+  if (record.kind !== 'draft' || record.base === 'at-start' || after?.type !== 'file' || path.includes('node_modules/'))
+    return false;
   // It looks added, but the person may have deleted it since the draft began. That would show in its folder's time.
   const folder = ancestorsOf(path)
     .values()

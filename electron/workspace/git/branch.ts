@@ -8,12 +8,12 @@ import { pace } from '../../system/files/pace.ts';
 import { gitMode, isTrackable } from '../review/present.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
-import { isTaken, RepositoryEdits, type DraftRefs, type GitPlan } from './commits.ts';
+import { isTaken, RepositoryEdits, tipsOf, type DraftRefs, type GitPlan } from './commits.ts';
 import { headCommit, isRefName } from './refs.ts';
 import type { ScratchRepository } from './scratch.ts';
 
 /** The person's name and address, read as text from the real repository's settings and their own. */
-function identity({ repository, places }: Workspace): Record<string, string> {
+export function identity({ repository, places }: Workspace): Record<string, string> {
   const files = [
     join(repository.path, 'config'),
     join(places.home, '.gitconfig'),
@@ -60,7 +60,7 @@ export async function planBranch(
   scratch: ScratchRepository,
   { real, tip }: DraftRefs,
   { name, label, pairs }: { name: string; label: string; pairs: Pair[] },
-): Promise<GitPlan> {
+): Promise<GitPlan & { paths: string[] }> {
   const ref = `refs/heads/${name}`;
   if (!isRefName(ref) || name === 'HEAD')
     throw new VitrineError('usage', `"${reveal(name)}" is not a valid branch name.`);
@@ -71,7 +71,7 @@ export async function planBranch(
     );
   }
   const out = new RepositoryEdits(workspace);
-  const have = [...Object.values(real.refs), headCommit(real)].filter((id) => id !== null);
+  const have = tipsOf(real);
   if (tip !== null) await scratch.pack([tip], have, true);
   const committed = await scratch.pathsIn(tip === null ? [] : [tip], have);
 
@@ -91,5 +91,7 @@ export async function planBranch(
 
   for (const file of await scratch.pack([commit], have, false)) out.copy(file, scratch, file, true);
   out.write(ref, commit);
-  return { edits: out.edits, refs: [name], notes: [], committed };
+  const { start } = workspace.record;
+  const paths = await scratch.pathsBetween(start && headCommit(start), commit);
+  return { edits: out.edits, refs: [name], notes: [], committed, paths };
 }

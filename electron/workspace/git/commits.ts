@@ -6,6 +6,8 @@ import type { PlannedEdit } from '../apply/transaction.ts';
 import { fileContent, hashOf, readSmallFile, writeContent } from '../../system/files/content.ts';
 import { entryAt, plannedEntry } from '../../system/files/entry.ts';
 import { ancestorsOf, childOf } from '../../system/files/names.ts';
+import { Root } from '../../system/files/root.ts';
+import { baseGitFolder } from '../layers.ts';
 import type { Workspace } from '../workspace.ts';
 import {
   headCommit,
@@ -13,7 +15,7 @@ import {
   readLooseRefs,
   readPackedRefs,
   readRepository,
-  readStash,
+  readStashes,
   shortName,
   worktreeFolder,
 } from './refs.ts';
@@ -26,7 +28,7 @@ export interface DraftRefs {
   /** HEAD as the box left it, and its commit. */
   head: string | null;
   tip: string | null;
-  /** What the box moved and the project does not have. A detached HEAD is under `HEAD`, a stash under `stash`. */
+  /** What the box moved and the project does not have. A detached HEAD is under `HEAD`, stashes under `stash`, `stash-2` and so on. */
   moved: Refs;
 }
 
@@ -39,8 +41,28 @@ export interface GitPlan {
   headMove?: JournalHeader['headMove'];
 }
 
+/** Where one of the draft's refs goes in the project. */
+export interface Placement {
+  name: string;
+  id: string;
+  target: string;
+}
+
 const MAX_MOVED_REFS = 200;
-const STASH = 'stash';
+
+export const isStash = (name: string): boolean => name.startsWith('stash');
+
+/** The commits that the project's own refs hold. */
+export function tipsOf(real: RepositoryState): string[] {
+  return [...Object.values(real.refs), headCommit(real)].filter((id) => id !== null);
+}
+
+/** The packed refs that the box began with. */
+function packedAtStart({ folder, record, repository }: Workspace): Refs {
+  if (record.base === undefined) return readPackedRefs(repository, '');
+  using base = new Root(baseGitFolder(folder, record.project));
+  return readPackedRefs(base, '');
+}
 
 /** Null where the draft has no repository behind it. */
 export async function draftRefs(workspace: Workspace, history: History): Promise<DraftRefs | null> {
@@ -49,7 +71,7 @@ export async function draftRefs(workspace: Workspace, history: History): Promise
   const real = await readRepository(workspace.repository, project.git);
   const { root, folder } = workspace.draftRepository;
   // Git rewrites the whole packed file to change one line, and its other lines may be long out of date.
-  const stale = readPackedRefs(workspace.repository, '');
+  const stale = packedAtStart(workspace);
   const packed = Object.entries(readPackedRefs(root, folder)).filter(([name, id]) => stale[name] !== id);
   const own = { ...Object.fromEntries(packed), ...(await readLooseRefs(root, folder)) };
   const inner = worktreeFolder(project.git);
@@ -57,12 +79,14 @@ export async function draftRefs(workspace: Workspace, history: History): Promise
   const tip = headCommit({ head, refs: { ...start.refs, ...own } });
 
   const carried = new Set([...history.standing.git.values()].flat().flatMap(({ edit }) => edit.carries ?? []));
+  const carriedIds = new Set(carried.values().map((each) => each.split(' ')[1]));
   const candidates = Object.entries(own).filter(([name, id]) => id !== start.refs[name] && id !== real.refs[name]);
   const named = [headCommit(start), headCommit(real), ...Object.values(own), ...Object.values(real.refs)];
   if (tip !== null && tip === head && !named.includes(tip)) candidates.push(['HEAD', tip]);
   // A stash may hold the only copy of work, the person's uncommitted work included.
-  const stash = readStash(root, folder, workspace.record.created);
-  if (stash !== null && stash !== readStash(workspace.repository, '', 0)) candidates.push([STASH, stash]);
+  const others = new Set([...(start.stashes ?? []), ...(real.stashes ?? [])]);
+  const stashes = readStashes(root, folder).filter((id) => !others.has(id) && !carriedIds.has(id));
+  for (const [at, id] of stashes.entries()) candidates.push([at === 0 ? 'stash' : `stash-${at + 1}`, id]);
   return {
     real,
     head,
@@ -118,26 +142,37 @@ export class RepositoryEdits {
     this.edits.push({ ...edit, place: 'git', before: entryAt(repository, edit.path) });
   }
 
-  /** Brings the person's index from one commit to another, and keeps what they have staged elsewhere. */
   async moveIndex(scratch: ScratchRepository, from: string | null, to: string | null): Promise<void> {
-    const { repository, record } = this.#workspace;
-    const path = childOf(record.project.git ? worktreeFolder(record.project.git) : '', 'index');
-    const index = entryAt(repository, path);
-    let moved = false;
-    if (index?.type === 'file' && from !== null && to !== null) {
-      await writeContent(scratch.root, 'index', 0o644, fileContent(repository, path, index));
-      const raw = (await scratch.run(['diff-tree', '-r', '-z', '--no-renames', from, to])).toString('latin1');
-      const input = raw.replace(/:\d+ (\d+) \w+ (\w+) \w+\0([^\0]*\0)/g, '$1 $2\t$3');
-      moved =
-        (await scratch.attempt(['update-index', '-z', '--index-info'], { input: Buffer.from(input, 'latin1') }))
-          .exitCode === 0;
-    }
-    if (!moved) {
-      scratch.root.remove('index');
-      await scratch.run(['read-tree', to ?? '--empty']);
-    }
-    this.copy(path, scratch, 'index');
+    this.copy(await moveIndex(this.#workspace, scratch, from, to), scratch, 'index');
   }
+}
+
+/**
+ * Brings a copy of the person's index from one commit to another, and keeps what they have staged elsewhere. It is left
+ * in `scratch`; the result is the path of the real one.
+ */
+export async function moveIndex(
+  { repository, record }: Workspace,
+  scratch: ScratchRepository,
+  from: string | null,
+  to: string | null,
+): Promise<string> {
+  const folder = record.project.git ? worktreeFolder(record.project.git) : '';
+  scratch.root.remove('index');
+  // A split index keeps most of its entries in a second file.
+  for (const name of repository.names(folder).filter((each) => /^(index|sharedindex\.\w+)$/.test(each))) {
+    const entry = entryAt(repository, childOf(folder, name));
+    if (entry?.type === 'file')
+      await writeContent(scratch.root, name, 0o644, fileContent(repository, childOf(folder, name), entry));
+  }
+  const empty = from === null || to === null ? await scratch.line(['mktree']) : '';
+  if (scratch.root.stat('index') === null) await scratch.run(['read-tree', from ?? empty]);
+  const raw = (await scratch.run(['diff-tree', '-r', '-z', '--no-renames', from ?? empty, to ?? empty])).toString(
+    'latin1',
+  );
+  const input = Buffer.from(raw.replace(/:\d+ (\d+) \w+ (\w+) \w+\0([^\0]*\0)/g, '$1 $2\t$3'), 'latin1');
+  await scratch.run(['update-index', '--no-split-index', '-z', '--index-info'], { input });
+  return childOf(folder, 'index');
 }
 
 /** The branches that other worktrees have checked out. Moving one would leave its files behind. */
@@ -147,46 +182,83 @@ function checkedOutElsewhere({ repository }: Workspace, own: string): (string | 
   return folders.filter((folder) => folder !== own).map((folder) => readHead(repository, folder));
 }
 
-export async function planCommits(
+/** A free name for a branch of Vitrine's making. */
+export function spareBranch(name: string, refs: Refs): string {
+  const stem = `refs/heads/${'refs/heads/vitrine' in refs ? 'vitrine-' : 'vitrine/'}${name}`;
+  let target = stem;
+  for (let count = 2; isTaken(target, refs); count++) target = `${stem}-${count}`;
+  return target;
+}
+
+/** Decides where each moved ref goes. One whose branch in the project already holds it goes nowhere. */
+export async function placeRefs(
   workspace: Workspace,
   scratch: ScratchRepository,
-  draft: DraftRefs,
+  { real, head, moved }: DraftRefs,
   label: string,
-): Promise<GitPlan> {
-  const { real, head, tip, moved } = draft;
-  const { start, project } = workspace.record;
+): Promise<Placement[]> {
   if (Object.keys(moved).length > MAX_MOVED_REFS) {
     throw new VitrineError(
       'limit',
       `The box moved more than ${MAX_MOVED_REFS} branches and tags. Apply files by name, or as a branch.`,
     );
   }
-  const own = project.git ? worktreeFolder(project.git) : '';
-  const busy = checkedOutElsewhere(workspace, own);
+  const { git } = workspace.record.project;
+  const busy = checkedOutElsewhere(workspace, git ? worktreeFolder(git) : '');
+  const from = headCommit(real);
+  const refs = { ...real.refs };
+  const placements: Placement[] = [];
+  for (const [name, id] of Object.entries(moved)) {
+    const current = name === 'HEAD' ? (real.head === from ? from : null) : (real.refs[name] ?? null);
+    const isBranch = !name.startsWith('refs/tags/');
+    // The person's own branch moves only if the files being applied are that branch's.
+    const movable = isBranch && !busy.includes(name) && (name !== real.head || name === head);
+    const fits =
+      current === null
+        ? name !== 'HEAD' && !isStash(name) && !isTaken(name, refs)
+        : movable && (await scratch.isAncestor(current, id, true));
+    if (!fits && isBranch && current !== null && (await scratch.isAncestor(id, current))) continue;
+    const target = fits ? name : spareBranch(`${label}-${shortName(name).replaceAll('/', '-')}`, refs);
+    refs[target] = id;
+    placements.push({ name, id, target });
+  }
+  return placements;
+}
+
+/** The branch that the project follows the box to. It does not if the person has gone somewhere themselves. */
+export function followedBranch(
+  workspace: Workspace,
+  { real, head, tip }: DraftRefs,
+  placements: Placement[],
+): string | null {
+  const { start, project } = workspace.record;
+  if (!start || !project.git || head === null || head === real.head) return null;
+  const stayed = real.head === start.head && headCommit(real) === headCommit(start);
+  const arrives = (placements.find(({ target }) => target === head)?.id ?? real.refs[head]) === tip;
+  return stayed && arrives && !checkedOutElsewhere(workspace, worktreeFolder(project.git)).includes(head) ? head : null;
+}
+
+export async function planCommits(
+  workspace: Workspace,
+  scratch: ScratchRepository,
+  draft: DraftRefs,
+  label: string,
+): Promise<GitPlan> {
+  const { real, moved } = draft;
+  const { git } = workspace.record.project;
+  const own = git ? worktreeFolder(git) : '';
   const out = new RepositoryEdits(workspace);
   const plan: GitPlan = { edits: out.edits, refs: [], notes: [] };
   const from = headCommit(real);
-  const have = [...Object.values(real.refs), ...(from === null ? [] : [from])];
-  for (const file of await scratch.pack(Object.values(moved), have, true)) out.copy(file, scratch, file, true);
-  plan.committed = await scratch.pathsIn(Object.values(moved), have);
+  const placements = await placeRefs(workspace, scratch, draft, label);
+  for (const file of await scratch.pack(Object.values(moved), tipsOf(real), true)) out.copy(file, scratch, file, true);
+  plan.committed = await scratch.pathsIn(Object.values(moved), tipsOf(real));
 
   const next: RepositoryState = { head: real.head, refs: { ...real.refs } };
-  for (const [name, id] of Object.entries(moved)) {
-    const current = name === 'HEAD' ? (real.head === from ? from : null) : (real.refs[name] ?? null);
-    // The person's own branch moves only if the files being applied are that branch's.
-    const movable = !name.startsWith('refs/tags/') && !busy.includes(name) && (name !== real.head || name === head);
-    const fits =
-      current === null
-        ? name !== 'HEAD' && name !== STASH && !isTaken(name, next.refs)
-        : movable && (await scratch.isAncestor(current, id));
-    let target = name;
-    if (!fits) {
-      const stem = `refs/heads/vitrine/${label}-${shortName(name).replaceAll('/', '-')}`;
-      target = stem;
-      for (let count = 2; target in next.refs; count++) target = `${stem}-${count}`;
-      if (isTaken(target, next.refs)) target = target.replace('vitrine/', 'vitrine-');
+  for (const { name, id, target } of placements) {
+    if (target !== name) {
       plan.notes.push(
-        name === STASH
+        isStash(name)
           ? `The box left work in a stash. To have it: git stash apply ${shortName(target)}`
           : `${shortName(name)} could not simply move forward, so the box's commits are on the branch ${shortName(target)}.`,
       );
@@ -197,9 +269,8 @@ export async function planCommits(
     plan.refs.push(shortName(target));
   }
 
-  // Follow the box to its branch, unless the person has gone somewhere themselves.
-  const stayed = start !== null && real.head === start.head && from === headCommit(start);
-  if (stayed && head !== null && head !== real.head && next.refs[head] === tip && !busy.includes(head)) {
+  const head = followedBranch(workspace, draft, placements);
+  if (head !== null) {
     next.head = head;
     out.write(childOf(own, 'HEAD'), `ref: ${head}`);
     plan.notes.push(`The project is now on the branch ${shortName(head)}.`);

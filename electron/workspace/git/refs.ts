@@ -13,7 +13,19 @@ export interface RepositoryState {
   /** A branch's full name, or a commit where HEAD is detached. Null where it cannot be read. */
   head: string | null;
   refs: Refs;
+  /** Newest first. A draft of the first release has no list. */
+  stashes?: string[];
 }
+
+/** What git keeps in a worktree's folder while an operation waits to be finished, and that operation's name. */
+export const OPERATIONS = {
+  'rebase-merge': 'rebase',
+  'rebase-apply': 'rebase',
+  MERGE_HEAD: 'merge',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+  BISECT_LOG: 'bisect',
+};
 
 const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 const MAX_PACKED_REFS = 32_000_000;
@@ -62,16 +74,22 @@ export async function readLooseRefs(root: Root, folder: string): Promise<Refs> {
   return refs;
 }
 
-/** The latest stash, if it was made after `since`. */
-export function readStash(root: Root, folder: string, since: number): string | null {
-  const path = childOf(folder, 'refs/stash');
-  const id = readSmallFile(root, path, 128)?.toString().trim() ?? '';
-  return OBJECT_ID.test(id) && (root.stat(path)?.mtimeMs ?? 0) > since ? id : null;
+/** Newest first. */
+export function readStashes(root: Root, folder: string): string[] {
+  const read = (path: string): string => readSmallFile(root, childOf(folder, path))?.toString().trim() ?? '';
+  const logged = read('logs/refs/stash')
+    .split('\n')
+    .map((line) => line.split(' ')[1] ?? '');
+  return [...new Set([read('refs/stash'), ...logged.reverse()])].filter((id) => OBJECT_ID.test(id));
+}
+
+export function operationUnderWay(common: Root, git: GitFolders): string | null {
+  return Object.entries(OPERATIONS).find(([name]) => common.stat(childOf(worktreeFolder(git), name)))?.[1] ?? null;
 }
 
 export async function readRepository(common: Root, git: GitFolders): Promise<RepositoryState> {
   const refs = { ...readPackedRefs(common, ''), ...(await readLooseRefs(common, '')) };
-  return { head: readHead(common, worktreeFolder(git)), refs };
+  return { head: readHead(common, worktreeFolder(git)), refs, stashes: readStashes(common, '') };
 }
 
 /** Null on a branch that has no commit yet. */

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Mount } from '../../backends/plan.ts';
 import { VitrineError } from '../../contract/errors.ts';
@@ -7,6 +7,7 @@ import { readSmallFile } from '../../system/files/content.ts';
 import { nameFromBytes } from '../../system/files/names.ts';
 import { Root } from '../../system/files/root.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
+import { baseGitFolder } from '../layers.ts';
 import { quotePath } from '../review/quote.ts';
 import type { Workspace } from '../workspace.ts';
 
@@ -16,7 +17,7 @@ function bind(path: string, access: Mount['access']): Mount {
   return { source: { kind: 'bind', path }, target: path, access, isFolder: true };
 }
 
-function revisions(tips: string[], have: string[]): string {
+export function revisions(tips: string[], have: string[]): string {
   return [...tips, ...[...new Set(have)].map((id) => `^${id}`), ''].join('\n');
 }
 
@@ -56,14 +57,17 @@ export class ScratchRepository {
     args: string[],
     { input, env, withDraft }: { input?: string | Buffer; env?: Record<string, string>; withDraft?: boolean } = {},
   ): Promise<{ exitCode: number; stdout: Buffer; stderr: string }> {
-    const { repository, draftRepository, runTool, record, id } = this.#workspace;
-    const borrowed = [{ root: repository, folder: '' }, ...(withDraft ? [draftRepository] : [])];
-    const alternates = borrowed.map(({ root, folder }) => join(root.path, folder, 'objects'));
+    const { repository, runTool, record, id, folder } = this.#workspace;
+    const own = withDraft && record.kind !== 'live' ? [this.#workspace.draftRepository] : [];
+    const borrowed = [{ root: repository, folder: '' }, ...own];
+    const linked = [folder, baseGitFolder(folder, record.project)].map((each) => join(each, 'objects'));
+    const kept = withDraft ? linked.filter(existsSync) : [];
+    const alternates = [...borrowed.map((each) => join(each.root.path, each.folder, 'objects')), ...kept];
     return runTool({
       box: record.boxes.at(-1) ?? id,
       command: ['git', ...args],
       folder: bind(this.root.path, 'write'),
-      mounts: borrowed.map(({ root }) => bind(root.path, 'read')),
+      mounts: [...borrowed.map(({ root }) => root.path), ...kept].map((path) => bind(path, 'read')),
       env: ({ path, delimiter }) => ({
         GIT_DIR: path(this.root.path),
         GIT_ALTERNATE_OBJECT_DIRECTORIES: alternates.map((each) => quotePath(path(each), true)).join(delimiter),
@@ -87,8 +91,8 @@ export class ScratchRepository {
     return (await this.run(...call)).toString().trim();
   }
 
-  async isAncestor(older: string, newer: string): Promise<boolean> {
-    return (await this.attempt(['merge-base', '--is-ancestor', older, newer])).exitCode === 0;
+  async isAncestor(older: string, newer: string, withDraft = false): Promise<boolean> {
+    return (await this.attempt(['merge-base', '--is-ancestor', older, newer], { withDraft })).exitCode === 0;
   }
 
   /** Every path that the commits of `tips` beyond `have` add or change. They must have been packed. */
@@ -97,6 +101,17 @@ export class ScratchRepository {
     const args = ['log', '--stdin', '--format=', '--name-only', '-z', '-c', '--no-renames', '--diff-filter=d'];
     const names = nameFromBytes(await this.run(args, { input: revisions(tips, have) })).split('\0');
     return [...new Set(names)].filter((name) => name !== '');
+  }
+
+  /** The paths that differ between two commits. Null stands for none. */
+  async pathsBetween(from: string | null, to: string): Promise<string[]> {
+    const args =
+      from === null
+        ? ['ls-tree', '-r', '-z', '--name-only', to]
+        : ['diff-tree', '-r', '-z', '--name-only', '-M100%', from, to];
+    return nameFromBytes(await this.run(args))
+      .split('\0')
+      .slice(0, -1);
   }
 
   /**

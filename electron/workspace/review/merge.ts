@@ -27,8 +27,17 @@ function match(base: string[], side: string[]): Map<number, number> | null {
   return matches;
 }
 
-/** The merged bytes, or why there are none. As in git, changes that touch each other conflict. */
-export function mergeText(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | string {
+function marked(a: string, b: string, [ours, theirs]: [string, string]): string {
+  const end = a.endsWith('\r\n') || b.endsWith('\r\n') ? '\r\n' : '\n';
+  const whole = (text: string): string => (text === '' || text.endsWith('\n') ? text : text + end);
+  return `<<<<<<< ${ours}${end}${whole(a)}=======${end}${whole(b)}>>>>>>> ${theirs}${end}`;
+}
+
+/**
+ * The merged bytes, or why there are none. As in git, changes that touch each other conflict. With `labels`, both sides
+ * of a conflict are kept between markers.
+ */
+export function mergeText(base: Buffer, ours: Buffer, theirs: Buffer, labels?: [string, string]): Buffer | string {
   if ([base, ours, theirs].map(byteString).some(isBinary)) return 'changed by both, and not text';
   const [old, mine, other] = [linesOf(byteString(base)), linesOf(byteString(ours)), linesOf(byteString(theirs))];
   if (Math.max(old.length, mine.length, other.length) > MAX_LINES) return 'changed by both, and too long to merge';
@@ -43,8 +52,9 @@ export function mergeText(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | 
     if (mineAt === undefined || otherAt === undefined) continue;
     const was = old.slice(oldFrom, at).join('');
     const [a, b] = [mine.slice(mineFrom, mineAt).join(''), other.slice(otherFrom, otherAt).join('')];
-    if (a !== was && b !== was && a !== b) return 'both changed the same part';
-    merged += (a === was ? b : a) + (old[at] ?? '');
+    const clashes = a !== was && b !== was && a !== b;
+    if (clashes && !labels) return 'both changed the same part';
+    merged += (clashes && labels ? marked(a, b, labels) : a === was ? b : a) + (old[at] ?? '');
     [oldFrom, mineFrom, otherFrom] = [at + 1, mineAt + 1, otherAt + 1];
   }
   return Buffer.from(merged, 'latin1');

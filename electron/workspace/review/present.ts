@@ -1,7 +1,7 @@
-import type { ChangeTotals, FileDiff, PatchPage } from '../../contract/changes.ts';
+import { isFolded, type ChangeTotals, type FileDiff, type PatchPage } from '../../contract/changes.ts';
 import { textOf } from '../../contract/decode.ts';
 import { TEXT_LIMIT } from '../../system/files/content.ts';
-import { sameContent, type Entry } from '../../system/files/entry.ts';
+import { entryAt, sameContent, type Entry } from '../../system/files/entry.ts';
 import { pace } from '../../system/files/pace.ts';
 import { insideGitFolder } from '../git/paths.ts';
 import { projectStillHas } from '../survey/survey.ts';
@@ -30,18 +30,28 @@ async function compare(
   return from === to && !old.equals(fresh) ? 'encoding' : diffText(from, to);
 }
 
-export async function fileDiff(workspace: Workspace, item: Item): Promise<FileDiff> {
+export async function fileDiff(workspace: Workspace, item: Item): Promise<Omit<FileDiff, 'yours'>> {
   const found = await compare(workspace, item);
   if (typeof found === 'string') return { change: item.change, hunks: '', omitted: found };
   const lines = { added: found.added, removed: found.removed };
   return { change: { ...item.change, lines }, hunks: found.hunks, omitted: null };
 }
 
+/** What the project did to a file that the box changed too. */
+export async function projectSide(workspace: Workspace, { pair }: Item): Promise<string> {
+  const live = workspace.record.kind === 'live';
+  const base = pair.guessed ? null : live ? pair.after : pair.before;
+  const old = await workspace.bytes(live ? 'tree' : 'project', pair.path, base);
+  const now = await workspace.bytes('project', pair.path, entryAt(workspace.project, pair.path));
+  const [from, to] = [textOf(old ?? Buffer.alloc(0)), now && textOf(now)];
+  return to === null || isBinary(from) || isBinary(to) ? '' : diffText(from, to).hunks;
+}
+
 export async function countLines(workspace: Workspace, items: Item[]): Promise<void> {
   const deadline = performance.now() + COUNTING_MS;
   for (const item of items.slice(0, COUNTED_FILES)) {
     if (performance.now() > deadline) return;
-    if (item.change.lines || (item.change.ignored && !item.change.runsOnHost)) continue;
+    if (item.change.lines || isFolded(item.change)) continue;
     await pace();
     const found = await compare(workspace, item);
     if (typeof found !== 'string') item.change.lines = { added: found.added, removed: found.removed };
@@ -51,7 +61,7 @@ export async function countLines(workspace: Workspace, items: Item[]): Promise<v
 export function totalsOf(items: Item[]): ChangeTotals {
   const totals = { files: 0, ignored: 0, runsOnHost: 0, linesAdded: 0, linesRemoved: 0 };
   for (const { change } of items) {
-    totals[change.ignored && !change.runsOnHost ? 'ignored' : 'files']++;
+    totals[isFolded(change) ? 'ignored' : 'files']++;
     if (change.runsOnHost) totals.runsOnHost++;
     totals.linesAdded += change.lines?.added ?? 0;
     totals.linesRemoved += change.lines?.removed ?? 0;
@@ -59,17 +69,18 @@ export function totalsOf(items: Item[]): ChangeTotals {
   return totals;
 }
 
-/** The first paths where the project has moved on, so that applying or undoing them will take a merge. */
-export async function alsoChanged(workspace: Workspace, items: Item[]): Promise<string[]> {
+/** The first changes where the project has moved on, so that applying or undoing them will take a merge. */
+export async function alsoChanged(workspace: Workspace, items: Item[], turn?: number): Promise<Item[]> {
   const live = workspace.record.kind === 'live';
-  if (!workspace.hasProject || (live && workspace.running)) return [];
-  const paths: string[] = [];
-  for (const { pair } of items.slice(0, COUNTED_FILES)) {
+  if (!workspace.hasProject || (live && workspace.running && turn === undefined)) return [];
+  const found: Item[] = [];
+  for (const item of items.slice(0, COUNTED_FILES)) {
+    const { pair } = item;
     await pace();
     const expected = live ? pair.after : pair.before;
-    if (pair.guessed || !(await projectStillHas(workspace.project, pair.path, expected))) paths.push(pair.path);
+    if (pair.guessed || !(await projectStillHas(workspace.project, pair.path, expected))) found.push(item);
   }
-  return paths;
+  return found;
 }
 
 export function gitMode(entry: Entry): string {

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { dirname, relative, sep } from 'node:path';
-import type { Change, FileFacts } from '../../contract/changes.ts';
+import { isFolded, type Change, type FileFacts } from '../../contract/changes.ts';
 import { packageRoot } from '../../system/installation.ts';
 import { isWithin } from '../../system/paths.ts';
 import { readHistory, type History } from '../apply/history.ts';
-import { readSmallFile } from '../../system/files/content.ts';
+import { hashOf, readSmallFile } from '../../system/files/content.ts';
 import { same, type Entry } from '../../system/files/entry.ts';
-import { ancestorsOf, childOf, isUnder, leafOf, parentOf } from '../../system/files/names.ts';
+import { ancestorsOf, byPath, childOf, isUnder, leafOf, parentOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
+import { pairsOfTurn, readPeriods } from '../checkpoint/periods.ts';
 import { insideGitFolder, isGitObject, isInertGitData } from '../git/paths.ts';
 import { hasOutsideRepository } from '../layers.ts';
 import type { Pair } from '../survey/pair.ts';
@@ -15,6 +16,7 @@ import { survey } from '../survey/survey.ts';
 import type { Workspace } from '../workspace.ts';
 import { IgnoreRules, personalIgnores } from './ignored.ts';
 import { folded, hasScripts, nameRunsOnHost, scriptsDiffer } from './runs-on-host.ts';
+import { projectHasChange } from './settled.ts';
 
 export interface Item {
   change: Change;
@@ -31,8 +33,20 @@ export interface Review {
   folders: Map<string, Pair>;
   /** Every path that the box touched, changed or not. */
   touched: Map<string, Pair>;
+  /** The paths whose change the project has come by in some other way. */
+  settled: Set<string>;
   history: History;
   isIgnored(pair: Pair): boolean;
+}
+
+/** What is in these can be made again. Any other file that git ignores may be the only copy. */
+const GENERATED =
+  /(^|\/)(node_modules|dist|build|out|target|coverage|vendor|\.?venv|__pycache__|\.(\w+_)?cache|\.(next|nuxt|turbo|gradle|tox|yarn))\/|\.(pyc|o|class|tsbuildinfo)$/;
+
+function versionOf({ path, after, by }: Pair, origin?: Pair): string {
+  const content = after?.type === 'file' && (after.hash ?? [after.ino, after.size, after.ctime]);
+  const facts = [path, origin?.path, by, after?.type, after?.mode, after?.target, content];
+  return hashOf(Buffer.from(JSON.stringify(facts))).slice(0, 22);
 }
 
 function factsOf(entry: Entry | null): FileFacts | null {
@@ -52,11 +66,11 @@ function findRenames(pairs: Pair[]): Map<Pair, Pair> {
   const outside = pairs.filter(({ path, guessed }) => !guessed && insideGitFolder(path) === null);
   const deleted = Map.groupBy(
     outside.filter(({ before, after }) => !after && key(before)),
-    ({ before }) => key(before),
+    ({ before, by }) => `${by ?? ''} ${key(before) ?? ''}`,
   );
   const renames = new Map<Pair, Pair>();
   for (const pair of outside) {
-    const candidates = pair.before ? undefined : deleted.get(key(pair.after));
+    const candidates = pair.before ? undefined : deleted.get(`${pair.by ?? ''} ${key(pair.after) ?? ''}`);
     const best = candidates?.slice(0, 100).findIndex(({ path }) => leafOf(path) === leafOf(pair.path)) ?? 0;
     const [origin] = candidates?.splice(Math.max(best, 0), 1) ?? [];
     if (origin) renames.set(pair, origin);
@@ -140,33 +154,47 @@ function losesHistory({ path, before, after }: Pair, touched: Map<string, Pair>)
   return isGitObject(inner) || [path, ...ancestorsOf(path)].some(isGone);
 }
 
-/** What the box has changed that the project does not have yet; for a live box, that has not been undone. */
-export async function review(workspace: Workspace): Promise<Review> {
+/**
+ * What the box has changed that the project does not have yet; for a live box, that has not been undone. With `turn`,
+ * only what one of a live agent's turns changed.
+ */
+export async function review(workspace: Workspace, turn?: number): Promise<Review> {
+  const live = workspace.record.kind === 'live';
   const history = await readHistory(workspace);
   const touched = new Map<string, Pair>();
-  for (let pair of await survey(workspace)) {
+  const settled = new Set<string>();
+  const surveyed = await survey(workspace);
+  const { hasProject } = workspace;
+  for (let pair of turn === undefined ? surveyed : pairsOfTurn(await readPeriods(workspace), turn).sort(byPath)) {
     await pace();
-    const base = history.bases.get(pair.path);
-    if (base !== undefined) {
-      pair =
-        workspace.record.kind === 'live'
-          ? { ...pair, after: base }
-          : { path: pair.path, before: base, after: pair.after };
-    }
-    touched.set(pair.path, pair);
+    const { path } = pair;
+    const base = turn === undefined ? history.bases.get(path) : undefined;
+    if (base !== undefined) pair = live ? { ...pair, after: base } : { path, before: base, after: pair.after };
+    // For a turn, the change that the project may have already is its undoing.
+    const wanted = live ? { path, before: pair.after, after: pair.before } : pair;
+    const isOpen = hasProject && (!live || turn !== undefined) && !same(pair.before, pair.after);
+    if (isOpen && (await projectHasChange(workspace, wanted))) settled.add(path);
+    touched.set(path, pair);
   }
   const changed: Pair[] = [];
   const parents = new Set<string>();
   for (const pair of touched.values()) {
     await pace();
-    if (same(pair.before, pair.after) || (workspace.record.kind !== 'live' && losesHistory(pair, touched))) continue;
+    if (same(pair.before, pair.after) || settled.has(pair.path) || (!live && losesHistory(pair, touched))) continue;
     changed.push(pair);
     if (!parents.has(parentOf(pair.path))) for (const folder of ancestorsOf(pair.path)) parents.add(folder);
   }
 
   const rules = await ignoreRules(workspace, touched);
+  const tracked = new Map<string, Map<string, unknown> | undefined>();
+  const isTracked = (path: string): boolean => {
+    const folder = parentOf(path);
+    if (!tracked.has(folder)) tracked.set(folder, workspace.index?.filesIn(folder));
+    return tracked.get(folder)?.has(leafOf(path)) ?? false;
+  };
   const isIgnored = ({ path, before, after }: Pair): boolean =>
-    rules[before ? 'before' : 'after'].ignores(path, (before ?? after)?.type === 'folder');
+    rules[before ? 'before' : 'after'].ignores(path, (before ?? after)?.type === 'folder') &&
+    !(before && isTracked(path));
   const runsOnHost = hostTest(workspace, touched);
   const renames = findRenames(changed);
   const origins = new Set(renames.values());
@@ -182,18 +210,22 @@ export async function review(workspace: Workspace): Promise<Review> {
       continue;
     }
     const origin = renames.get(pair);
+    const lost = origin ?? pair;
     const change: Change = {
       path,
       change: origin ? 'renamed' : !before ? 'added' : after ? 'modified' : 'deleted',
       from: origin?.path ?? null,
       runsOnHost: (await runsOnHost(pair)) || (origin !== undefined && (await runsOnHost(origin))),
       ignored: isIgnored(pair) && (!origin || isIgnored(origin)),
-      before: factsOf((origin ?? pair).before),
+      onlyCopy: lost.before?.type === 'file' && isIgnored(lost) && !GENERATED.test(lost.path),
+      by: live ? (pair.by ?? 'box') : null,
+      version: versionOf(pair, origin),
+      before: factsOf(lost.before),
       after: factsOf(after),
       lines: null,
     };
     const internal = !change.runsOnHost && insideGitFolder(path) !== null;
-    ranks[change.runsOnHost ? 0 : change.ignored ? 2 : 1].push({ change, pair, origin, internal });
+    ranks[change.runsOnHost ? 0 : isFolded(change) ? 2 : 1].push({ change, pair, origin, internal });
   }
-  return { items: ranks.flat(), folders, touched, history, isIgnored };
+  return { items: ranks.flat(), folders, touched, settled, history, isIgnored };
 }

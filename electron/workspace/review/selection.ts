@@ -46,6 +46,10 @@ export class Selection {
     return this.covers(change.path) || coversOrigin;
   }
 
+  namesExactly({ change }: Item): boolean {
+    return this.#spelling(change.path) !== undefined;
+  }
+
   /** Naming `src` is no consent to `src/.envrc`; naming `.vscode` is consent to what is in it. */
   names({ change }: Item): boolean {
     const folders = ancestorsOf(change.path).filter(

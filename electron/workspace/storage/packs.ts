@@ -2,11 +2,15 @@ import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
-import { readRange, writeAt, type Content } from '../../system/files/content.ts';
+import { hashOf, readRange, writeAt, type Content } from '../../system/files/content.ts';
 import { flush } from '../../system/files/flush.ts';
 import type { Entry } from '../../system/files/entry.ts';
+import { pace } from '../../system/files/pace.ts';
+import type { Root } from '../../system/files/root.ts';
+import { unlessGone } from '../../system/files/scan.ts';
 
 const MAGIC = Buffer.from('vitrine pack 1\n');
+const BATCH_FILES = 64;
 
 /**
  * Kept file content, end to end in a few large files: one write and one flush in place of thousands. A finished pack
@@ -41,6 +45,30 @@ export class Packs {
     this.bytes += end - start;
     this.files++;
     return [pack.name, start];
+  }
+
+  /** Keeps many small files of one folder with few calls, and notes where in each entry. Returns those it could not read. */
+  async keepSmallFiles(root: Root, folder: string, files: [string, Entry][]): Promise<[string, Entry][]> {
+    const missed: [string, Entry][] = [];
+    for (let from = 0; from < files.length; from += BATCH_FILES) {
+      await pace();
+      const batch = files.slice(from, from + BATCH_FILES);
+      // One byte more than each should have tells a file that has grown.
+      const bytes = Buffer.alloc(batch.reduce((sum, [, { size }]) => sum + size, 1));
+      let end = 0;
+      const reads = batch.map(([name, { size }]): [string, Buffer] => [name, bytes.subarray(end, (end += size) + 1)]);
+      const counts = unlessGone(() => root.readEach(folder, reads)) ?? [];
+      const [pack, start] = await this.keep([bytes.subarray(0, end)]);
+      end = 0;
+      for (const [at, [name, entry]] of batch.entries()) {
+        if (counts[at] === entry.size) {
+          entry.kept = [pack, start + end];
+          entry.hash = hashOf(bytes.subarray(end, end + entry.size));
+        } else missed.push([name, entry]);
+        end += entry.size;
+      }
+    }
+    return missed;
   }
 
   async *read([name, offset]: [string, number], { size, hash }: Entry): AsyncGenerator<Buffer> {

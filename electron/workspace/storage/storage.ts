@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { CheckpointReport } from '../../contract/changes.ts';
@@ -13,7 +13,7 @@ export interface WorkspaceRecord {
   project: Project;
   /** The boxes that have worked on it, oldest first. */
   boxes: string[];
-  /** When its first and its latest run began, in the milliseconds of file times. */
+  /** When its first and its latest run began, by the file system's clock. */
   created: number;
   resumed: number;
   /** Counts its runs. */
@@ -21,6 +21,10 @@ export interface WorkspaceRecord {
   /** The repository when a draft began. */
   start: RepositoryState | null;
   checkpoint: CheckpointReport | null;
+  /** When an overlay's base is recorded: a large project's start does not wait for that. The first release has none. */
+  base?: 'at-start' | 'later';
+  /** A live box's changes are told apart by period. The first release did not. */
+  hasPeriods?: true;
 }
 
 const LOCK_PATIENCE_MS = 600_000;
@@ -87,6 +91,15 @@ export class WorkspaceStorage {
 
   lockFile(id: string, name: 'run' | 'work'): string {
     return join(this.folderOf(id), `${name}.lock`);
+  }
+
+  /** The time that a file changed now would get. The process's own clock may differ from the one that stamps files. */
+  now(id: string): number {
+    const file = this.lockFile(id, 'run');
+    // Linux gives a finer time to a file whose times have just been read.
+    const { atime, mtime } = statSync(file);
+    utimesSync(file, atime, mtime);
+    return statSync(file).ctimeMs;
   }
 
   isRunning(id: string): boolean {

@@ -1,3 +1,4 @@
+import type { Author } from '../../contract/changes.ts';
 import type { Entry } from '../../system/files/entry.ts';
 
 /** One path that a box has touched. The two sides may turn out equal. */
@@ -8,4 +9,6 @@ export interface Pair {
   after: Entry | null;
   /** The person changed it before Vitrine saw it, so `before` is their version and not the one the box started from. */
   guessed?: true;
+  /** In a live project: who was at work when it changed. */
+  by?: Author;
 }
