@@ -18,8 +18,8 @@ export interface BoxHost {
   signing(stream: Duplex): void;
   /** `$BROWSER` or `xdg-open` was run. Resolves to null once opened, or to why not. */
   openUrl(url: string, via?: string): Promise<string | null>;
-  /** The file grants in force, for a box that cannot hold file access. */
-  fixedAccess(): FixedAccess;
+  /** For a back end that restarts its command: grants what the rules now allow, and marks the box as a launch does. */
+  grantAgain?(): FixedAccess;
   /** The ports of the host's loopback that allow rules name. They are candidates: `peek` each. */
   hostLoopbackPorts(): number[];
   /** For a box that sees its project at a path of the back end's choosing: tells the agent, in `home`, to trust it. */
@@ -87,6 +87,8 @@ export interface Backend {
   assertReady?(): void;
   /** A launch is being planned. Work that needs no plan may begin, and is kept for the next if this one is refused. */
   expect?(): void;
+  /** Whether the next box will hold file access, so that its plan needs no `granted`. Without it, none does. */
+  holdsFiles?(): Promise<boolean>;
   /** Rejects with a `VitrineError` that names the cause and the remedy; the command has then not run. */
   launch(plan: Plan, host: BoxHost): Promise<RunningBox>;
   /** For a box with no `sh`: the self-test's plan, running the named probes in another language. */

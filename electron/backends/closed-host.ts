@@ -21,7 +21,6 @@ export const closedHost: BoxHost = {
   captured: hangUp,
   signing: hangUp,
   openUrl: () => Promise.resolve(refusal.reason),
-  fixedAccess: () => ({ mounts: [], masks: [] }),
   hostLoopbackPorts: () => [],
   notice: () => undefined,
 };

@@ -28,6 +28,8 @@ export interface FixedAccess {
   masks: Mask[];
 }
 
+export const NO_GRANTS: FixedAccess = { mounts: [], masks: [] };
+
 /** The repository behind a live project. Both paths are real and have been verified against each other. */
 export interface GitFolders {
   /** `.git`, or a linked worktree's folder under `worktrees`. */
@@ -69,6 +71,11 @@ export interface Plan {
   links: { path: string; target: string }[];
   /** Exceptions inside `project` and `mounts`: Vitrine's own files, deny rules and sensitive paths. */
   masks: Mask[];
+  /**
+   * The allow rules as mounts, for a box that cannot hold file access. The broker has marked the box for any that are
+   * sensitive. It leaves them out where `Backend.holdsFiles` said that they are not needed.
+   */
+  granted?: FixedAccess;
   /** False for Vitrine's own tools, which get what the plan lists and never ask for more. */
   holdFiles: boolean;
   /** Serve `SSH_AUTH_SOCK` through `BoxHost.signing`. */

@@ -1,6 +1,7 @@
 import { fstatSync, statSync } from 'node:fs';
 import type { Client } from '../contract/api.ts';
 import type { Box, TerminalSize } from '../contract/boxes.ts';
+import type { Exec } from '../contract/exec.ts';
 import type { Channel } from '../contract/terminal.ts';
 import { followBox, unheeded } from '../control/follow.ts';
 import { escapeFilter } from './escape-filter.ts';
@@ -107,15 +108,19 @@ export function outputOf(client: Client, box: string): BoxOutput {
 }
 
 /** Joins this process's standard streams to a box. Resolves with the ended box, or with null on detaching. */
-export async function attachStreams(client: Client, { id, terminal }: Box, owns: boolean): Promise<Box | null> {
+export async function attachStreams<Subject extends Box | Exec>(
+  client: Client,
+  { id, terminal }: Subject,
+  owns: boolean,
+): Promise<Subject | null> {
   const raw = terminal && terminalSize() !== null;
   const { write, assertWhole } = outputOf(client, id);
   const detached = Promise.withResolvers<null>();
   const giveBack = raw ? takeTerminal(client, id) : null;
-  let result: Box | null = null;
+  let result: Subject | null = null;
   let stopReading: (() => void) | undefined;
   try {
-    const ended = followBox(client, id, {
+    const ended = followBox<Subject>(client, id, {
       answersQueries: raw,
       replay: (data) => {
         if (data.length > 0) write('stdout', raw && !owns ? Buffer.concat([Buffer.from(CLEAR), data]) : data);

@@ -4,7 +4,9 @@ import { REFUSED, runBox } from './run-box.ts';
 
 const words = process.argv.slice(2);
 const isRun = words[0] === 'run';
-const BAD_USAGE = isRun ? REFUSED : 2;
+/** These pass on a command's status, so Vitrine's own failures need one that stands apart. */
+const passesStatus = isRun || words[0] === 'exec';
+const BAD_USAGE = passesStatus ? REFUSED : 2;
 
 async function main(): Promise<void> {
   const [, next = '-'] = words;
@@ -20,7 +22,7 @@ async function main(): Promise<void> {
 
 function statusFor(error: unknown): number {
   say(messageOf(error));
-  return isRun || (error instanceof VitrineError && error.code === 'usage') ? BAD_USAGE : 1;
+  return passesStatus || (error instanceof VitrineError && error.code === 'usage') ? BAD_USAGE : 1;
 }
 
 function leave(outputError: Error | null): never {

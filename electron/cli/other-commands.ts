@@ -4,6 +4,7 @@ import * as boxes from './commands/boxes.ts';
 import * as changes from './commands/changes.ts';
 import * as completions from './commands/completions.ts';
 import * as doctor from './commands/doctor.ts';
+import * as exec from './commands/exec.ts';
 import * as ladder from './commands/ladder.ts';
 import * as prompts from './commands/prompts.ts';
 import * as rules from './commands/rules.ts';
@@ -15,7 +16,7 @@ import { addHelp } from './help.ts';
 /** Everything but `run`. */
 export function register(program: Command): void {
   program.version(version());
-  for (const commands of [serve, prompts, rules, boxes, changes, secret, doctor, ladder, setup, completions])
+  for (const commands of [exec, serve, prompts, rules, boxes, changes, secret, doctor, ladder, setup, completions])
     commands.register(program);
   addHelp(program);
 }

@@ -1,6 +1,6 @@
 // What `vitrine run` does once its flags have been read.
 import type { Client } from '../contract/api.ts';
-import type { Box, StartInput } from '../contract/boxes.ts';
+import type { Box, Signal, StartInput } from '../contract/boxes.ts';
 import { plural, reveal, shellWord } from '../contract/text.ts';
 import { unheeded } from '../control/follow.ts';
 import { toStartInput, type RunFlags } from '../control/run-options.ts';
@@ -15,15 +15,15 @@ const MOST_REFUSALS_SHOWN = 10;
 const LAST_OUTPUT_MS = 2000;
 
 /** Signals are the command's to handle, except that being told to go ends the box whatever the command does. */
-function forwardSignals(client: Client, box: string): void {
+export function forwardSignals(send: (signal: Signal) => Promise<unknown>, stop: () => Promise<unknown>): void {
   for (const signal of ['SIGINT', 'SIGQUIT', 'SIGUSR2'] as const) {
-    process.on(signal, () => unheeded(client.call('boxes.signal', { box, signal })));
+    process.on(signal, () => unheeded(send(signal)));
   }
   for (const signal of ['SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => {
       // What is left to do once the box has ended may be a write to a reader that has stalled.
       const leave = (): unknown => setInterval(() => process.exitCode !== undefined && process.exit(), LAST_OUTPUT_MS);
-      void client.call('boxes.stop', { box }).then(leave, leave);
+      void stop().then(leave, leave);
     });
   }
 }
@@ -62,7 +62,10 @@ async function runOne(client: Client, start: StartInput, status: Status): Promis
   }
   status.reason = 'lost';
   if (terminal) postponed = [];
-  forwardSignals(client, box.id);
+  forwardSignals(
+    (signal) => client.call('boxes.signal', { box: box.id, signal }),
+    () => client.call('boxes.stop', { box: box.id }),
+  );
   const ended = (await attachStreams(client, box, true)) ?? box;
   Object.assign(status, { exitCode: ended.exitCode ?? REFUSED, reason: ended.reason ?? 'failed' });
   for (const text of postponed ?? []) say(reveal(text));

@@ -3,6 +3,7 @@ import { backendMethods } from './backends.ts';
 import { boxMethods } from './boxes.ts';
 import { changeMethods } from './changes.ts';
 import type { BrokerEvent } from './events.ts';
+import { execMethods } from './exec.ts';
 import { ladderMethods } from './ladder.ts';
 import { logMethods } from './log.ts';
 import { returning, type ResultOf } from './method.ts';
@@ -26,6 +27,7 @@ export const methods = {
   ...backendMethods,
   ...boxMethods,
   ...changeMethods,
+  ...execMethods,
   ...ladderMethods,
   ...logMethods,
   ...promptMethods,

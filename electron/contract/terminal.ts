@@ -1,13 +1,15 @@
 import * as z from 'zod';
 import { terminalSize, type Box } from './boxes.ts';
+import type { Exec } from './exec.ts';
 import { boxRef, bytes, returning } from './method.ts';
 
+/** `box` is a box, or the id of a further command from `boxes.exec`. */
 export const terminalMethods = {
   /**
    * Makes this session a viewer: one `replay` event, then `output` events, then `closed`. Attaching again starts over.
    * A viewer that is a real terminal sets `answersQueries`; otherwise the broker answers device and cursor queries.
    */
-  'terminal.attach': returning<Box>()(() => ({
+  'terminal.attach': returning<Box | Exec>()(() => ({
     box: boxRef,
     answersQueries: z.boolean().default(false),
     scrollback: z.boolean().optional(),
@@ -31,5 +33,5 @@ export type TerminalEvent =
   /** Reset the terminal to `size`, write `data`, and only then resize. Not acknowledged. `size` is null for pipes. */
   | { type: 'replay'; box: string; size: z.infer<typeof terminalSize> | null; data: Uint8Array }
   | { type: 'output'; box: string; channel: Channel; data: Uint8Array }
-  /** The box has ended and all its output has been sent. */
-  | { type: 'closed'; box: string; result: Box };
+  /** The box, or the further command, has ended and all its output has been sent. */
+  | { type: 'closed'; box: string; result: Box | Exec };

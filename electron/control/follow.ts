@@ -2,6 +2,7 @@ import type { Client } from '../contract/api.ts';
 import type { Box } from '../contract/boxes.ts';
 import { VitrineError } from '../contract/errors.ts';
 import type { BrokerEvent } from '../contract/events.ts';
+import type { Exec } from '../contract/exec.ts';
 import { acknowledger } from '../contract/flow.ts';
 import type { Channel } from '../contract/terminal.ts';
 
@@ -35,16 +36,20 @@ export function unheeded(call: Promise<unknown>): void {
   call.catch(() => undefined);
 }
 
-/** Attaches to a box by its id, and resolves with the box once it has ended and all its output has been passed on. */
-export async function followBox(client: Client, box: string, follower: Follower): Promise<Box> {
+/** Attaches to a box or a further command by its id, and resolves with it once it has ended and its output is passed on. */
+export async function followBox<Ended extends Box | Exec = Box>(
+  client: Client,
+  box: string,
+  follower: Follower,
+): Promise<Ended> {
   const acknowledge = acknowledger((count) => unheeded(client.call('terminal.acknowledge', { box, count })));
-  const ended = new Promise<Box>((resolve, reject) => {
+  const ended = new Promise<Ended>((resolve, reject) => {
     routesOf(client).set(box, (event) => {
       if (event === null) reject(new VitrineError('failed', 'The broker has gone, and the box with it.'));
       else if (event.type === 'replay') follower.replay(event.data);
       else if (event.type === 'output')
         follower.output(event.channel, event.data, () => acknowledge(event.data.length));
-      else if (event.type === 'closed') resolve(event.result);
+      else if (event.type === 'closed') resolve(event.result as Ended);
     });
   });
   try {

@@ -151,7 +151,6 @@ test('a session is given an ordinary grant, and refuses a sensitive one', async 
   await home.write('notes/a', 'hello');
   const granting = (sensitive: boolean): BoxHost => ({
     ...closedHost,
-    fixedAccess: () => ({ mounts: [bind(home.join('notes'), 'read')], masks: [] }),
     authority: {
       ...closedHost.authority,
       fileGrants: () => [{ kind: 'read', path: home.join('notes') }],
@@ -159,8 +158,9 @@ test('a session is given an ordinary grant, and refuses a sensitive one', async 
     },
   });
   const backend = sessionIsolation(places, load);
-  expect((await outcomeOf(await backend.launch(draft('cat ~/notes/a'), granting(false)))).output).toBe('hello');
-  await expect(backend.launch(draft('cat ~/notes/a'), granting(true))).rejects.toThrow(/sensitive/);
+  const plan = draft('cat ~/notes/a', { granted: { mounts: [bind(home.join('notes'), 'read')], masks: [] } });
+  expect((await outcomeOf(await backend.launch(plan, granting(false)))).output).toBe('hello');
+  await expect(backend.launch(plan, granting(true))).rejects.toThrow(/sensitive/);
 });
 
 test.for([processIsolation, sessionIsolation])('a missing program is status 127 (%#)', async (create, { home }) => {

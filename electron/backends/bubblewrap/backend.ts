@@ -10,6 +10,7 @@ export function createBackend(places: Places): Backend {
     declared: FULL_CAPABILITIES,
     probe: async () => (await import('./probe.ts')).probe(builder, places),
     launch: async (plan, host) => (await builder.build(plan, host)).box,
+    holdsFiles: () => builder.holdsFiles(),
     expect: () => builder.expect(),
     sweep: sweepLimits,
     close: () => builder.close(),

@@ -2,9 +2,10 @@ import { lstatSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Capabilities, LimitName } from '../../contract/backends.ts';
+import { VitrineError } from '../../contract/errors.ts';
 import type { Places } from '../../system/places.ts';
 import type { BoxHost } from '../backend.ts';
-import type { Plan } from '../plan.ts';
+import { NO_GRANTS, type FixedAccess, type Plan } from '../plan.ts';
 import { explain, namespaceRemedy } from './causes.ts';
 import { prepareDirect } from './direct.ts';
 import { EmptyBox, type EmptyBoxRequest } from './empty-box.ts';
@@ -51,6 +52,8 @@ export class Builder {
   #launcher: Launcher | undefined;
   #system: System | undefined;
   #spare: EmptyBox | undefined;
+  /** Kept only while it is yes, so that a machine that has been put right is noticed. */
+  #holdsFiles: Promise<boolean> | undefined;
   #building = 0;
   #built = 0;
   #closed = false;
@@ -78,6 +81,43 @@ export class Builder {
     } finally {
       this.#building--;
     }
+  }
+
+  /** Only an empty box can tell whether the gate starts. It is kept for the launch that follows. */
+  holdsFiles(): Promise<boolean> {
+    if (isTurnedOff('namespaces') || isTurnedOff('gate')) return Promise.resolve(false);
+    return (this.#holdsFiles ??= this.#tryGate());
+  }
+
+  async #tryGate(): Promise<boolean> {
+    // The answer is forgotten below, which must come after it has been stored.
+    await Promise.resolve();
+    let release: (() => void) | undefined;
+    let hasGate = false;
+    try {
+      const system = this.#currentSystem();
+      const launcher = this.#liveLauncher();
+      release = launcher.hold();
+      const empty = await this.#emptyBox(launcher, system, true);
+      this.#dropSpare();
+      this.#spare = empty ?? undefined;
+      return (hasGate = Boolean(empty?.gate));
+    } catch (error) {
+      throw explain(error);
+    } finally {
+      if (!hasGate) this.#holdsFiles = undefined;
+      release?.();
+    }
+  }
+
+  /** For a box without the gate. A plan that counted on the gate would run without its grants, and so is refused. */
+  #granted({ granted, holdFiles }: Plan): FixedAccess {
+    if (granted ?? !holdFiles) return granted ?? NO_GRANTS;
+    this.#holdsFiles = undefined;
+    throw new VitrineError(
+      'unavailable',
+      'The file gate has stopped working. Start the box again to run without it; `vitrine doctor` names the cause.',
+    );
   }
 
   /** Begins the first box, which the helper then builds while the broker plans. Later ones find a spare. */
@@ -154,7 +194,7 @@ export class Builder {
       empty.helper.send(['steps', ...stepFields([step])]);
     };
     const box = await BubblewrapBox.start(empty.helper, plan, host, { ...FULL_CAPABILITIES, ...found }, async () => {
-      const files = gate ? { gate: empty.gateMount, ...(await gate.serve(plan, host, bind)) } : host.fixedAccess();
+      const files = gate ? { gate: empty.gateMount, ...(await gate.serve(plan, host, bind)) } : this.#granted(plan);
       return this.#steps(plan, host, system, files);
     });
     // The gate's questions must stop with the box, which can be a moment before its helper has gone.
@@ -163,7 +203,7 @@ export class Builder {
   }
 
   async #direct(launcher: Launcher, plan: Plan, host: BoxHost, system: System): Promise<Built> {
-    const steps = [...system.steps, ...this.#steps(plan, host, system, host.fixedAccess())];
+    const steps = [...system.steps, ...this.#steps(plan, host, system, this.#granted(plan))];
     const direct = prepareDirect(steps, plan);
     const helper = new Helper(launcher, {
       outer: null,

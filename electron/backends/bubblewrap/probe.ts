@@ -9,7 +9,7 @@ import type { Places } from '../../system/places.ts';
 import { closedHost } from '../closed-host.ts';
 import { CGROUP_REMEDY } from '../linux/limits.ts';
 import { versionWarnings } from '../minimum-versions.ts';
-import type { Plan, Source } from '../plan.ts';
+import { NO_GRANTS, type Plan, type Source } from '../plan.ts';
 import { FULL_CAPABILITIES, type Builder, type Built } from './builder.ts';
 import { findBwrap } from './machine.ts';
 
@@ -34,6 +34,7 @@ async function runTrivialBox(builder: Builder, places: Places, folder: string, d
     mounts: [],
     links: [],
     masks: [],
+    granted: NO_GRANTS,
     holdFiles: !draft,
     signing: false,
     nestedUserNamespaces: false,

@@ -16,7 +16,7 @@ import { startGuest, type Runtime } from '../guest/guest-box.ts';
 import type { Step as GuestStep } from '../guest/ways-out.ts';
 import { CGROUP_REMEDY, cgroupLimits, confine as limit, processBreach, sweepLimits } from '../linux/limits.ts';
 import { isOlder, versionWarnings } from '../minimum-versions.ts';
-import { BOX_RUNTIME, type Plan } from '../plan.ts';
+import { BOX_RUNTIME, NO_GRANTS, type Plan } from '../plan.ts';
 import { reportOn, tryBox, type Trial } from '../self-test/trial.ts';
 import { confine, setFrozen } from '../linux/confine.ts';
 import { programPath, programVersion } from '../linux/programs.ts';
@@ -63,7 +63,7 @@ function writeBundle(places: Places, plan: Plan, host: BoxHost): Bundle & { link
   const system = systemSteps().filter(isShared);
   const tmpBytes = tmpBytesUnder(plan.limits);
   const masks = systemMasks(places, host, system);
-  const all = planSteps(plan, { hostname: 'vitrine', tmpBytes, systemMasks: masks, files: host.fixedAccess() })
+  const all = planSteps(plan, { hostname: 'vitrine', tmpBytes, systemMasks: masks, files: plan.granted ?? NO_GRANTS })
     // runsc would make a missing target, and that would be a placeholder among the person's files.
     .filter((step) => !step.optional || isReal('source' in step ? step.source : step.target))
     .filter((step) => !(step.target in etc));

@@ -14,7 +14,7 @@ import type { Step } from '../linux/steps.ts';
 import { DEFAULT_PIDS, tmpBytesUnder } from '../guest/defaults.ts';
 import { etcFiles } from '../guest/etc-files.ts';
 import { HELPER_IN_BOX, type Step as GuestStep } from '../guest/ways-out.ts';
-import type { Command, FixedAccess, Plan } from '../plan.ts';
+import { NO_GRANTS, type Command, type FixedAccess, type Plan } from '../plan.ts';
 import { seccompFilter, type Architecture } from './filter.ts';
 import { withoutExceptions, withoutHostPrograms } from './foreign-host.ts';
 import { linuxCommand } from './linux-paths.ts';
@@ -91,7 +91,7 @@ function lend({ path, name, writable }: Tree['singleFiles'][number], folder: str
 }
 
 function forThisHost(places: Places, given: Plan, host: BoxHost): { plan: Plan; access: FixedAccess } {
-  const access = host.fixedAccess();
+  const access = given.granted ?? NO_GRANTS;
   if (process.platform === 'linux') return { plan: given, access };
   const plan = withoutHostPrograms(given);
   // The self-test's masked file is a canary, and no project can lie in the state folder.

@@ -8,7 +8,7 @@ import { findProgram } from '../../system/search-path.ts';
 import { copyTree } from '../../system/files/copy-tree.ts';
 import type { BoxHost } from '../backend.ts';
 import { below, locate, pathOf } from '../in-place/plan.ts';
-import type { Mount, Plan } from '../plan.ts';
+import { NO_GRANTS, type Mount, type Plan } from '../plan.ts';
 import type { Returning } from './copy-out.ts';
 
 /** For all but the project, which has been copied once already. */
@@ -46,7 +46,7 @@ export async function copyIn(
   personsHome: string,
   shared: string,
 ): Promise<{ plan: Plan; returning: Returning[] }> {
-  const granted = host.fixedAccess();
+  const granted = plan.granted ?? NO_GRANTS;
   const masks = [...plan.masks, ...granted.masks];
   const returning: Returning[] = [];
   let bytes = 0;

@@ -8,7 +8,7 @@ import type { Places } from '../../system/places.ts';
 import type { Backend, BoxHost, RunningBox } from '../backend.ts';
 import { openProxyPort } from '../in-place/proxy-port.ts';
 import { settle } from '../in-place/settle.ts';
-import type { Plan } from '../plan.ts';
+import { NO_GRANTS, type Plan } from '../plan.ts';
 import { reportOn, tryBox } from '../self-test/trial.ts';
 import { endedForMissingProgram } from './missing-program.ts';
 import { doNothing, translateProbes } from './probes.ts';
@@ -37,7 +37,9 @@ const WARNINGS = [
 ];
 
 async function launch(sdk: Sdk, places: Places, plan: Plan, host: BoxHost): Promise<RunningBox> {
-  const settled = readied(settle(plan, host.fixedAccess(), places.hidden, path.join(plan.scratchDir, 'own'), host));
+  const settled = readied(
+    settle(plan, plan.granted ?? NO_GRANTS, places.hidden, path.join(plan.scratchDir, 'own'), host),
+  );
   const proxy = await openProxyPort((stream) => host.proxied(stream));
   try {
     const machine = { paths: path, env: process.env, exists: existsSync };

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import type { BoxIo, Exit, RunningCommand } from '../backend.ts';
 import { inPlace } from '../in-place/plan.ts';
-import type { Command, Plan } from '../plan.ts';
+import { NO_GRANTS, type Command, type Plan } from '../plan.ts';
 import { startRun, startScript, type Launch, type Run } from './run.ts';
 import type { Warden } from './warden.ts';
 
@@ -28,7 +28,7 @@ export class FurtherCommands {
 
   async start(given: Command): Promise<RunningCommand> {
     const surroundings = { paths: path, hidden: [], isFile: () => true };
-    const { command, cwd, env } = inPlace({ ...this.#plan, ...given }, { mounts: [], masks: [] }, surroundings);
+    const { command, cwd, env } = inPlace({ ...this.#plan, ...given }, NO_GRANTS, surroundings);
     const scriptFile = `${this.#launch.scriptFile}-${String(this.#next++)}`;
     writeFileSync(scriptFile, startScript(command, cwd, { ...this.#env, ...env }), { mode: 0o600 });
     const run = await startRun({ ...this.#launch, scriptFile }, given.terminal);

@@ -6,7 +6,7 @@ import { reveal } from '../../contract/text.ts';
 import { isWithin, realPathSoFar } from '../../system/paths.ts';
 import type { BoxHost } from '../backend.ts';
 import { accessAt, type InPlacePlan } from '../in-place/plan.ts';
-import type { FixedAccess, Mount, Plan } from '../plan.ts';
+import { NO_GRANTS, type FixedAccess, type Mount, type Plan } from '../plan.ts';
 
 /** Past this many different denials, a box's further ones are not looked at. */
 const MOST_DENIALS = 10_000;
@@ -25,11 +25,12 @@ export class Grants {
   readonly #seen = new Set<string>();
   /** A path that a new profile turned out not to open must not restart the agent again and again. */
   readonly #widenedFor = new Set<string>();
-  /** Allowed paths that did not exist, which `fixedAccess` leaves out. */
+  /** Allowed paths that did not exist, which the broker's grants leave out. */
   #toCreate: Mount[] = [];
   /** What the running profile opens that the policy allowed when it was made. */
   #relied: Request[] = [];
   #inForce: Pick<InPlacePlan, 'open' | 'closed'> = { open: [], closed: [] };
+  #isFirst = true;
 
   /** `outdated` is called, with the reason as a sentence, when only a new profile would match the rules. */
   constructor(plan: Plan, host: BoxHost, outdated: (why: string) => void) {
@@ -41,7 +42,8 @@ export class Grants {
 
   /** The grants for a new profile. Seatbelt goes by name, so it can also shut what does not exist yet. */
   current(): FixedAccess {
-    const fixed = this.#host.fixedAccess();
+    const fixed = (this.#isFirst ? this.#plan.granted : this.#host.grantAgain?.()) ?? NO_GRANTS;
+    this.#isFirst = false;
     this.#toCreate = this.#toCreate.filter((mount) => this.#isAllowed(requestOf(mount)));
     const mounts = [...fixed.mounts, ...this.#toCreate];
     const { project } = this.#plan;

@@ -11,7 +11,7 @@ import { createPlaces, type Places } from '../../system/places.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
 import type { Backend, Exit, RunningBox } from '../backend.ts';
 import { closedHost } from '../closed-host.ts';
-import type { Plan } from '../plan.ts';
+import { NO_GRANTS, type Plan } from '../plan.ts';
 
 const ABANDONED_MS = 60 * 60 * 1000;
 const TRIAL_TIMEOUT_MS = 180_000;
@@ -52,6 +52,7 @@ export async function withTrial<T>(places: Places, use: (trial: Trial) => Promis
     mounts: [],
     links: [],
     masks: [],
+    granted: NO_GRANTS,
     holdFiles: false,
     signing: false,
     nestedUserNamespaces: false,

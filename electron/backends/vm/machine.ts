@@ -15,7 +15,7 @@ import type { WritableTree } from '../guest/tree-writer.ts';
 import { cpioArchive } from '../image/cpio.ts';
 import { requireImage } from '../image/store.ts';
 import { processBreach } from '../linux/limits.ts';
-import type { Limits, Plan } from '../plan.ts';
+import { NO_GRANTS, type Limits, type Plan } from '../plan.ts';
 import type { Binding } from '../linux/confine.ts';
 import { assertGrantsFit, makeScratchDisk, packItems, SCRATCH_BYTES, toolsDisk } from './disks.ts';
 import { DISKS, itemsOf, setupSteps, type DiskName, type Item, type VmSize } from './layout.ts';
@@ -111,7 +111,7 @@ export async function launchVm(places: Places, plan: Plan, host: BoxHost, monito
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const fileOf = (name: string): string => (name === 'root' ? image.root : join(folder, name));
 
-  const wanted = itemsOf(plan, host.fixedAccess());
+  const wanted = itemsOf(plan, plan.granted ?? NO_GRANTS);
   const on = (disk: Item['disk']): Item[] => wanted.filter((item) => item.disk === disk);
   await assertGrantsFit(wanted.filter((item) => item.isGrant));
   const notice = (text: string): void => host.notice(text);

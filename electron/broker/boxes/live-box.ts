@@ -1,4 +1,5 @@
 import type { BoxHost, Exit, RunningBox } from '../../backends/backend.ts';
+import type { FixedAccess } from '../../backends/plan.ts';
 import type { Box, EndReason, Port, Signal } from '../../contract/boxes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
@@ -98,8 +99,10 @@ export class LiveBox {
       for (const { port, hostPort } of this.#markedAt === null ? options.publish : []) {
         await this.publish(port, hostPort ?? port);
       }
+      const holdsFiles = await intent.backend.holdsFiles?.();
       this.#cancel.signal.throwIfAborted();
-      this.#running = await intent.backend.launch(plan, this.#host(gateway));
+      const granted = holdsFiles ? undefined : this.#grantFixedAccess();
+      this.#running = await intent.backend.launch({ ...plan, granted }, this.#host(gateway));
     } catch (error) {
       await this.#end({ code: REFUSED, cause: { reason: 'failed', detail: messageOf(error) } });
       throw error;
@@ -131,12 +134,16 @@ export class LiveBox {
       hostLoopbackPorts: () => intent.policy.hostLoopbackPorts(),
       seed: (home, project) => seedHome(this, gateway, home, project),
       notice: record.notice.bind(record),
-      fixedAccess: () => {
-        const { sensitive, ...access } = fixedAccessOf(intent.policy, intent.project.folder, authority.markedAt);
-        for (const request of sensitive) authority.mark(request);
-        return access;
-      },
+      grantAgain: () => this.#grantFixedAccess(),
     };
+  }
+
+  /** A box that cannot ask is given its files all at once, so its mark cannot wait for a read. */
+  #grantFixedAccess(): FixedAccess {
+    const { intent, authority } = this;
+    const { sensitive, ...access } = fixedAccessOf(intent.policy, intent.project.folder, authority.markedAt);
+    for (const request of sensitive) authority.mark(request);
+    return access;
   }
 
   async publish(port: number, hostPort?: number): Promise<Port> {

@@ -1,17 +1,24 @@
+import type { execMethods } from '../../contract/exec.ts';
 import type { terminalMethods } from '../../contract/terminal.ts';
 import type { Boxes } from '../boxes/boxes.ts';
+import { Execs, isExecId } from '../boxes/execs.ts';
 import type { Handlers } from '../caller.ts';
 import type { Console } from '../terminal/console.ts';
+import { execHandlers } from './exec.ts';
 
-export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods> {
+export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods & typeof execMethods> {
+  const execs = new Execs();
+  const consoleOf = (ref: string): Console | undefined => (isExecId(ref) ? execs : boxes).liveOrNull(ref)?.console;
   /** A box may end at any moment, so a call for its terminal that comes too late is no error. */
   const withConsole = (box: string, act: (console: Console) => void): null => {
-    const live = boxes.liveOrNull(box);
-    if (live) act(live.console);
+    const console = consoleOf(box);
+    if (console) act(console);
     return null;
   };
   return {
+    ...execHandlers(boxes, execs),
     'terminal.attach': async ({ box: ref, ...options }, caller) => {
+      if (isExecId(ref)) return execs.attach(ref, caller, options);
       const live = boxes.liveOrNull(ref);
       const box = boxes.get(ref);
       if (live) live.console.attach(caller, options);
@@ -21,10 +28,10 @@ export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods>
       }
       return box;
     },
-    'terminal.text': ({ box }) => boxes.output(box),
+    'terminal.text': ({ box }) => (isExecId(box) ? execs : boxes).output(box),
     'terminal.detach': ({ box }, caller) => withConsole(box, (console) => console.detach(caller)),
     'terminal.input': async ({ box, data }) => {
-      await boxes.liveOrNull(box)?.console.input(data);
+      await consoleOf(box)?.input(data);
       return null;
     },
     'terminal.endInput': ({ box }) => withConsole(box, (console) => console.endInput()),

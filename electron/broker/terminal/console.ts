@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import type { BoxIo } from '../../backends/backend.ts';
 import type { Box, TerminalSize } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import type { Exec } from '../../contract/exec.ts';
 import { PAUSE_ABOVE, RESUME_BELOW } from '../../contract/flow.ts';
 import type { Channel } from '../../contract/terminal.ts';
 import type { Caller } from '../caller.ts';
@@ -268,7 +269,7 @@ export class Console {
   }
 
   /** Stores the last screen, and tells every viewer that the box has ended. */
-  async close(result: Box): Promise<void> {
+  async close(result: Box | Exec): Promise<void> {
     clearTimeout(this.#patience);
     clearInterval(this.#lingering);
     this.#io?.input.destroy();

@@ -15,6 +15,7 @@ function enforced({ capabilities }: BackendReport): string {
     live: 'live projects',
     drafts: 'instant drafts',
     ports: 'ports',
+    exec: 'further commands',
   } as const;
   const has = Object.entries(names).flatMap(([key, name]) => (capabilities[key as keyof typeof names] ? [name] : []));
   return [...has, ...(capabilities.limits.length > 0 ? [`limits (${capabilities.limits.join(', ')})`] : [])].join(', ');

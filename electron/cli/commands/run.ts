@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { VitrineError } from '../../contract/errors.ts';
 import { runBox } from '../run-box.ts';
 
-function positive(text: string): number {
+export function positive(text: string): number {
   if (!/^\d*\.?\d+$/.test(text) || Number(text) <= 0) throw new InvalidArgumentError('It must be a number above 0.');
   return Number(text);
 }
@@ -12,7 +12,7 @@ function whole(text: string): number {
   return Number(text);
 }
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** The broker names a bad parameter as the SDK spells it. The person typed a flag. */
 function inFlags(error: unknown, { options }: Command): unknown {

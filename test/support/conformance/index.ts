@@ -7,6 +7,7 @@ import { accountInTestHost, accountOnThisMachine } from '../account.ts';
 import { isTestHost } from '../checkout.ts';
 import type { Folder } from '../folder.ts';
 import { Machine } from '../machine.ts';
+import { furtherCommands } from './further-commands.ts';
 import { ordinaryUse } from './ordinary-use.ts';
 import { promises } from './promises.ts';
 import { Sites } from './sites.ts';
@@ -55,5 +56,6 @@ export function conformance(name: BackendName, options: Options = {}) {
     const tests = testsFor(name, options);
     promises(tests, backendOn);
     ordinaryUse(tests);
+    furtherCommands(tests);
   });
 }
