@@ -68,6 +68,32 @@ export default async ({ quick, machine, origin, report }: Bench) => {
     }
   }
 
+  // A package arrives from a host that is allowed for reading only, which takes inspection.
+  const fileSize = quick ? 200 : 600;
+  await origin.https('example.com', (_, response) =>
+    megabytes(fileSize).pipe(response.setHeader('content-length', fileSize * 1e6)),
+  );
+  copyFileSync(origin.caFile, project.join('origin.pem'));
+  const download =
+    (run: (script: string) => Promise<unknown>, flags = '') =>
+    async () => {
+      const curl = `curl -sSf ${flags} -o /dev/null -w '%{speed_download}' https://example.com/ > figure`;
+      await run(`${curl} && ${curl}`);
+      return Number(await project.read('figure')) / 1e6;
+    };
+  await machine.ok(['rules', 'add', 'allow', 'connect', 'example.com:443', '--read-only']);
+  const speed = await interleavedValues(
+    {
+      inspected: download((script) => inBox(script, { flags: [], env: {} })),
+      uninspected: download(inBox),
+      peer: download(inSrt, '--cacert origin.pem'),
+    },
+    rounds,
+  );
+  const against = { name: 'sandbox-runtime, uninspected', value: speed.peer };
+  report({ measure: 'HTTPS download, inspected', value: speed.inspected, unit: 'MB/s', against, atLeast: 1 });
+  report({ measure: 'HTTPS download, uninspected', value: speed.uninspected, unit: 'MB/s', against });
+
   const args = `first-byte api.anthropic.com ${quick ? 300 : 2000}`;
   const unboxed = (script: string) => machine.exec(['sh', '-c', script], { env: { SSL_CERT_FILE: origin.caFile } });
   const first = await interleavedValues(
@@ -100,5 +126,5 @@ export default async ({ quick, machine, origin, report }: Bench) => {
     against: { name: 'a quarter of that', value: small.peak },
     atMost: 1.2,
   });
-  report({ measure: 'Inspected throughput', value: large.speed, unit: 'MB/s' });
+  report({ measure: 'Throughput with a secret, up and down', value: large.speed, unit: 'MB/s' });
 };

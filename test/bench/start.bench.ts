@@ -1,7 +1,7 @@
 // `true` in a box, from start to exit, with the plain profile.
 import { cli } from '../support/checkout.ts';
 import { Machine } from '../support/machine.ts';
-import { interleaved, syntheticTree, type Bench } from './harness/index.ts';
+import { interleaved, interleavedValues, syntheticTree, time, type Bench } from './harness/index.ts';
 import * as peers from './harness/peers.ts';
 import { warmSdk } from './harness/warm-sdk.ts';
 
@@ -22,7 +22,7 @@ export default async ({ quick, machine, report }: Bench) => {
       { vitrine: () => boxed(project, ['true']), bare: () => peers.bareBubblewrap(machine, project, ['true']) },
       { rounds: quick ? 10 : 100, warmUp: quick ? 3 : 20 },
     );
-    compare(`Warm SDK${label}`, ms.vitrine, 'bare bubblewrap', ms.bare, 2);
+    compare(`Warm SDK${label}`, ms.vitrine, 'bare bubblewrap', ms.bare, 1.5);
   }
 
   // Taking turns gives the broker time to build its spare box. With no pause between boxes it has none.
@@ -36,7 +36,7 @@ export default async ({ quick, machine, report }: Bench) => {
     },
     { rounds: quick ? 1 : 7 },
   );
-  compare('Warm SDK, back to back', rows.vitrine / 20, 'bare bubblewrap', rows.bare / 20, 2);
+  compare('Warm SDK, back to back', rows.vitrine / 20, 'bare bubblewrap', rows.bare / 20, 1.5);
 
   const libraries = {
     MXC: await peers.mxc(),
@@ -58,10 +58,14 @@ export default async ({ quick, machine, report }: Bench) => {
   await served.serve();
   const srt = await peers.sandboxRuntimeCommandLine(machine);
   const run = ({ env }: Machine) => peers.runToEnd([process.execPath, cli, 'run', '--', 'true'], small, env);
-  const ms = await interleaved(
-    { served: () => run(served), alone: () => run(alone), srt: () => srt(small, 'true') },
+  const ms = await interleavedValues(
+    {
+      served: () => time(() => run(served)),
+      alone: () => time(() => run(alone)).finally(() => alone.stopBroker()),
+      srt: () => time(() => srt(small, 'true')),
+    },
     { rounds: quick ? 3 : 20, warmUp: 2 },
   );
   compare('vitrine run, broker running', ms.served, "sandbox-runtime's command line", ms.srt, 0.3);
-  compare('vitrine run, no broker', ms.alone, "sandbox-runtime's command line", ms.srt, 0.4);
+  compare('vitrine run, starting a broker', ms.alone, "sandbox-runtime's command line", ms.srt, 0.8);
 };

@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from '../support/e2e.ts';
 
@@ -92,22 +92,11 @@ test('quitting with a running box asks first', async ({ open, vitrine }) => {
   expect(await vitrine.json(['ls'])).toMatchObject([{ name: 'worker', state: 'ended' }]);
 });
 
-test('beside vitrine serve, or on a broken store, the app says why in one message and can try again', async ({
-  launch,
-  broker,
-  machine,
-}) => {
-  const { app, page } = await launch();
-  await expect(page.getByRole('alert')).toContainText(/vitrine serve.*already running/, { timeout: 90_000 });
-  let stderr = '';
-  app.process().stderr!.on('data', (chunk) => (stderr += chunk));
-  await page.getByRole('button', { name: 'Try again' }).click();
-  await expect.poll(() => stderr).toMatch(/^vitrine: .*vitrine serve/m);
-
-  await broker.stop();
+test('on a broken store, the app says why in one message and can try again', async ({ launch, machine }) => {
+  await mkdir(machine.stateDir, { recursive: true });
   await writeFile(join(machine.stateDir, 'vitrine.db'), 'not a database'.repeat(1000));
-  await page.getByRole('button', { name: 'Try again' }).click();
-  await expect(page.getByRole('alert')).toContainText('damaged');
+  const { page } = await launch();
+  await expect(page.getByRole('alert')).toContainText('damaged', { timeout: 90_000 });
 
   await page.getByRole('button', { name: 'Try again' }).click();
   await expect(page.getByRole('heading', { name: 'New box' })).toBeVisible();

@@ -1,6 +1,6 @@
 import type { Machine } from '../../support/machine.ts';
 
-/** Runs commands through the SDK's own broker, having checked that boxes here get the gate and the network. */
+/** Runs commands through the SDK, having checked that boxes here get the gate and the network. */
 export async function warmSdk(machine: Machine) {
   const { capabilities } = (await machine.json(['doctor'])).find(({ backend }) => backend === 'bubblewrap');
   if (!capabilities?.heldFiles || !capabilities.transparentNetwork) {
