@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { conversationSchema } from './conversation-schema.ts';
 import { ACTIVITIES } from '../contract/boxes.ts';
 
 /** Relative to home, and staying inside it. */
@@ -25,6 +26,7 @@ export const profileSchema = z.strictObject({
   taskArguments: words,
   /** Arguments that continue the agent's last conversation. */
   resumeArguments: words,
+  conversation: conversationSchema.optional(),
   /** What the start of the agent's window title means, for when it sends no status reports (OSC 7501). */
   activityTitles: z.record(z.string().min(1), z.enum(ACTIVITIES)).default({}),
   /** Allowed, and still open once the box is marked. */
