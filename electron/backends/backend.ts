@@ -95,6 +95,8 @@ export interface Backend {
   translateProbes?(plan: Plan, probes: string[]): Plan;
   /** Set where the box sees a draft at its own path, not at the project's. */
   readonly inPlace?: boolean;
+  /** Set where a plan's devices, and its mounts of the host's sockets, work inside the box. */
+  readonly showsDevices?: boolean;
   /** Removes what a dead broker's box left outside its runtime folder. */
   sweep?(boxId: string): Promise<void>;
   close?(): Promise<void>;

@@ -71,6 +71,8 @@ export interface Plan {
   links: { path: string; target: string }[];
   /** Exceptions inside `project` and `mounts`: Vitrine's own files, deny rules and sensitive paths. */
   masks: Mask[];
+  /** Device nodes to show. Given only to a back end that `showsDevices`. */
+  devices?: string[];
   /**
    * The allow rules as mounts, for a box that cannot hold file access. The broker has marked the box for any that are
    * sensitive. It leaves them out where `Backend.holdsFiles` said that they are not needed.

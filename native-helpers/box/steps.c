@@ -74,6 +74,14 @@ static int do_bind(const struct step *step) {
   return target < 0 ? -1 : bind_onto(source, target, step->writable);
 }
 
+static int do_device(const struct step *step) {
+  scoped_fd source = open_exact(AT_FDCWD, step->arguments[0]);
+  if (source < 0)
+    return -1;
+  scoped_fd target = open_target(step, S_IFREG);
+  return target < 0 ? -1 : device_onto(source, target);
+}
+
 static int do_overlay(const struct step *step) {
   scoped_fd target = open_target(step, S_IFDIR);
   char **arguments = step->arguments;
@@ -137,9 +145,9 @@ static const struct {
   size_t arguments;
   int (*apply)(const struct step *);
 } kinds[] = {
-    {"bind", 1, do_bind},     {"overlay", 3, do_overlay}, {"tmpfs", 1, do_tmpfs},
-    {"folder", 0, do_folder}, {"file", 1, do_file},       {"copy", 1, do_copy},
-    {"link", 1, do_link},     {"pin", 0, do_pin},         {"hide", 0, do_hide},
+    {"bind", 1, do_bind}, {"overlay", 3, do_overlay}, {"tmpfs", 1, do_tmpfs}, {"folder", 0, do_folder},
+    {"file", 1, do_file}, {"copy", 1, do_copy},       {"link", 1, do_link},   {"pin", 0, do_pin},
+    {"hide", 0, do_hide}, {"device", 1, do_device},
 };
 
 static int apply(const char *kind, const struct step *step) {

@@ -13,7 +13,7 @@ describe.for(MODES)('$mode', ({ env }) => {
     symlinkSync(home.join('diary.txt'), project.join('link'));
     const run = await box.sh(
       `cat mine.txt ~/diary.txt link; echo made > made.txt; id -un; ls /run /tmp; wc -l < /etc/passwd
-       for path in /etc/shadow /etc/ssl/private /etc/machine-id /etc/vitrine /sys /var/log; do test -e $path && echo $path; done
+       for path in /etc/shadow /etc/ssl/private /etc/machine-id /etc/vitrine /sys/class /sys/fs /sys/firmware /sys/devices/virtual /var/log; do test -e $path && echo $path; done
        for path in /new /usr/new /etc/new /dev/new /run/vitrine/new; do touch $path 2> /dev/null && echo wrote $path; done
        file=$(mktemp) && echo temporary > $file && cat $file`,
       ['--no-ask'],

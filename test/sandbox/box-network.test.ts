@@ -116,23 +116,36 @@ print(socket.create_connection(("localhost", ${granted.port})).recv(9).decode())
     ownServer,
   ];
   const run = await box.sh(script.join('\n'), ['--allow-net', granted.target]);
-  expect(run.stdout, run.stderr).toBe('ping\nrefused\nclosed\ninside\n');
+  expect(run.stdout, run.stderr).toBe('ping\nclosed\nclosed\ninside\n');
+  expect(run.stderr).toContain(`connect ${other.target} (2 times)`);
   expect([granted.connections.length, other.connections.length]).toEqual([1, 0]);
 });
 
 test('host.vitrine.internal asks, and the answer opens localhost too', async ({ box, broker, origin }) => {
   const database = await origin.tcp('127.0.0.1');
-  const run = box.start(
-    [
-      talk('localhost', database.port),
-      talk('host.vitrine.internal', database.port),
-      talk('localhost', database.port),
-    ].join('\n'),
-  );
+  const run = box.start([talk('host.vitrine.internal', database.port), talk('localhost', database.port)].join('\n'));
   const prompt = await broker.nextPrompt();
   expect(prompt.target).toBe(database.target);
   await broker.answer(prompt, 'allow', ['--scope', 'box']);
-  expect((await run.done).stdout).toBe('refused\nping\nping\n');
+  expect((await run.done).stdout).toBe('ping\nping\n');
+});
+
+test('a port of localhost is refused at once until the host has a server there, and then it asks', async ({
+  box,
+  broker,
+  origin,
+}) => {
+  const attempt = talk('localhost', 6392);
+  const run = box.start(
+    `${attempt}\nread go\nuntil said=$(${attempt}); [ "$said" != refused ]; do sleep 0.1; done; echo $said`,
+  );
+  await run.waitFor('refused');
+  const database = await origin.tcp('127.0.0.1', undefined, { port: 6392 });
+  run.write('\n');
+  const prompt = await broker.nextPrompt();
+  expect(prompt.target).toBe(database.target);
+  await broker.answer(prompt, 'allow');
+  expect((await run.done).stdout).toBe('refused\nping\n');
 });
 
 test('row 19: 500 captured connections are open at once', async ({ box, origin }) => {

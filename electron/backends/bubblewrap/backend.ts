@@ -7,6 +7,7 @@ export function createBackend(places: Places): Backend {
   const builder = new Builder(places);
   return {
     name: 'bubblewrap',
+    showsDevices: true,
     declared: FULL_CAPABILITIES,
     probe: async () => (await import('./probe.ts')).probe(builder, places),
     launch: async (plan, host) => (await builder.build(plan, host)).box,

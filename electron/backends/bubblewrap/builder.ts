@@ -10,6 +10,7 @@ import { explain, namespaceRemedy } from './causes.ts';
 import { prepareDirect } from './direct.ts';
 import { EmptyBox, type EmptyBoxRequest } from './empty-box.ts';
 import { Helper, HelperFailure } from './helper.ts';
+import { HostListeners } from '../linux/host-listeners.ts';
 import { SOCKETS } from '../linux/inside.ts';
 import { Launcher } from './launcher.ts';
 import { planSteps, type Surroundings } from '../linux/layout.ts';
@@ -49,6 +50,7 @@ interface System extends EmptyBoxRequest {
 /** Builds boxes in the best way that the machine allows, and keeps one empty box ready. */
 export class Builder {
   readonly #places: Places;
+  readonly #listeners = new HostListeners();
   #launcher: Launcher | undefined;
   #system: System | undefined;
   #spare: EmptyBox | undefined;
@@ -135,7 +137,7 @@ export class Builder {
   async close(): Promise<void> {
     this.#closed = true;
     this.#dropSpare();
-    await this.#launcher?.close();
+    await Promise.all([this.#launcher?.close(), this.#listeners.close()]);
   }
 
   #currentSystem(): System {
@@ -193,16 +195,25 @@ export class Builder {
       const step: Step = { kind: 'bind', source, target, writable: true, create: true, optional: true };
       empty.helper.send(['steps', ...stepFields([step])]);
     };
-    const box = await BubblewrapBox.start(empty.helper, plan, host, { ...FULL_CAPABILITIES, ...found }, async () => {
-      const files = gate ? { gate: empty.gateMount, ...(await gate.serve(plan, host, bind)) } : this.#granted(plan);
-      return this.#steps(plan, host, system, files);
-    });
+    const box = await BubblewrapBox.start(
+      empty.helper,
+      plan,
+      host,
+      { ...FULL_CAPABILITIES, ...found },
+      async () => {
+        const files = gate ? { gate: empty.gateMount, ...(await gate.serve(plan, host, bind)) } : this.#granted(plan);
+        return this.#steps(plan, host, system, files);
+      },
+      this.#listeners,
+    );
     // The gate's questions must stop with the box, which can be a moment before its helper has gone.
     void box.exited.then(() => gate?.close());
     return { box, warnings: empty.warnings };
   }
 
   async #direct(launcher: Launcher, plan: Plan, host: BoxHost, system: System): Promise<Built> {
+    if (plan.devices?.length)
+      throw new VitrineError('unavailable', `This box cannot have a device. ${namespaceRemedy()}`);
     const steps = [...system.steps, ...this.#steps(plan, host, system, this.#granted(plan))];
     const direct = prepareDirect(steps, plan);
     const helper = new Helper(launcher, {

@@ -7,6 +7,7 @@ import { KILLED, type BoxHost, type BoxIo, type Exit, type RunningBox, type Runn
 import { readOrEmpty } from '../linux/cgroups.ts';
 import type { Field } from '../linux/frames.ts';
 import { cgroupLimits, confine, processBreach, type Confinement } from '../linux/limits.ts';
+import type { HostListeners } from '../linux/host-listeners.ts';
 import { listeningPorts } from '../linux/listening.ts';
 import { childrenOf, UsageMeter } from '../linux/usage.ts';
 import type { Command, Plan } from '../plan.ts';
@@ -50,11 +51,12 @@ export class BubblewrapBox implements RunningBox {
     host: BoxHost,
     capabilities: Capabilities,
     steps: () => Promise<Step[]>,
+    listeners?: HostListeners,
   ): Promise<BubblewrapBox> {
     let box: BubblewrapBox | undefined;
     try {
       box = new BubblewrapBox(helper, plan, host, capabilities);
-      await box.#run(steps);
+      await box.#run(steps, listeners);
       return box;
     } catch (error) {
       helper.kill();
@@ -77,7 +79,7 @@ export class BubblewrapBox implements RunningBox {
     void helper.gone.then(() => this.#onGone());
   }
 
-  async #run(steps: () => Promise<Step[]>): Promise<void> {
+  async #run(steps: () => Promise<Step[]>, listeners: HostListeners | undefined): Promise<void> {
     const { boxId, limits, nestedUserNamespaces } = this.#plan;
     // Only a cgroup remembers that it refused a thread, so it goes first where there is one, and the rlimit stays behind it.
     const cgroupCounts = limits.pids !== undefined && (!COUNTS_PROCESSES_PER_BOX || cgroupLimits().includes('pids'));
@@ -87,6 +89,7 @@ export class BubblewrapBox implements RunningBox {
     }
     if (this.capabilities.transparentNetwork) {
       this.#traffic.updateHostPorts();
+      await listeners?.watch((ports) => this.#traffic.noteHostListeners(ports), this.exited);
       void this.exited.then(this.#host.authority.onChange(() => this.#traffic.updateHostPorts()));
     }
     const withInit = (limits.pids ?? DEFAULT_PROCESSES) + 1;

@@ -3,7 +3,7 @@ import { messageOf } from '../../contract/errors.ts';
 import type { BoxHost } from '../backend.ts';
 import { openFileLimit } from './machine.ts';
 import type { Helper } from './helper.ts';
-import { HOST_NAME } from '../linux/inside.ts';
+import { CAPTURE_PORT, HOST_NAME, PROXY_PORT } from '../linux/inside.ts';
 import { decodeText, socketOf, type Handle, type Report } from './launcher.ts';
 
 /** Past this, new connections wait in the box's own accept queue. The broker's descriptors are shared by all boxes. */
@@ -25,6 +25,7 @@ export class Traffic {
   #owed = 0;
   #warned = false;
   #hostPorts = '';
+  #hostListeners: number[] = [];
 
   constructor(helper: Helper, host: BoxHost, signing: boolean, dial: (port: number) => Promise<Socket>) {
     this.#helper = helper;
@@ -46,11 +47,26 @@ export class Traffic {
     else stream.destroy();
   }
 
-  /** Only granted ports are captured, so any other port of localhost is refused at once, as programs expect. */
+  /** The ports of the host's loopback that have a server now. */
+  noteHostListeners(ports: number[]): void {
+    const next = [...new Set(ports)]
+      .filter((port) => port !== PROXY_PORT && port !== CAPTURE_PORT)
+      .sort((a, b) => a - b);
+    if (next.join() === this.#hostListeners.join()) return;
+    this.#hostListeners = next;
+    this.updateHostPorts();
+  }
+
+  /**
+   * A port is captured if it is granted, or if the host has a server there that could be asked for. Any other port of
+   * localhost is refused at once, as programs expect.
+   */
   updateHostPorts(): void {
-    const isGranted = (port: number): boolean =>
-      this.#host.authority.peek({ kind: 'connect', target: `${HOST_LOOPBACK}:${port}` }).effect === 'allow';
-    const ports = [...new Set(this.#host.hostLoopbackPorts())].filter(isGranted).slice(0, MOST_HOST_PORTS);
+    const effectOn = (port: number): string =>
+      this.#host.authority.peek({ kind: 'connect', target: `${HOST_LOOPBACK}:${port}` }).effect;
+    const granted = this.#host.hostLoopbackPorts().filter((port) => effectOn(port) === 'allow');
+    const served = this.#hostListeners.filter((port) => effectOn(port) !== 'deny');
+    const ports = [...new Set([...granted, ...served])].slice(0, MOST_HOST_PORTS);
     if (ports.join() === this.#hostPorts) return;
     this.#hostPorts = ports.join();
     this.#helper.send(['host-ports', ...ports]);

@@ -86,6 +86,8 @@ function maskSteps(masks: readonly Mask[], mounts: readonly Mount[]): Step[] {
 export function planSteps(plan: Plan, { hostname, tmpBytes, systemMasks, files }: Surroundings): Step[] {
   const home: Mount = { ...plan.home, access: 'write', isFolder: true };
   const gated = 'gate' in files;
+  // A box has terminals, descriptors and the like of its own, which the host's must not cover.
+  const devices = (plan.devices ?? []).filter((path) => !/^\/dev\/(pts\/.*|ptmx|tty)$/.test(path));
   const isOurs = (path: string): boolean => !gated || !files.roots.some((root) => isWithin(path, root));
   const gateMounts = gated
     ? files.roots.map((target): Mount => ({
@@ -116,5 +118,6 @@ export function planSteps(plan: Plan, { hostname, tmpBytes, systemMasks, files }
       .filter(({ path }) => isOurs(path) && mayCreate(path, mounts))
       .map(({ path, target }): Step => ({ kind: 'link', target: path, to: target, create: true })),
     ...maskSteps(masks, mounts),
+    ...devices.map((path): Step => ({ kind: 'bind', isDevice: true, source: path, target: path, create: true })),
   ];
 }

@@ -8,17 +8,19 @@ export type Step = {
   create?: boolean;
   /** It is skipped if its source or target does not exist. */
   optional?: boolean;
-} & (
-  | { kind: 'bind' | 'copy'; source: string }
-  | { kind: 'overlay'; lower: string[]; upper: string; work: string }
-  | { kind: 'tmpfs'; bytes: number }
-  | { kind: 'file'; content: string }
-  | { kind: 'link'; to: string }
-  | { kind: 'folder' }
-  /** Mounts the target on itself, so that it cannot be renamed. `source` is where the host has it. */
-  | { kind: 'pin'; source: string }
-  | { kind: 'hide'; isFolder: boolean }
-);
+} &
+  /** Every other bind leaves devices dead. */
+  (
+    | { kind: 'bind' | 'copy'; source: string; isDevice?: boolean }
+    | { kind: 'overlay'; lower: string[]; upper: string; work: string }
+    | { kind: 'tmpfs'; bytes: number }
+    | { kind: 'file'; content: string }
+    | { kind: 'link'; to: string }
+    | { kind: 'folder' }
+    /** Mounts the target on itself, so that it cannot be renamed. `source` is where the host has it. */
+    | { kind: 'pin'; source: string }
+    | { kind: 'hide'; isFolder: boolean }
+  );
 
 function argumentsOf(step: Step): string[] {
   switch (step.kind) {
@@ -44,7 +46,7 @@ function argumentsOf(step: Step): string[] {
 /** The fields that `native-helpers/box/steps.c` reads. */
 export function stepFields(steps: readonly Step[]): Field[] {
   return steps.flatMap((step) => [
-    step.kind,
+    'isDevice' in step && step.isDevice ? 'device' : step.kind,
     step.target,
     `${step.writable ? 'w' : ''}${step.create ? 'c' : ''}${step.optional ? 'o' : ''}`,
     ...counted(argumentsOf(step)),

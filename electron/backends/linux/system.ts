@@ -100,6 +100,7 @@ export function systemSteps(): Step[] {
     { kind: 'bind', source: realPathOrNull(init) ?? init, target: INIT },
     { kind: 'link', target: OPENER, to: INIT },
     { kind: 'link', target: '/etc/mtab', to: '/proc/self/mounts' },
+    { kind: 'link', target: '/var/run', to: '/run' },
     { kind: 'link', target: '/var/tmp', to: '/tmp' },
     { kind: 'file', target: '/etc/resolv.conf', content: `nameserver ${RESOLVER}\n` },
     { kind: 'file', target: '/etc/nsswitch.conf', content: 'passwd: files\ngroup: files\nhosts: files dns\n' },

@@ -18,6 +18,11 @@ const COPIES = '.config/git/from-host';
 const NAMES_A_FILE =
   /^(core\.(excludesfile|attributesfile)|commit\.template|mailmap\.file|diff\.orderfile|format\.signaturefile|gpg\.ssh\.(allowedsignersfile|revocationfile))$/;
 const NAMES_A_FOLDER = /^(core\.hookspath|init\.templatedir)$/;
+/** A box cannot delete objects that it did not make, so housekeeping would repack after every commit and free nothing. */
+const NO_HOUSEKEEPING: Setting[] = [
+  { section: 'gc', subsection: null, key: 'auto', value: '0' },
+  { section: 'maintenance', subsection: null, key: 'auto', value: 'false' },
+];
 /** Git's own limit. */
 const DEEPEST_INCLUDE = 10;
 
@@ -153,7 +158,7 @@ class GitSetup {
 }
 
 export function git(launch: Launch): Contribution {
-  if (launch.bare) return {};
+  if (launch.bare) return { homeFiles: [{ path: CONFIG, content: writeGitConfig(NO_HOUSEKEEPING), from: [] }] };
   const { home, clientEnv: env } = launch;
   const files = new PersonalFiles(launch, 'Git');
   const setup = new GitSetup(launch, files);
@@ -166,8 +171,8 @@ export function git(launch: Launch): Contribution {
   ];
   for (const name of ['ignore', 'attributes']) setup.copyFile(join(xdg, name), `.config/git/${name}`);
   const signing = gitSigning(setup.all, env, files);
-  settings.push(...signing);
-  if (settings.length > 0) files.copy(CONFIG, writeGitConfig(settings), ...sources);
+  settings.push(...signing, ...NO_HOUSEKEEPING);
+  files.copy(CONFIG, writeGitConfig(settings), ...sources);
   const run = hostRunner(launch);
   const { hasHelper, exposed, shown } = setup;
   const helper = "Git's saved logins";
