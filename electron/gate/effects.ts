@@ -31,9 +31,12 @@ export class Effects {
     this.#consent = consent;
   }
 
-  /** The project's own repository is written to all day, and its rule says nothing new. */
+  isInProject(path: string): boolean {
+    return this.#view.zone(path) === 'project';
+  }
+
   isEveryday({ target }: Request): boolean {
-    return this.#view.zone(target) === 'git';
+    return this.#view.isEveryday(target);
   }
 
   #move(call: Call, from: Entry, to: Entry): Effect {
@@ -47,7 +50,10 @@ export class Effects {
       return failure('EXDEV');
 
     const shielded = [from, to].find(
-      ({ layer, path }) => layer === 'real' && (view.hasExceptions('write', path) || view.hasExceptions('read', path)),
+      ({ layer, path }) =>
+        layer === 'real' &&
+        (from.type !== 'f' || view.exceptions('write', path).length > 0) &&
+        (view.hasExceptions('write', path) || view.hasExceptions('read', path)),
     );
     if (shielded) {
       const request: Request = { kind: 'write', target: targetOf(shielded.path) };

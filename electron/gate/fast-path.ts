@@ -6,6 +6,7 @@ import type { Consent } from './consent.ts';
 import type { Grafts } from './grafts.ts';
 import type { Call, Helper } from './helper.ts';
 import { mayLeaveForGraft, searchesTrees, waitingProgramOf, type Program } from './programs.ts';
+import { ProjectGrafts } from './project-grafts.ts';
 import { targetOf } from './protocol.ts';
 import type { Retries } from './retries.ts';
 import { storesOf, type Folder, type GraftOptions } from './graft-policy.ts';
@@ -43,6 +44,7 @@ function isLargeRepository(folder: string): boolean {
 }
 
 export class FastPath {
+  readonly project: ProjectGrafts;
   readonly #helper: Helper;
   readonly #grafts: Grafts;
   readonly #consent: Consent;
@@ -52,6 +54,7 @@ export class FastPath {
   readonly #activity = new Map<string, { calls: number; lastAt: number }>();
 
   constructor(helper: Helper, grafts: Grafts, consent: Consent, retries: Retries) {
+    this.project = new ProjectGrafts(helper, grafts);
     this.#helper = helper;
     this.#grafts = grafts;
     this.#consent = consent;
@@ -117,8 +120,9 @@ export class FastPath {
 
   async #graft(call: Call, folder: Folder, program: Program, isUrgent: boolean): Promise<boolean> {
     const options = this.#grafts.policy.at(folder);
+    if (options?.isProject && options.area !== folder.path) return false;
     if (!options || !(isUrgent || (options.lasting && options.area === folder.path))) return false;
-    if (options.layer === 'real') {
+    if (options.layer === 'real' && !options.isProject) {
       // Nothing that passes through a graft is logged, so the graft is.
       const request = { kind: options.writable ? 'write' : 'read', target: targetOf(folder.path) } as const;
       if (typeof (await this.#consent.obtain(call, request, { unless: () => true, program })) === 'string')

@@ -1,21 +1,24 @@
 // The broker's side of the gate: the file system that stands in for the person's folders. See docs/files.md.
 import { dirname } from 'node:path/posix';
 import type { Duplex } from 'node:stream';
-import type { BoxHost } from '../backends/backend.ts';
 import type { Plan } from '../backends/plan.ts';
 import { VitrineError } from '../contract/errors.ts';
 import type { Authority } from '../policy/decision.ts';
 import { isWithin } from '../system/paths.ts';
 import { Consent } from './consent.ts';
+import { Covers } from './covers.ts';
 import { Effects } from './effects.ts';
 import { FastPath } from './fast-path.ts';
 import { GitGuard } from './git-guard.ts';
 import { GitObjects } from './git-objects.ts';
+import { GitStandIns } from './git-stand-ins.ts';
 import { Grafts } from './grafts.ts';
 import { Helper, type Call, type Result } from './helper.ts';
+import type { GateHost } from './host.ts';
 import { rootKeeper } from './late-roots.ts';
-import { layOut, type Pin } from './layout.ts';
+import { isDraft, layOut, type Pin } from './layout.ts';
 import { Listings } from './listing.ts';
+import { deniedPaths, isDeniedByRule } from './project-denials.ts';
 import { WANTS_WRITE, type Answer } from './protocol.ts';
 import { Reads } from './reads.ts';
 import { Retries } from './retries.ts';
@@ -31,7 +34,7 @@ export interface Gate {
   /** Resolves once it is mounted. Rejects with the cause and the remedy. */
   ready: Promise<void>;
   /** Makes the plan's mounts, and answers for the box from then on. `roots` are to be bound at their own paths. */
-  serve(plan: Plan, host: BoxHost, bind?: Bind): Promise<{ roots: string[] }>;
+  serve(plan: Plan, host: GateHost, bind?: Bind): Promise<{ roots: string[] }>;
   close(): void;
 }
 
@@ -77,7 +80,11 @@ function viewOf(plan: Plan, authority: Authority): { view: View; roots: string[]
 
   const isAllPrivate = (target: string): boolean =>
     isQuiet(authority.peek({ kind: 'write', target })) && !grants.some(({ path }) => isWithin(path, target));
-  const layout = layOut(plan, roots, isAllPrivate);
+  const project = plan.project.target;
+  const found = plan.masks
+    .map(({ path }) => path)
+    .filter((path) => isWithin(path, project) && isDeniedByRule(authority, path));
+  const layout = layOut(plan, roots, isAllPrivate, { denied: deniedPaths(authority, project), found });
   for (const folder of [...usual, ...roots.flatMap(foldersAbove)]) {
     if (!layout.pins.has(folder)) layout.pins.set(folder, { type: 'd' });
   }
@@ -102,7 +109,7 @@ export function openGate(socket: Duplex): Gate {
   });
   ready.catch(() => undefined);
 
-  async function serve(plan: Plan, host: BoxHost, bind?: Bind): Promise<{ roots: string[] }> {
+  async function serve(plan: Plan, host: GateHost, bind?: Bind): Promise<{ roots: string[] }> {
     const notice = (text: string): void => host.notice(text);
     const { view, roots, granted } = viewOf(plan, host.authority);
     const git = gitGuardOf(plan, view, roots);
@@ -119,10 +126,22 @@ export function openGate(socket: Duplex): Gate {
       const defended = objects?.defend(call);
       if (defended) return defended;
       const answered = await writes.answer(call);
-      if (answered.grants) objects?.noteAllowed(call);
+      if (!answered.grants || !objects) return answered;
+      objects.noteAllowed(call);
+      const { path } = call.destination ?? call.place;
+      if (view.zone(path) === 'git') host.writesRepository?.(path);
       return answered;
     };
-    helper.onCall = (call) => look(reads, listings, call) ?? change(call);
+    const answer = (call: Call): Answer | Promise<Answer> => look(reads, listings, call) ?? change(call);
+    const standIns = host.staged && new GitStandIns(plan.project.target, helper, view, host.staged);
+    helper.onCall = (call) => (standIns?.mayStandIn(call.place.path) ? standIns.answer(call, answer) : answer(call));
+
+    const covers = new Covers(plan.project, helper, view, host.authority, { notice, settled: () => grafts.settled() });
+    view.onFound = () => {
+      grafts.policy.rulesChanged();
+      helper.send(['epoch']);
+      if (host.staged) covers.serve(host.staged.excludeFile);
+    };
 
     const addRoot = (root: string, covered: string[]): void => {
       const above = foldersAbove(root).map((folder): [string, Pin] => [folder, { type: 'd' }]);
@@ -133,22 +152,34 @@ export function openGate(socket: Duplex): Gate {
       bind?.(root);
     };
     const addRoots = rootKeeper(view, roots, notice, bind && addRoot);
+    let isStarted = false;
+    let hasMissedChange = false as boolean;
     const stopListening = host.authority.onChange(() => {
       view.rulesChanged();
       grafts.policy.rulesChanged();
       helper.send(['epoch']);
       grafts.review();
+      if (isStarted) covers.rulesChanged();
+      else hasMissedChange = true;
       addRoots();
     });
     socket.once('close', () => {
       stopListening();
       grafts.close();
+      covers.close();
     });
 
     helper.send(['pins', plan.home.target, ...pinFields(view.layout.pins)]);
+    if (isDraft(plan.project)) helper.send(['draft', plan.project.target]);
     const { error, fields } = await helper.command('steps', view.layout.steps.flat());
     if (error !== null)
       throw new VitrineError('failed', `Cannot show ${fields[0] ?? 'the project'} in the box (${error}).`);
+    // A graft that is made while a root is being bound does not reach the box.
+    if (view.layout.servesProject) await fastPath.project.graftAll(plan.project, view);
+    if (host.staged && view.deniedFound.size > 0) covers.serve(host.staged.excludeFile);
+    await covers.start();
+    isStarted = true;
+    if (hasMissedChange) covers.rulesChanged();
     return { roots };
   }
 

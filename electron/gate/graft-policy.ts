@@ -23,6 +23,8 @@ export type GraftOptions = ({ layer: 'real'; grant: Grant } | { layer: 'private'
    * or renamed, and a write to a read-only mount fails without the gate hearing of it.
    */
   lasting: boolean;
+  /** A part of the project. It is no way out, and a denial that comes later is enforced by a cover. */
+  isProject?: boolean;
   /** A folder at the top of the graft that the gate goes on serving. */
   submount?: string;
 };
@@ -69,8 +71,21 @@ export class GraftPolicy {
   #find(folder: Folder): GraftOptions | null {
     const { path } = folder;
     // The project's repository is never grafted: the gate must hear of every change to it.
-    if (this.#view.zone(path) !== undefined || this.#view.isPinned(path)) return null;
+    const zone = this.#view.zone(path);
+    if (zone === 'git' || zone === 'mount' || this.#view.isPinned(path)) return null;
+    if (zone === 'project') return this.#inProject(path);
     return folder.isPrivate ? this.#private(folder) : folder.isReal ? this.#real(path) : null;
+  }
+
+  #inProject(path: string): GraftOptions | null {
+    const view = this.#view;
+    const isOpen = (folder: string): boolean =>
+      view.zone(folder) === 'project' && !view.isPinned(folder) && !view.hasExceptions('write', folder);
+    const write = view.peek('write', path);
+    if (!view.layout.servesProject || write.effect !== 'allow' || write.sensitive || !isOpen(path)) return null;
+    const area = foldersAbove(path).findLast(isOpen) ?? path;
+    const lasting = !this.#madeByBox.has(area);
+    return { layer: 'real', grant: write.grant, writable: true, area, lasting, isProject: true };
   }
 
   #private({ path, isReal }: Folder): GraftOptions | null {
@@ -113,6 +128,7 @@ export class GraftPolicy {
       return decision.effect === 'allow' && !decision.sensitive && decision.grant.root !== undefined;
     };
     if (!isPlain('read') || !isPlain('write') || view.hasExceptions('read', folder)) return false;
+    if (view.hasPatterns('write', folder)) return false;
     const guarded = view.exceptions('write', folder);
     return guarded.length > 0 && guarded.every((path) => path.startsWith(`${targetOf(folder)}/${GIT}/`));
   }

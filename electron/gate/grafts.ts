@@ -28,7 +28,7 @@ function identityOf(path: string, { submount }: GraftOptions): string {
   }
 }
 
-const isWayOut = ({ layer, writable }: GraftOptions): boolean => layer === 'real' && writable;
+const isWayOut = ({ layer, writable, isProject }: GraftOptions): boolean => layer === 'real' && writable && !isProject;
 
 interface Graft {
   folder: Folder;
@@ -40,6 +40,7 @@ interface Graft {
   /** The last command for it. True if it is mounted afterwards. */
   mounted: Promise<boolean>;
   isMaking: boolean;
+  isLeaving?: boolean;
 }
 
 export class Grafts {
@@ -71,7 +72,7 @@ export class Grafts {
     const options = this.policy.at(folder);
     if (!options || this.#grafts.size >= MOST_GRAFTS) return false;
     const lasting = options.lasting && options.area === path;
-    const identity = lasting && options.layer === 'real' ? identityOf(path, options) : null;
+    const identity = lasting && options.layer === 'real' && !options.isProject ? identityOf(path, options) : null;
     const mounted = this.#helper
       .command('graft', [path, Number(options.writable), LAYERS.indexOf(options.layer), options.submount ?? ''])
       .then(({ error }) => {
@@ -89,7 +90,9 @@ export class Grafts {
   #remove(graft: Graft, force: boolean): Promise<boolean> {
     graft.mounted = graft.mounted.then(async (mounted) => {
       if (!mounted) return false;
+      graft.isLeaving = true;
       if (!(await this.#tryUngraft(graft))) {
+        graft.isLeaving = force;
         if (!force) return true;
         await this.#force(graft);
       }
@@ -122,7 +125,7 @@ export class Grafts {
   }
 
   #noteRemains({ folder, options }: Graft, isKept: boolean): void {
-    if (options.layer === 'private') return;
+    if (options.layer === 'private' || options.isProject) return;
     if (isKept && isWayOut(options)) this.#leftWritable = folder.path;
     const now = this.policy.at(folder);
     if (isKept && !now?.writable) {
@@ -155,6 +158,11 @@ export class Grafts {
   review(): void {
     for (const graft of this.#grafts.values()) {
       const { layer, writable, submount } = graft.options;
+      if (graft.options.isProject) {
+        // A program that kept a graft which was taken off by force would be out of reach of the covers.
+        if (!this.policy.at(graft.folder)) this.#track(this.#remove(graft, false));
+        continue;
+      }
       // Sealing it under a wider grant would shut out the programs that are working there.
       if (submount !== undefined && this.policy.isWritableAroundGit(graft.folder.path)) continue;
       const now = this.policy.at(graft.folder);
@@ -163,7 +171,10 @@ export class Grafts {
   }
 
   #revoke(graft: Graft): void {
-    const revoking = this.#remove(graft, true);
+    this.#track(this.#remove(graft, true));
+  }
+
+  #track(revoking: Promise<boolean>): void {
     this.#revoking.add(revoking);
     void revoking.then(() => this.#revoking.delete(revoking));
   }
@@ -182,6 +193,23 @@ export class Grafts {
     const beneath = [...this.#grafts.values()].filter((graft) => isWithin(graft.folder.path, folder));
     if (beneath.some(({ isMaking }) => isMaking)) return false;
     return !(await Promise.all(beneath.map((graft) => this.#remove(graft, false)))).includes(true);
+  }
+
+  /** The helper looks a folder up to mount or unmount it, so a lookup must never wait for a graft that is `changing`. */
+  stateOf(folder: string): 'none' | 'changing' | 'mounted' {
+    const graft = this.#grafts.get(folder);
+    return !graft ? 'none' : graft.isMaking || graft.isLeaving ? 'changing' : 'mounted';
+  }
+
+  /** Takes off the graft of a folder that the host has replaced. */
+  async drop(folder: string): Promise<void> {
+    const graft = this.#grafts.get(folder);
+    if (graft) await this.#remove(graft, true);
+  }
+
+  /** Resolves once the grafts that are now being made or taken off are. */
+  async settled(): Promise<void> {
+    await Promise.all([...this.#grafts.values()].map(({ mounted }) => mounted));
   }
 
   close(): void {

@@ -14,6 +14,8 @@ export interface Call extends Question {
   signal(): AbortSignal;
 }
 
+type Command = 'steps' | 'graft' | 'ungraft' | 'cover' | 'uncover' | 'served' | 'fix' | 'stage' | 'process' | 'paths';
+
 const CLOSED: Result = { error: 'EPIPE', fields: [] };
 
 /** The connection to one `vitrine-gate`. Any malformed frame ends it, and so the box. */
@@ -82,7 +84,7 @@ export class Helper {
     if (!this.#socket.destroyed) this.#socket.write(encodeFrame(fields));
   }
 
-  command(name: 'steps' | 'graft' | 'ungraft' | 'process', fields: Field[]): Promise<Result> {
+  command(name: Command, fields: Field[]): Promise<Result> {
     if (this.#socket.destroyed) return Promise.resolve(CLOSED);
     const id = ++this.#lastCommand;
     this.send([name, id, ...fields]);

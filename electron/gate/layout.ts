@@ -14,10 +14,20 @@ export interface Pin {
 
 type Step = [name: string, path: string, ...rest: Field[]];
 
-/** A mount hides the gate beneath it. The repository is served by the gate, even inside a mount. */
-export type Zone = 'mount' | 'git';
+/** A mount hides the gate beneath it. The gate serves a live box's repository, and any part of the project that it must. */
+export type Zone = 'mount' | 'git' | 'project';
 
-export interface Layout {
+/** What the rules deny inside the project when the box starts. */
+export interface ProjectDenials {
+  /** The paths that rules name, whether or not they exist. */
+  denied: string[];
+  /** The denied paths that exist, with those that patterns match. */
+  found: string[];
+}
+
+export interface Layout extends ProjectDenials {
+  /** The gate serves the project's top, and its folders are grafts. Otherwise the project is one mount. */
+  servesProject: boolean;
   pins: Map<string, Pin>;
   zones: Map<string, Zone>;
   steps: Step[];
@@ -28,6 +38,8 @@ function sourceFields(source: Source, writable: boolean): Field[] {
     source.kind === 'bind' ? [source.path, '', 0] : [source.upper, source.work, source.lower.length, ...source.lower];
   return [Number(writable), ...how];
 }
+
+export const isDraft = ({ source, target }: Mount): boolean => source.kind !== 'bind' || source.path !== target;
 
 /** The nearest mount or repository at or above `path`. */
 export function zoneOf(zones: Map<string, Zone>, path: string): Zone | undefined {
@@ -63,11 +75,11 @@ function stateSteps(folder: string, mounts: Mount[]): Step[] {
 }
 
 /** The folders above a mask become mount points too: moving one would leave the path free for the box to fill. */
-function maskSteps(masks: Mask[], mounts: Mount[], zones: Map<string, Zone>): Step[] {
+function maskSteps(masks: Mask[], mounts: Mount[], isMounted: (path: string) => boolean): Step[] {
   const steps = new Map<string, Step>();
   for (const { path, access } of masks) {
     const mount = mounts.findLast(({ target }) => isWithin(path, target));
-    if (!mount || zoneOf(zones, path) !== 'mount') continue;
+    if (!mount || !isMounted(path)) continue;
     steps.set(path, access === 'none' ? ['hide', path] : ['fix', path, 0]);
     const between = foldersAbove(path).filter((folder) => folder !== mount.target && isWithin(folder, mount.target));
     for (const folder of mount.access === 'write' ? between : []) {
@@ -77,10 +89,26 @@ function maskSteps(masks: Mask[], mounts: Mount[], zones: Map<string, Zone>): St
   return [...steps.values()].sort((a, b) => a[1].length - b[1].length);
 }
 
-export function layOut(plan: Plan, roots: string[], isAllPrivate: (path: string) => boolean): Layout {
+export function layOut(
+  plan: Plan,
+  roots: string[],
+  isAllPrivate: (path: string) => boolean,
+  denials: ProjectDenials,
+): Layout {
   const { git, project, home } = plan;
+  // No mount can stand on a name that is missing, and the host takes one off when it replaces the file.
+  const servesProject =
+    project.access === 'write' && denials.denied.some((path) => !git || !isWithin(path, git.commonDir));
+  const pointer = join(project.target, '.git');
+  const hasPointer = git !== null && git.gitDir !== pointer;
+  const pointerMount: Mount = {
+    source: { kind: 'bind', path: pointer },
+    target: pointer,
+    access: 'read',
+    isFolder: false,
+  };
   const isOurs = (path: string): boolean => roots.some((root) => isWithin(path, root));
-  const mounts = [...plan.mounts, project]
+  const mounts = [...plan.mounts, project, ...(servesProject && hasPointer ? [pointerMount] : [])]
     .filter(({ target }) => isOurs(target) && target !== git?.commonDir && target !== git?.gitDir)
     .sort((a, b) => a.target.length - b.target.length);
   const states = stateFolders(plan, mounts, isAllPrivate);
@@ -88,39 +116,45 @@ export function layOut(plan: Plan, roots: string[], isAllPrivate: (path: string)
   const zones = new Map<string, Zone>(
     [...states, ...mounts.map(({ target }) => target)].map((path) => [path, 'mount']),
   );
+  zones.set(project.target, 'project');
+  const isMounted = (path: string): boolean => {
+    const zone = zoneOf(zones, path);
+    return zone === 'mount' || (zone === 'project' && !servesProject);
+  };
   const pins = new Map<string, Pin>();
   const pin = (path: string, what: Pin): void => {
     for (const folder of foldersAbove(path)) pins.set(folder, { type: 'd' });
     if (!pins.has(path)) pins.set(path, what);
   };
-  const isBare = (path: string): boolean => zoneOf(zones, dirname(path)) === undefined;
+  const isBare = (path: string): boolean => !isMounted(dirname(path));
   for (const folder of [home.target, ...states]) pin(folder, { type: 'd' });
   for (const { target, isFolder } of mounts) if (isBare(target)) pin(target, { type: isFolder ? 'd' : 'f' });
   for (const { path, target } of plan.links) if (isOurs(path) && isBare(path)) pin(path, { type: 'l', link: target });
 
-  const mounted = mounts.map(({ target, source, access }): Step => [
-    'mount',
-    target,
-    ...sourceFields(source, access === 'write'),
-  ]);
-  const masks = [...plan.masks];
+  const mounted = mounts.flatMap((mount): Step[] => {
+    const { target, source, access } = mount;
+    if (mount !== project) return [['mount', target, ...sourceFields(source, access === 'write')]];
+    const draft = isDraft(project) ? [1, ...sourceFields(source, true)] : [0];
+    const real: Step[] = servesProject ? [] : [['real', target, Number(access === 'write')]];
+    return [['project', target, ...draft], ...real];
+  });
+  const masks = plan.masks.filter(({ path }) => !denials.found.includes(path));
   const kept: Step[] = [];
   if (git) {
     pin(git.commonDir, { type: 'd' });
     if (!isBare(git.commonDir)) {
       kept.push(['keep', git.commonDir]);
-      mounted.push(['uncover', git.commonDir]);
+      mounted.push(['return', git.commonDir]);
     }
     zones.set(git.commonDir, 'git');
-    const pointer = join(project.target, '.git');
-    if (git.gitDir !== pointer) masks.push({ path: pointer, isFolder: false, access: 'read' });
+    if (hasPointer && !servesProject) masks.push({ path: pointer, isFolder: false, access: 'read' });
   }
   const steps: Step[] = [
     ['home', home.target, ...sourceFields(home.source, true)],
     ...kept,
     ...states.flatMap((folder) => stateSteps(folder, mounts)),
     ...mounted.sort((a, b) => a[1].length - b[1].length),
-    ...maskSteps(masks, mounts, zones),
+    ...maskSteps(masks, mounts, isMounted),
   ];
-  return { pins, zones, steps };
+  return { ...denials, servesProject, pins, zones, steps };
 }

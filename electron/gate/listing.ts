@@ -51,7 +51,7 @@ export class Listings {
     if (await this.#fastPath.offer(call, this.#retries.arrive(call))) return RETRY;
     const isPinned = view.isPinned(path);
     const decision = view.peek('read', path);
-    if (view.zone(path) === 'git' && decision.effect === 'allow') return { layer, grants: [decision.grant] };
+    if (view.isEveryday(path) && decision.effect === 'allow') return { layer, grants: [decision.grant] };
     if (layer === 'private' && !merged && !isPinned) return { layer };
     if (call.place.real !== 'd' || isQuiet(decision)) return { inspect: true };
     // A program that has saved a file opens its folder as a plain file, to flush it.

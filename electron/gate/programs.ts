@@ -9,7 +9,7 @@ const MOST_ATTEMPTS = 100;
 
 export interface Program {
   process: number;
-  /** `path`: `chdir` or `access`. `two-paths`: `rename` or `link`. `running`: it has yet to start waiting. */
+  /** `path`: `chdir` or `access`. `two-paths`: `rename` or `link`. `rmdir`, `unlink`. `running`: it has yet to start waiting. */
   call: string;
   name: string;
   arguments: string[];

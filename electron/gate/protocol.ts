@@ -18,6 +18,10 @@ export type FileType = 'f' | 'd' | 'l' | 'o';
 /** What a layer has at a path: else `-` nothing, `x` not even its folder, `!` the person cannot look there. */
 export type Fact = FileType | '-' | 'x' | '!';
 
+/** Flags of `lookup`. The last two are about a folder that steps aside: see `Answer`. */
+export const LOOKUP_KNOWN = 1;
+export const LOOKUP_MAY_BE_BLOCKED = 2;
+export const LOOKUP_REPLACED = 4;
 /** Flags of `open`. */
 export const WANTS_WRITE = 1;
 /** Flags of `setattr`. */
@@ -25,6 +29,8 @@ export const CHANGES_MODE = 1;
 export const CHANGES_SIZE = 8;
 const ANSWER_READABLE = 1;
 const ANSWER_INSPECT = 2;
+const ANSWER_STEPS_ASIDE = 4;
+const ANSWER_GRAFTED = 8;
 
 export interface Place {
   /** Absolute, with no link before its last name. Bytes that are not UTF-8 are escaped as in `wire.ts`. */
@@ -39,7 +45,7 @@ export interface Question {
   operation: Operation;
   thread: number;
   /**
-   * `lookup`: 1 if the name was known. `list`: 1 if opened as a folder. `access`: the mask. `setattr`: what changes.
+   * `list`: 1 if opened as a folder. `access`: the mask. `setattr`: what changes.
    * `read`, `write`: the open file's layer.
    */
   flags: number;
@@ -62,6 +68,9 @@ export interface Answer {
   readable?: boolean;
   /** Ask again with the content. For an opened file: ask with each write. */
   inspect?: boolean;
+  /** A folder of the project: the helper reports each call that its graft could block, or that finds it replaced. */
+  stepsAside?: boolean;
+  grafted?: boolean;
   /** `list`: each is a type's letter followed by a name. */
   entries?: string[];
 }
@@ -145,7 +154,10 @@ export function answerFields(question: Question, given: Answer): Field[] {
     answer.error ? constants.errno[answer.error] : 0,
     LAYERS.indexOf(answer.layer ?? 'none'),
     LAYERS.indexOf(answer.destinationLayer ?? 'none'),
-    (answer.readable ? ANSWER_READABLE : 0) | (answer.inspect ? ANSWER_INSPECT : 0),
+    (answer.readable ? ANSWER_READABLE : 0) |
+      (answer.inspect ? ANSWER_INSPECT : 0) |
+      (answer.stepsAside ? ANSWER_STEPS_ASIDE : 0) |
+      (answer.grafted ? ANSWER_GRAFTED : 0),
     ...(answer.entries ?? []),
   ];
 }

@@ -5,7 +5,7 @@ import type { Consent } from './consent.ts';
 import type { FastPath } from './fast-path.ts';
 import type { Call } from './helper.ts';
 import { passesThrough } from './programs.ts';
-import { DENIED, LAYERS, MISSING, RETRY, targetOf, type Answer } from './protocol.ts';
+import { DENIED, LAYERS, LOOKUP_KNOWN, MISSING, RETRY, targetOf, type Answer } from './protocol.ts';
 import type { Retries } from './retries.ts';
 import type { Entry, View } from './view.ts';
 
@@ -24,8 +24,8 @@ export class Reads {
 
   #standingGrant({ type, path }: Entry): Grant | null {
     const request = { kind: 'read', target: targetOf(path) } as const;
-    // A folder's attributes and the project's own repository are not worth a line in the log.
-    const isEveryday = type === 'd' || this.#view.zone(path) === 'git';
+    // A folder's attributes and the project's own files are not worth a line in the log.
+    const isEveryday = type === 'd' || this.#view.isEveryday(path);
     return isEveryday ? this.#consent.unlogged(request) : this.#consent.routine(request);
   }
 
@@ -51,24 +51,30 @@ export class Reads {
 
   /** Never held for its own sake, and never a card: it tells only a name's type. */
   lookup(call: Call): Answer | Promise<Answer> {
-    const isKnown = call.flags === 1;
+    const isKnown = (call.flags & LOOKUP_KNOWN) !== 0;
     const entry = this.#view.isPinned(call.place.path) ? null : this.#view.locate(call.place);
     if (entry?.type === null) return call.place.real === '!' && entry.layer === 'real' ? DENIED : MISSING;
-    const found = (): Answer => (entry ? (this.#readable(entry) ?? { layer: entry.layer }) : {});
+    const isInProject = entry?.type === 'd' && this.#view.zone(entry.path) === 'project';
+    const found = (): Answer => ({
+      ...(entry && (this.#readable(entry) ?? { layer: entry.layer })),
+      ...(isInProject && this.#fastPath.project.describe(entry.path)),
+    });
     if (!isKnown) {
       const leaving = entry?.type === 'l' ? null : this.#leavesForGraft(call);
       return leaving?.then((leaves) => (leaves ? RETRY : found())) ?? found();
     }
     // An error for a known folder would detach the mounts beneath it, so this succeeds however the wait ends.
-    const waiting = !entry || entry.type === 'd' ? this.#retries.passFolder(call) : null;
+    const retrying = (): Promise<void> | null => (!entry || entry.type === 'd' ? this.#retries.passFolder(call) : null);
+    const waiting = isInProject ? this.#fastPath.project.pass(call).then(retrying) : retrying();
     return waiting ? waiting.then(found, found) : found();
   }
 
   stat(call: Call): Answer | Promise<Answer> {
     const entry = this.#view.locate(call.place);
     if (entry.type === null) return RETRY;
-    // Resolving any path looks at each folder and link on the way.
-    if (entry.type !== 'd' && entry.type !== 'l') return this.#read(call, entry);
+    // Resolving any path looks at each folder and link on the way, and `ls -l` at a hidden file of the project.
+    const isHidden = this.#view.zone(entry.path) === 'project' && this.#view.peek('read', entry.path).effect === 'deny';
+    if (entry.type !== 'd' && entry.type !== 'l' && !isHidden) return this.#read(call, entry);
     return this.#readable(entry) ?? {};
   }
 

@@ -25,6 +25,10 @@ export const isQuiet = (decision: Decision): boolean => decision.effect === 'den
 export class View {
   readonly home: string;
   readonly layout: Layout;
+  /** The denied paths that are known to exist in the project. Those that patterns match are found one by one. */
+  readonly deniedFound: Set<string>;
+  /** Called when `deniedFound` changes. */
+  onFound: () => void = () => undefined;
   readonly #authority: Authority;
   /** Listing them decides each one, so it is done once for each change of rules. */
   #granted: FileGrant[] | undefined;
@@ -34,6 +38,7 @@ export class View {
     this.#granted = granted;
     this.home = home;
     this.layout = layout;
+    this.deniedFound = new Set(layout.found);
     this.#authority = authority;
   }
 
@@ -53,8 +58,32 @@ export class View {
     return this.#authority.exceptionsBeneath(kind, targetOf(folder));
   }
 
+  hasPatterns(kind: Kind, folder: string): boolean {
+    return this.#authority.patternsBeneath(kind, targetOf(folder)).length > 0;
+  }
+
   hasExceptions(kind: Kind, folder: string): boolean {
-    return this.exceptions(kind, folder).length > 0;
+    if (this.exceptions(kind, folder).length > 0) return true;
+    // The project is searched and watched for matches. Anywhere else, a pattern may match something at any time.
+    if (this.zone(folder) !== 'project') return this.hasPatterns(kind, folder);
+    for (const path of this.deniedFound) if (path !== folder && isWithin(path, folder)) return true;
+    return false;
+  }
+
+  noteDenied(path: string): void {
+    if (this.deniedFound.has(path)) return;
+    this.deniedFound.add(path);
+    this.onFound();
+  }
+
+  forgetDenied(path: string): void {
+    if (this.deniedFound.delete(path)) this.onFound();
+  }
+
+  /** The project and its repository are used all day, and their rule says nothing new. */
+  isEveryday(path: string): boolean {
+    const zone = this.zone(path);
+    return zone === 'git' || zone === 'project';
   }
 
   zone(path: string): Zone | undefined {
@@ -108,7 +137,8 @@ export class View {
     // A mount that came loose must not uncover the real folder: a draft's box would then write to the project.
     if (zone === 'mount') return entry('none', null);
     const real = typeOf(place.real);
-    if (zone === 'git') return typeOf(place.staged) === 'f' ? entry('staged', 'f') : entry('real', real);
+    if (zone === 'git' && place.staged === 'f' && path.endsWith('.lock')) return entry('staged', 'f');
+    if (zone !== undefined) return entry('real', real);
 
     const shows = real !== null && (!isQuiet(this.peek('read', path)) || (real === 'd' && this.leadsOn(path)));
     const own = typeOf(place.private);

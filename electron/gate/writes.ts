@@ -82,6 +82,7 @@ export class Writes {
     const grants = await this.#obtain(call, needs);
     if (!grants) return DENIED;
     if (operation === 'mkdir' && answer.layer === 'real') this.#fastPath.noteMade(place.path);
-    return { ...answer, grants };
+    const isFolderOfProject = operation === 'mkdir' && this.#effects.isInProject(place.path);
+    return { ...answer, grants, ...(isFolderOfProject && this.#fastPath.project.describe(place.path)) };
   }
 }

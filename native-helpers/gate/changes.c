@@ -27,7 +27,7 @@ static int finish_make(struct question *question, const struct answer *answer) {
   int result = S_ISDIR(mode)   ? mkdirat(parent, name, mode & 01777)
                : S_ISLNK(mode) ? symlinkat(question->data, parent, name)
                                : mknodat(parent, name, mode & (S_IFMT | 0777), 0);
-  return result < 0 ? errno : reply_entry(question, &question->first, answer->layer, answer->flags & ANSWER_READABLE);
+  return result < 0 ? errno : reply_entry(question, &question->first, answer->layer, answer->flags);
 }
 
 static void make(fuse_req_t request, const char *operation, fuse_ino_t parent, const char *name, mode_t mode,
@@ -83,7 +83,7 @@ static int finish_link(struct question *question, const struct answer *answer) {
   scoped_fd to = parent_of(question, &question->second, answer->second_layer, true);
   if (to < 0 || linkat(from, last_name(question->first.path), to, last_name(question->second.path), 0) < 0)
     return errno;
-  return reply_entry(question, &question->second, answer->second_layer, answer->flags & ANSWER_READABLE);
+  return reply_entry(question, &question->second, answer->second_layer, answer->flags);
 }
 
 static void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char *name) {

@@ -37,7 +37,7 @@ struct fuse_entry_param entry_of(struct node *node, const struct stat *real) {
   node->lookups++;
   return (struct fuse_entry_param){.ino = (uintptr_t)node,
                                    .attr = shown_attributes(node, real),
-                                   .entry_timeout = is_lasting(node) ? LONG_LIFETIME_SECONDS : 0};
+                                   .entry_timeout = is_lasting(node) && !node->steps_aside ? LONG_LIFETIME_SECONDS : 0};
 }
 
 struct node *node_for(struct gate *gate, const struct place *place, enum layer layer, const struct stat *status) {
@@ -52,13 +52,16 @@ struct node *node_for(struct gate *gate, const struct place *place, enum layer l
   return node;
 }
 
-int reply_entry(struct question *question, const struct place *place, enum layer layer, bool readable) {
+int reply_entry(struct question *question, const struct place *place, enum layer layer, int flags) {
+  bool readable = flags & ANSWER_READABLE;
   struct gate *gate = question->gate;
   struct stat status;
   if (layer_stat(&gate->layers, layer, place->path, &status) < 0)
     return errno;
   struct node *node = node_for(gate, place, layer, &status);
   node->readable = readable ? gate->epoch : 0;
+  node->steps_aside = flags & ANSWER_STEPS_ASIDE;
+  node->grafted = flags & ANSWER_GRAFTED ? gate->graft_epoch : 0;
   // A placeholder's size would cut short a file that is open.
   struct fuse_entry_param entry = entry_of(node, readable || node->handles ? &status : NULL);
   if (fuse_reply_entry(question->request, &entry) != 0)

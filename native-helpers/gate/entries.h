@@ -12,5 +12,5 @@ struct fuse_entry_param entry_of(struct node *node, const struct stat *real);
 /** The node for a place that names a file with `status`: the known one if that is still the same file. */
 struct node *node_for(struct gate *gate, const struct place *place, enum layer layer, const struct stat *status);
 
-/** Replies with what is now at `place`. Returns an errno, or 0 once it has replied. */
-int reply_entry(struct question *question, const struct place *place, enum layer layer, bool readable);
+/** Replies with what is now at `place`. `flags` are the answer's. Returns an errno, or 0 once it has replied. */
+int reply_entry(struct question *question, const struct place *place, enum layer layer, int flags);

@@ -16,6 +16,8 @@ struct gate {
   long last_question;
   /** Rises when the rules change. What the broker allowed in an earlier epoch is asked again. */
   unsigned long epoch;
+  /** Rises when a graft may have gone. */
+  unsigned long graft_epoch;
   /** The memory that open folders' listings take. */
   size_t listed_bytes;
 };

@@ -9,6 +9,7 @@
 
 #include "common/mounts.h"
 #include "common/scoped.h"
+#include "gate/covers.h"
 #include "gate/message.h"
 #include "gate/process.h"
 #include "gate/submount.h"
@@ -48,6 +49,11 @@ static int open_parent(struct grafter *grafter, const char *path) {
   pthread_mutex_lock(&grafter->lock);
   int start = grafter->trees->gate;
   size_t skipped = 0;
+  const char *project = grafter->trees->project_path;
+  if (project && is_within(path, project) && strcmp(path, project) != 0) {
+    start = grafter->trees->project;
+    skipped = strlen(project);
+  }
   for (const struct graft *graft = grafter->grafts; graft; graft = graft->next) {
     size_t length = strlen(graft->path);
     if (length <= skipped || strncmp(path, graft->path, length) != 0 || path[length] != '/')
@@ -71,6 +77,9 @@ static int mount_graft(struct grafter *grafter, struct graft *graft, bool writab
 }
 
 static int add_graft(struct grafter *grafter, const char *path, enum layer layer, bool writable, const char *submount) {
+  // A program that is in the gate's folder goes on opening files there, whose locks the graft would not share.
+  if (writable && is_entered_through(grafter->trees->gate, path))
+    return EBUSY;
   scoped_fd source = layer_open(&grafter->trees->layers, layer, path, O_PATH | O_DIRECTORY);
   if (source < 0)
     return errno;
@@ -111,12 +120,6 @@ static int unmount(const struct graft *graft, bool force) {
   return fstat(graft->source, &status) == 0 && status.st_nlink == 0 ? 0 : ETXTBSY;
 }
 
-static bool is_mount_root(int folder) {
-  struct statx status;
-  return statx(folder, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) < 0 ||
-         status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
-}
-
 static int seal(const struct graft *graft, bool force) {
   if (!force)
     return EBUSY;
@@ -151,11 +154,22 @@ static int run_command(struct grafter *grafter, const char *name, struct frame *
   if (strcmp(name, "steps") == 0)
     return run_steps(grafter->trees, frame, path);
   *path = frame_text(frame);
+  int gate = grafter->trees->gate;
+  if (strcmp(name, "served") == 0)
+    return check_served(gate, *path);
+  if (strcmp(name, "uncover") == 0)
+    return uncover(gate, *path);
+  if (strcmp(name, "fix") == 0)
+    return fix_in_place(gate, *path);
   bool flag = frame_number(frame, 1);
   if (frame->broken || **path != '/')
     return EPROTO;
   if (strcmp(name, "ungraft") == 0)
     return remove_graft(grafter, *path, flag);
+  if (strcmp(name, "cover") == 0) {
+    scoped_fd parent = open_parent(grafter, *path);
+    return cover(gate, *path, parent, flag);
+  }
   enum layer layer = (enum layer)frame_number(frame, LAYER_PRIVATE);
   const char *submount = frame_text(frame);
   return frame->broken ? EPROTO : add_graft(grafter, *path, layer, flag, submount);
@@ -170,6 +184,9 @@ static void *run_job(void *argument) {
   if (strcmp(name, "process") == 0) {
     begin_done(&result, id, 0);
     describe_process(&result, (pid_t)frame_number(&job->frame, INT_MAX));
+  } else if (strcmp(name, "paths") == 0) {
+    begin_done(&result, id, 0);
+    describe_paths(&result, (pid_t)frame_number(&job->frame, INT_MAX));
   } else {
     const char *path = "";
     begin_done(&result, id, run_command(grafter, name, &job->frame, &path));
@@ -190,7 +207,7 @@ void run_grafter(struct trees *trees, int commands) {
     *job = (struct job){.grafter = &grafter, .frame = frame};
     // A graft waits for its folder's lock, and a process's arguments for its memory's. A held call may have either, and
     // a revocation must not queue behind it.
-    bool may_wait = strcmp(frame.bytes, "graft") == 0 || strcmp(frame.bytes, "process") == 0;
+    bool may_wait = strcmp(frame.bytes, "steps") != 0 && strcmp(frame.bytes, "ungraft") != 0;
     pthread_t thread;
     if (may_wait && pthread_create(&thread, NULL, run_job, job) == 0) {
       pthread_detach(thread);

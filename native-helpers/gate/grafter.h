@@ -10,10 +10,14 @@ struct trees {
   int gate;
   /** A small tmpfs that lies under the gate, out of any box's reach. */
   int vault;
+  /** The gate's own folder for the project, which the project's mount may cover. */
+  int project;
+  char *project_path;
 };
 
 /** Names in the vault. */
 #define VAULT_HOME "home"
+#define VAULT_PROJECT "project"
 #define VAULT_STAGED "staged"
 #define VAULT_EMPTY_FOLDER "folder"
 #define VAULT_EMPTY_FILE "file"

@@ -28,20 +28,31 @@ int open_beneath(int folder, const char *path, int flags) {
   return next < 0 ? -1 : open_beneath(next, cut, flags);
 }
 
+bool is_within(const char *path, const char *folder) {
+  size_t length = strlen(folder);
+  return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
 /** The part of `path` beneath the layer's root, or NULL. */
-static const char *inside(const struct layers *layers, enum layer layer, const char *path) {
+static const char *inside(const struct layers *layers, enum layer layer, const char *path, int *root) {
   errno = ENOENT;
-  if (layer == LAYER_NONE || layers->roots[layer] < 0)
+  if (layer == LAYER_NONE)
     return NULL;
+  bool in_project = layer == LAYER_REAL && layers->project && is_within(path, layers->project);
+  *root = in_project ? layers->project_root : layers->roots[layer];
+  if (*root < 0)
+    return NULL;
+  if (in_project)
+    return path + strlen(layers->project);
   if (layer != LAYER_PRIVATE)
     return path;
-  size_t length = strlen(layers->home);
-  return strncmp(path, layers->home, length) == 0 && (path[length] == '/' || !path[length]) ? path + length : NULL;
+  return is_within(path, layers->home) ? path + strlen(layers->home) : NULL;
 }
 
 int layer_open(const struct layers *layers, enum layer layer, const char *path, int flags) {
-  const char *rest = inside(layers, layer, path);
-  return rest ? open_beneath(layers->roots[layer], rest, flags | O_NOFOLLOW) : -1;
+  int root = -1;
+  const char *rest = inside(layers, layer, path, &root);
+  return rest ? open_beneath(root, rest, flags | O_NOFOLLOW) : -1;
 }
 
 int layer_stat(const struct layers *layers, enum layer layer, const char *path, struct stat *status) {
@@ -50,11 +61,12 @@ int layer_stat(const struct layers *layers, enum layer layer, const char *path, 
 }
 
 int layer_parent(const struct layers *layers, enum layer layer, const char *path, bool make) {
-  const char *rest = inside(layers, layer, path);
+  int root = -1;
+  const char *rest = inside(layers, layer, path, &root);
   if (!rest || !*rest)
     return -1;
   scoped_memory char *folder = must(strndup(path, (size_t)(last_name(path) - 1 - path)));
-  int fd = open_beneath(layers->roots[layer], folder + (rest - path), O_PATH | O_DIRECTORY);
+  int fd = open_beneath(root, folder + (rest - path), O_PATH | O_DIRECTORY);
   if (fd >= 0 || errno != ENOENT || !make || layer == LAYER_REAL)
     return fd;
   scoped_fd above = layer_parent(layers, layer, folder, true);
@@ -70,7 +82,8 @@ mode_t letter_type(char letter) {
 }
 
 char layer_fact(const struct layers *layers, enum layer layer, const char *path) {
-  const char *rest = inside(layers, layer, path);
+  int root = -1;
+  const char *rest = inside(layers, layer, path, &root);
   if (rest && !*rest)
     return 'd';
   scoped_fd parent = layer_parent(layers, layer, path, false);
@@ -80,6 +93,20 @@ char layer_fact(const struct layers *layers, enum layer layer, const char *path)
   if (fstatat(parent, last_name(path), &status, AT_SYMLINK_NOFOLLOW) == 0)
     return type_letter(status.st_mode);
   return errno == EACCES ? '!' : '-';
+}
+
+bool is_same_disk(int folder, const char *name, int other) {
+  struct statx a;
+  struct statx b;
+  return statx(folder, name, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &a) == 0 &&
+         statx(other, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &b) == 0 && a.stx_dev_major == b.stx_dev_major &&
+         a.stx_dev_minor == b.stx_dev_minor;
+}
+
+bool is_mount_root(int folder) {
+  struct statx status;
+  return statx(folder, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) < 0 ||
+         status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
 const char *last_name(const char *path) {

@@ -20,6 +20,9 @@ struct layers {
   int roots[LAYER_NONE];
   /** Where the private layer's root appears. */
   char *home;
+  /** The project's path, and its files. A draft's are not the ones that the host has there. */
+  char *project;
+  int project_root;
 };
 
 /** Opens a path of any length beneath `folder`. An empty one is `folder` itself. */
@@ -35,6 +38,12 @@ char type_letter(mode_t mode);
 mode_t letter_type(char letter);
 /** A type's letter, or `-` missing, `x` its folder is missing too, `!` the person cannot look there. */
 char layer_fact(const struct layers *layers, enum layer layer, const char *path);
+
+/** Whether `name` in `folder`, or else `folder` itself, is on the same file system as `other`. It asks the gate
+ * nothing. */
+bool is_same_disk(int folder, const char *name, int other);
+bool is_mount_root(int folder);
+bool is_within(const char *path, const char *folder);
 
 const char *last_name(const char *path);
 

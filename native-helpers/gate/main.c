@@ -23,6 +23,8 @@ struct server {
   struct fuse_session *session;
   int vault;
   int grafter;
+  /** The project's path, where it is a draft. */
+  char *draft;
 };
 
 static int check(int result, const char *what) {
@@ -36,6 +38,7 @@ static int make_vault(const char *mountpoint) {
   check(mount("tmpfs", mountpoint, "tmpfs", MS_NOSUID | MS_NODEV, "size=8m,nr_inodes=4096,mode=700"), "tmpfs");
   int vault = check(open(mountpoint, O_PATH | O_CLOEXEC), "tmpfs");
   check(mkdirat(vault, VAULT_HOME, 0700), "tmpfs");
+  check(mkdirat(vault, VAULT_PROJECT, 0700), "tmpfs");
   check(mkdirat(vault, VAULT_STAGED, 0700), "tmpfs");
   check(mkdirat(vault, VAULT_EMPTY_FOLDER, 0), "tmpfs");
   check(mknodat(vault, VAULT_EMPTY_FILE, S_IFREG, 0), "tmpfs");
@@ -103,9 +106,27 @@ static void take_pins(struct gate *gate, struct frame *frame) {
   }
 }
 
+/** Makes a file in memory that the broker can show in place of the real one. Its date says nothing, and never changes.
+ */
+static int stage_file(const struct layers *layers, struct frame *frame) {
+  const char *path = frame_text(frame);
+  mode_t mode = (mode_t)frame_number(frame, 0777);
+  const char *hex = frame_text(frame);
+  size_t size = strlen(hex) / 2;
+  scoped_memory char *bytes = must(malloc(size + 1));
+  for (size_t i = 0; i < size; i++)
+    bytes[i] = (char)strtol((char[]){hex[2 * i], hex[(2 * i) + 1], '\0'}, NULL, 16);
+  scoped_fd parent = layer_parent(layers, LAYER_STAGED, path, true);
+  unlinkat(parent, last_name(path), 0);
+  scoped_fd file = openat(parent, last_name(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  struct timespec long_ago[] = {{.tv_sec = 1}, {.tv_sec = 1}};
+  return file >= 0 && write_all(file, bytes, size) && futimens(file, long_ago) == 0 ? 0 : errno;
+}
+
 static bool pass_graft(struct server *server, struct frame *frame) {
   long id = frame_number(frame, LONG_MAX);
-  if (!nodes_in_use(&server->gate.nodes, frame_text(frame)))
+  const char *folder = frame_text(frame);
+  if (!frame_number(frame, 1) || !nodes_in_use(&server->gate.nodes, folder))
     return frame_write(server->grafter, frame);
   send_done(server->gate.broker, id, EBUSY, "");
   return true;
@@ -114,14 +135,26 @@ static bool pass_graft(struct server *server, struct frame *frame) {
 static bool obey(struct server *server, struct frame *frame) {
   struct gate *gate = &server->gate;
   const char *command = frame_text(frame);
-  if (strcmp(command, "steps") == 0 || strcmp(command, "ungraft") == 0 || strcmp(command, "process") == 0)
-    return frame_write(server->grafter, frame);
+  if (strcmp(command, "ungraft") == 0)
+    gate->graft_epoch++;
+  static const char *const GRAFTER_COMMANDS[] = {"steps", "ungraft", "process", "paths",
+                                                 "cover", "uncover", "served",  "fix"};
+  for (size_t i = 0; i < COUNT(GRAFTER_COMMANDS); i++) {
+    if (strcmp(command, GRAFTER_COMMANDS[i]) == 0)
+      return frame_write(server->grafter, frame);
+  }
   if (strcmp(command, "graft") == 0)
     return pass_graft(server, frame);
   if (strcmp(command, "answer") == 0) {
     questions_answer(gate, frame);
   } else if (strcmp(command, "epoch") == 0) {
     gate->epoch++;
+  } else if (strcmp(command, "stage") == 0) {
+    long id = frame_number(frame, LONG_MAX);
+    send_done(gate->broker, id, stage_file(&gate->layers, frame), "");
+  } else if (strcmp(command, "draft") == 0) {
+    free(server->draft);
+    server->draft = must(strdup(frame_text(frame)));
   } else if (strcmp(command, "pins") == 0) {
     take_pins(gate, frame);
   } else {
@@ -135,6 +168,8 @@ static bool pass_result(struct server *server, struct frame *frame) {
   // The first result is that of the plan's mounts, the private home among them.
   if (layers->home && layers->roots[LAYER_PRIVATE] < 0) {
     layers->roots[LAYER_PRIVATE] = open_beneath(server->vault, VAULT_HOME, O_PATH);
+    layers->project = server->draft;
+    layers->project_root = open_beneath(server->vault, VAULT_PROJECT, O_PATH);
   }
   return frame_write(server->gate.broker, frame);
 }
@@ -188,7 +223,8 @@ int main(int count, char **arguments) {
   int device = mount_gate(arguments[1]);
   trees.gate = check(open(arguments[1], O_PATH | O_CLOEXEC), "mount");
 
-  struct server server = {.gate = {.layers = trees.layers, .broker = BROKER_FD, .epoch = 1}, .vault = trees.vault};
+  struct server server = {.gate = {.layers = trees.layers, .broker = BROKER_FD, .epoch = 1, .graft_epoch = 1},
+                          .vault = trees.vault};
   server.grafter = start_grafter(&trees, device);
   drop_capabilities();
   nodes_init(&server.gate.nodes);

@@ -5,9 +5,15 @@
 
 #include "common/scoped.h"
 #include "gate/entries.h"
+#include "gate/walkers.h"
 
 /** Reading a file asks for its size several times. Opening it looks it up, which ends this early. */
 #define OPEN_ATTRIBUTES_SECONDS 0.002
+/** The kernel rounds this up to its next tick. */
+#define ONE_TICK_SECONDS 1e-6
+
+/** Mirrored in electron/gate/protocol.ts. */
+enum { LOOKUP_KNOWN = 1, LOOKUP_MAY_BE_BLOCKED = 2, LOOKUP_REPLACED = 4 };
 
 /**
  * An error for a known folder makes the kernel detach the grafts beneath it, and whoever has one open then keeps it
@@ -23,7 +29,7 @@ static bool is_out_of_reach(const struct gate *gate, const struct node *known, c
 static int finish_lookup(struct question *question, const struct answer *answer) {
   struct node *known = node_find(&question->gate->nodes, question->first.node, last_name(question->first.path));
   if (!known || !(known->pinned || is_out_of_reach(question->gate, known, question->first.path))) {
-    return reply_entry(question, &question->first, answer->layer, answer->flags & ANSWER_READABLE);
+    return reply_entry(question, &question->first, answer->layer, answer->flags);
   }
   struct fuse_entry_param entry = entry_of(known, NULL);
   fuse_reply_entry(question->request, &entry);
@@ -45,12 +51,28 @@ static bool is_nowhere(const struct gate *gate, const char *path) {
   return true;
 }
 
+/** Lets a path pass a graft in the project, and says whether it has. Otherwise the broker is to be asked. */
+static bool passes_graft(struct question *question, struct node *known) {
+  struct passage passage = note_passage(fuse_req_ctx(question->request)->pid);
+  question->flags |= passage.may_be_blocked ? LOOKUP_MAY_BE_BLOCKED : 0;
+  question->flags |= is_unchanged(question->gate, known, question->first.path) ? 0 : LOOKUP_REPLACED;
+  if (question->flags != LOOKUP_KNOWN || known->grafted != question->gate->graft_epoch)
+    return false;
+  struct fuse_entry_param entry = entry_of(known, NULL);
+  entry.entry_timeout = passage.is_searching ? ONE_TICK_SECONDS : 0;
+  fuse_reply_entry(question->request, &entry);
+  question_end(question, 0);
+  return true;
+}
+
 /** The broker hears of every second look at a folder: that is a call's retry, which it can hold with no lock taken. */
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name) {
   struct question *question = question_new(request, "lookup", finish_lookup, parent, name);
   struct gate *gate = question->gate;
-  const struct node *known = node_find(&gate->nodes, question->first.node, name);
-  question->flags = known != NULL;
+  struct node *known = node_find(&gate->nodes, question->first.node, name);
+  question->flags = known ? LOOKUP_KNOWN : 0;
+  if (known && known->steps_aside && passes_graft(question, known))
+    return;
   bool first_look_at_pin = known && known->pinned && known->lookups == 0;
   if (first_look_at_pin || is_out_of_reach(gate, known, question->first.path) ||
       (known && !S_ISDIR(known->type) && known->readable == gate->epoch &&

@@ -115,9 +115,8 @@ char *node_path(const struct node *node, const char *name) {
 bool nodes_in_use(const struct nodes *nodes, const char *folder) {
   size_t length = strlen(folder);
   for (const struct node *node = nodes->root->next; node != nodes->root; node = node->next) {
-    if (node->gone || node->layer != LAYER_PRIVATE)
-      continue;
-    if (!node->handles && !S_ISSOCK(node->type) && !S_ISFIFO(node->type))
+    bool is_own_channel = node->layer == LAYER_PRIVATE && (S_ISSOCK(node->type) || S_ISFIFO(node->type));
+    if (node->gone || !(node->handles || is_own_channel))
       continue;
     scoped_memory char *path = node_path(node, NULL);
     if (strncmp(path, folder, length) == 0 && path[length] == '/')

@@ -36,6 +36,10 @@ struct node {
   bool pinned;
   /** A pinned link's text. */
   char *link;
+  /** A folder of the project, whose graft must step aside when it is in the way. See walkers.h. */
+  bool steps_aside;
+  /** The gate's `graft_epoch` when the broker last said that it is grafted. */
+  unsigned long grafted;
   /** Its name was removed, or now means another file. */
   bool gone;
 };
@@ -56,5 +60,8 @@ void node_forget(struct nodes *nodes, struct node *node, uint64_t lookups);
 void nodes_pin(struct nodes *nodes, const char *path, mode_t type, const char *link);
 /** The path of `node`, or of `name` in it. The caller frees it. */
 char *node_path(const struct node *node, const char *name);
-/** Whether a graft on `folder` would cut its users off from a private file or socket that is open through the gate. */
+/**
+ * Whether a file or socket beneath `folder` is open through the gate. The kernel takes the same file in a graft for
+ * another, with locks and shared pages of its own, so a folder in that state must not be grafted for writing.
+ */
 bool nodes_in_use(const struct nodes *nodes, const char *folder);

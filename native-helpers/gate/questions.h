@@ -11,6 +11,9 @@ enum {
   ANSWER_READABLE = 1,
   /** Ask again with the content. For an opened file: ask with each write. */
   ANSWER_INSPECT = 2,
+  /** A folder's `steps_aside`, and whether it is grafted now. */
+  ANSWER_STEPS_ASIDE = 4,
+  ANSWER_GRAFTED = 8,
 };
 
 struct answer {

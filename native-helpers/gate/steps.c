@@ -42,6 +42,28 @@ static int step_home(struct run *run) {
   return trees->layers.roots[LAYER_PRIVATE] = open_beneath(trees->vault, VAULT_HOME, O_PATH);
 }
 
+/** Lets the gate serve the project's files. With a source, those are a draft's. */
+static int step_project(struct run *run) {
+  struct trees *trees = run->trees;
+  if (frame_number(run->fields, 1)) {
+    scoped_fd target = open_beneath(trees->vault, VAULT_PROJECT, O_PATH);
+    if (mount_source(run->fields, target) < 0)
+      return -1;
+    trees->layers.project = must(strdup(run->path));
+    trees->layers.project_root = open_beneath(trees->vault, VAULT_PROJECT, O_PATH);
+  }
+  trees->project_path = must(strdup(run->path));
+  return trees->project = open_target(run);
+}
+
+/** Mounts the person's files, or the draft's, on the gate. */
+static int step_real(struct run *run) {
+  bool writable = frame_number(run->fields, 1);
+  scoped_fd source = layer_open(&run->trees->layers, LAYER_REAL, run->path, O_PATH);
+  scoped_fd target = source < 0 ? -1 : open_target(run);
+  return target < 0 ? -1 : bind_onto(source, target, writable);
+}
+
 static int step_mount(struct run *run) {
   scoped_fd target = open_target(run);
   return mount_source(run->fields, target);
@@ -76,8 +98,8 @@ static int step_keep(struct run *run) {
   return run->kept = open_target(run);
 }
 
-/** The copy stays a peer of the gate's mount, so later grafts reach it. */
-static int step_uncover(struct run *run) {
+/** Puts the folder that was kept back on top. */
+static int step_return(struct run *run) {
   scoped_fd tree = (int)syscall(SYS_open_tree, run->kept, "", OPEN_TREE_CLONE | O_CLOEXEC | AT_EMPTY_PATH);
   scoped_fd target = tree < 0 ? -1 : open_target(run);
   if (target < 0)
@@ -108,8 +130,9 @@ static const struct {
   const char *name;
   int (*run)(struct run *run);
 } STEPS[] = {
-    {"home", step_home}, {"mount", step_mount},     {"make", step_make}, {"private", step_private},
-    {"keep", step_keep}, {"uncover", step_uncover}, {"fix", step_fix},   {"hide", step_hide},
+    {"home", step_home},       {"mount", step_mount}, {"make", step_make}, {"private", step_private},
+    {"project", step_project}, {"real", step_real},   {"keep", step_keep}, {"return", step_return},
+    {"fix", step_fix},         {"hide", step_hide},
 };
 
 int run_steps(struct trees *trees, struct frame *steps, const char **failed) {

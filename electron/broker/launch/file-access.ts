@@ -2,10 +2,15 @@ import { lstatSync, type Stats } from 'node:fs';
 import type { FixedAccess, Mask, Mount } from '../../backends/plan.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { Request } from '../../contract/requests.ts';
+import { layersOf } from '../../gate/layers.ts';
 import type { FileGrant } from '../../policy/decision.ts';
 import { isNeverGranted } from '../../policy/system-folders.ts';
+import { DeniedFinder } from '../../system/files/find-denied.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import type { BoxRules } from '../../rules/box-rules.ts';
+
+/** Each is a mount, and slows the start of every box. */
+const MOST_MATCHES = 2000;
 
 /** Only files and folders, by their real paths: a socket or a device is never mounted. */
 function plainStats(path: string): Stats | null {
@@ -35,6 +40,27 @@ function maskAt(path: string, access: Mask['access']): Mask[] {
   }
 }
 
+/** A mask for each file or folder in a mount that a denial's pattern matches. Without a pattern, nothing is searched. */
+function patternMasks({ source, target, access }: Mount, policy: BoxRules): Mask[] {
+  const patterns = policy.patternsBeneath(access, target);
+  const masks = new Map<string, Mask>();
+  for (const layer of patterns.length === 0 ? [] : layersOf(source)) {
+    const search = new DeniedFinder(patterns, layer, target).search(target, ({ path, isFolder }) => {
+      const isAllowed = (kind: 'read' | 'write'): boolean =>
+        policy.decide({ kind, target: path.toWellFormed() }, null).effect === 'allow';
+      masks.set(path, { path, isFolder, access: isAllowed('read') && !isAllowed('write') ? 'read' : 'none' });
+    });
+    while (!search.next().done) {
+      if (masks.size <= MOST_MATCHES) continue;
+      throw new VitrineError(
+        'limit',
+        `The patterns in your denials match more than ${String(MOST_MATCHES)} paths in ${target}. Deny the folders that hold them instead.`,
+      );
+    }
+  }
+  return [...masks.values()];
+}
+
 /** What the mounts must not open. `writable` are folders where a write reaches no real file. */
 export function masksFor(mounts: Mount[], policy: BoxRules, writable: string[] = []): Mask[] {
   const folders = mounts.filter((mount) => mount.isFolder);
@@ -44,6 +70,7 @@ export function masksFor(mounts: Mount[], policy: BoxRules, writable: string[] =
     .filter((path) => !hidden.has(path) && !writable.some((folder) => isWithin(path, folder)));
   const masks = [
     ...[...hidden].flatMap((path) => maskAt(path, 'none')),
+    ...folders.flatMap((mount) => patternMasks(mount, policy)),
     ...[...new Set(readOnly)].flatMap((path) => maskAt(path, 'read')),
   ].sort((a, b) => a.path.length - b.path.length);
   const hiddenFolders = masks.filter((mask) => mask.isFolder && mask.access === 'none');
