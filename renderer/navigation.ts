@@ -11,14 +11,20 @@ export type View =
   | { page: 'settings'; section?: SettingsSection }
   | { page: 'wall' | 'rules' | 'insights' };
 
+interface Navigation {
+  view: View;
+  /** The box that was last in view, which a box's shortcuts lead back to. */
+  lastBox?: string;
+}
+
 /** Survives a reload, so the person comes back to what they were looking at. */
-export const useNavigation = create<{ view: View }>()(
-  persist((): { view: View } => ({ view: { page: 'new' } }), {
+export const useNavigation = create<Navigation>()(
+  persist((): Navigation => ({ view: { page: 'new' } }), {
     name: 'view',
     storage: createJSONStorage(() => sessionStorage),
   }),
 );
 
 export function navigate(view: View): void {
-  useNavigation.setState({ view });
+  useNavigation.setState(view.page === 'box' ? { view, lastBox: view.box } : { view });
 }

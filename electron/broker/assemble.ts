@@ -9,22 +9,26 @@ import type { Store } from '../store/store.ts';
 import { version } from '../system/installation.ts';
 import type { Places } from '../system/places.ts';
 import { Workspaces } from '../workspace/workspaces.ts';
-import { BoxAuthority, coveringMarks } from './asking/authority.ts';
+import { BoxAuthority } from './asking/authority.ts';
 import type { OpenUrl } from './asking/browser.ts';
 import { Marks } from './asking/marks.ts';
 import { Prompts } from './asking/prompts.ts';
 import { BoxChanges } from './boxes/box-changes.ts';
-import { BoxRecord, newBox } from './boxes/box-record.ts';
+import type { BoxRecord } from './boxes/box-record.ts';
 import { Boxes } from './boxes/boxes.ts';
 import { Forks } from './boxes/forks.ts';
 import { LiveBox } from './boxes/live-box.ts';
 import { endLostBoxes } from './boxes/lost-boxes.ts';
+import { Resumer } from './boxes/resumer.ts';
+import { Worktrees } from './boxes/worktrees.ts';
 import type { Caller, Handlers } from './caller.ts';
+import { Conversations } from './conversations/conversations.ts';
 import { boxHandlers } from './handlers/boxes.ts';
 import { changeHandlers } from './handlers/changes.ts';
 import { ladderHandlers } from './handlers/ladder.ts';
 import { doctorHandlers, storeHandlers } from './handlers/machine.ts';
 import { promptHandlers } from './handlers/prompts.ts';
+import { resumeHandlers } from './handlers/resume.ts';
 import { ruleHandlers } from './handlers/rules.ts';
 import { secretHandlers } from './handlers/secrets.ts';
 import { terminalHandlers } from './handlers/terminal.ts';
@@ -64,19 +68,20 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
   const marks = new Marks(store);
   const prompts = new Prompts(marks, emit);
 
-  const plan: Planner = (options, env) => formIntent({ places, store, backends, rulebook }, options, env);
+  const plan: Planner = (options, env, boxId) => formIntent({ places, store, backends, rulebook }, options, env, boxId);
   const prepare = (launch: Launch): Promise<Prepared> =>
     prepareBox({ places, backends, gateway, workspaces, marks }, launch);
-  const makeBox = (intent: Intent, starter: Caller, away: boolean): LiveBox => {
-    const isNamed = intent.options.name !== undefined;
-    const record = new BoxRecord(store.boxes, emit, newBox(intent, away), coveringMarks(intent), starter, isNamed);
+  const makeBox = (intent: Intent, record: BoxRecord): LiveBox => {
     const authority = new BoxAuthority({ store, marks, prompts, emit }, intent, record);
     const live = new LiveBox({ prepare, openUrl, screens }, intent, record, authority);
     live.console.onActivity(({ activity }) => workspaces.setActivity(intent.boxId, activity));
     return live;
   };
-  const boxes = new Boxes({ store, marks, workspaces, screens, emit, plan, makeBox });
-  const changes = new BoxChanges({ boxes, workspaces, marks, emit });
+  const conversations = new Conversations(places, store.boxes, workspaces);
+  const worktrees = new Worktrees(runTool);
+  const boxes = new Boxes({ conversations, worktrees, store, marks, workspaces, screens, emit, plan, makeBox });
+  const resumer = new Resumer({ boxes, table: store.boxes, workspaces, conversations, plan });
+  const changes = new BoxChanges({ conversations, boxes, workspaces, marks, emit });
   const forks = new Forks({ boxes, workspaces, emit }, changes);
 
   const policyChanged = (): void => {
@@ -96,6 +101,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
   });
   closing.defer(repeat(POLICY_FILES_MS, () => rulebook.refresh()));
   closing.defer(repeat(LOOK_MS, () => lookAtBoxes(boxes, places, store)));
+  closing.defer(repeat(LOOK_MS, () => boxes.refresh()));
   closing.defer(repeat(TIDY_MS, () => tidy(boxes, workspaces, store)));
 
   const handlers: Handlers<typeof methods> = {
@@ -110,6 +116,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     ...doctorHandlers(backends, gateway, store),
     ...ladderHandlers(places, emit),
     ...promptHandlers({ prompts, boxes, store, emit }),
+    ...resumeHandlers({ boxes, resumer, table: store.boxes, places }),
     ...ruleHandlers({ places, rulebook, store, boxes, marks }),
     ...secretHandlers(gateway.vault, places, emit),
     ...storeHandlers(store, emit),

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { VitrineError } from '../contract/errors.ts';
 
 const GROUPS: Record<string, string[]> = {
-  'Boxes:': ['run', 'ls', 'attach', 'stop', 'rm', 'publish', 'panic', 'reset'],
+  'Boxes:': ['run', 'ls', 'resume', 'conversations', 'rename', 'attach', 'stop', 'rm', 'publish', 'panic', 'reset'],
   'Asking:': ['serve', 'prompts', 'answer', 'away', 'digest', 'log'],
   'Access:': ['rules', 'secret', 'clear'],
   'Changes:': ['diff', 'apply', 'update', 'discard', 'undo', 'restore', 'compare', 'keep', 'disk'],
@@ -13,6 +13,9 @@ const LAST_GROUP = 'This machine:';
 export const EXAMPLES: Record<string, string[]> = {
   '': ['vitrine run claude', 'vitrine rules add allow connect pypi.org', 'vitrine help run'],
   ls: ['vitrine ls', 'vitrine ls --json'],
+  resume: ['vitrine resume api-server', "vitrine resume try --task 'Now add tests' --detach"],
+  conversations: ['vitrine conversations', 'vitrine conversations --json'],
+  rename: ["vitrine rename api-server 'Fix the login page'"],
   attach: ['vitrine attach api-server    # Ctrl-] detaches'],
   stop: ['vitrine stop try-1 try-2'],
   rm: ['vitrine rm try', 'vitrine rm --force try    # even with a draft that was not applied'],

@@ -7,6 +7,7 @@ import * as doctor from './commands/doctor.ts';
 import * as exec from './commands/exec.ts';
 import * as ladder from './commands/ladder.ts';
 import * as prompts from './commands/prompts.ts';
+import * as resume from './commands/resume.ts';
 import * as rules from './commands/rules.ts';
 import * as secret from './commands/secret.ts';
 import * as serve from './commands/serve.ts';
@@ -16,7 +17,20 @@ import { addHelp } from './help.ts';
 /** Everything but `run`. */
 export function register(program: Command): void {
   program.version(version());
-  for (const commands of [exec, serve, prompts, rules, boxes, changes, secret, doctor, ladder, setup, completions])
+  for (const commands of [
+    exec,
+    serve,
+    prompts,
+    rules,
+    boxes,
+    resume,
+    changes,
+    secret,
+    doctor,
+    ladder,
+    setup,
+    completions,
+  ])
     commands.register(program);
   addHelp(program);
 }

@@ -1,6 +1,6 @@
 // What `vitrine run` does once its flags have been read.
 import type { Client } from '../contract/api.ts';
-import type { Box, Signal, StartInput } from '../contract/boxes.ts';
+import type { Box, Signal, StartInput, TerminalSize } from '../contract/boxes.ts';
 import { plural, reveal, shellWord } from '../contract/text.ts';
 import { unheeded } from '../control/follow.ts';
 import { toStartInput, type RunFlags } from '../control/run-options.ts';
@@ -42,7 +42,13 @@ async function report(client: Client, box: Box): Promise<void> {
   }
 }
 
-async function runOne(client: Client, start: StartInput, status: Status): Promise<void> {
+/** Follows the box that `launch` starts or resumes, to its end. */
+export async function runOne(
+  client: Client,
+  start: Pick<StartInput, 'command' | 'detach'>,
+  status: Status,
+  launch: (terminal: TerminalSize | null) => Promise<Box>,
+): Promise<void> {
   const terminal = terminalSize();
   // While the box draws on this terminal, a notice would break its screen, so it waits for the end.
   let postponed: string[] | null = null;
@@ -53,7 +59,7 @@ async function runOne(client: Client, start: StartInput, status: Status): Promis
     else postponed.push(event.text);
   });
 
-  const box = await client.call('boxes.start', { ...start, terminal });
+  const box = await launch(terminal);
   status.boxId = box.id;
   if (start.detach) {
     Object.assign(status, { exitCode: null, reason: 'detached' });
@@ -86,7 +92,9 @@ export async function runBox(
   try {
     const start = toStartInput(command, flags);
     await withBrokerToLaunch((client) =>
-      forks === undefined ? runOne(client, start, status) : runForks(client, start, forks, status),
+      forks === undefined
+        ? runOne(client, start, status, (terminal) => client.call('boxes.start', { ...start, terminal }))
+        : runForks(client, start, forks, status),
     );
     process.exitCode = status.exitCode ?? 0;
   } finally {

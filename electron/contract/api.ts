@@ -8,6 +8,7 @@ import { ladderMethods } from './ladder.ts';
 import { logMethods } from './log.ts';
 import { returning, type ResultOf } from './method.ts';
 import { promptMethods } from './prompts.ts';
+import { resumeMethods } from './resume.ts';
 import { ruleMethods } from './rules.ts';
 import { secretMethods } from './secrets.ts';
 import { settingsMethods } from './settings.ts';
@@ -31,6 +32,7 @@ export const methods = {
   ...ladderMethods,
   ...logMethods,
   ...promptMethods,
+  ...resumeMethods,
   ...ruleMethods,
   ...secretMethods,
   ...settingsMethods,

@@ -54,6 +54,8 @@ export interface Usage {
 export interface Box {
   id: string;
   name: string;
+  /** What it is about: the start of its task, until the person renames it. */
+  title: string | null;
   /** The folder the box works on. */
   project: string;
   /** The project that its rules belong to: the main worktree, where `project` is a linked one. */
@@ -61,6 +63,10 @@ export interface Box {
   profile: string;
   backend: BackendName;
   workspace: WorkspaceKind;
+  /** Whether `project` is a git worktree that was made for it. It works live there. */
+  worktree: boolean;
+  /** The branch that it has checked out. The box chooses that, so it is only for display. */
+  branch: string | null;
   state: BoxState;
   /** What the agent says that it is doing. Null if it has not said, or has ended. It decides no access. */
   activity: Activity | null;
@@ -78,6 +84,10 @@ export interface Box {
   task: string | null;
   started: string;
   ended: string | null;
+  /** Counts up each time it is resumed. */
+  runs: number;
+  /** It was running when Vitrine stopped, and the person has not yet said whether to resume it. */
+  interrupted: boolean;
   capabilities: Capabilities;
   /** Things the person should know about this box, oldest first. */
   notices: string[];
@@ -109,7 +119,7 @@ export const startShape = {
   profile: id.optional(),
   name: id.optional(),
   backend: z.enum(BACKEND_NAMES).optional(),
-  workspace: z.enum(WORKSPACE_KINDS).optional(),
+  workspace: z.enum([...WORKSPACE_KINDS, 'worktree']).optional(),
   /** Continue this ended box's draft. */
   resume: boxRef.optional(),
   /** With `resume`: work on a throw-away layer over the draft, which may still be in use. */
@@ -138,6 +148,8 @@ export const startShape = {
   group: id.optional(),
   /** A first instruction for the agent. */
   task: text.optional(),
+  /** Go on with a copy of this conversation, which the person had outside a box. See `conversations.list`. */
+  conversation: id.optional(),
 };
 export const startSchema = z.strictObject(startShape);
 export type StartOptions = z.output<typeof startSchema>;

@@ -8,6 +8,7 @@ export const COMMANDS = {
   palette: { title: 'Command palette', key: 'P' },
   'new-box': { title: 'New box', key: 'N' },
   card: { title: 'Go to the waiting card', key: 'A' },
+  'next-in-need': { title: 'Go to the next box that needs you', key: 'J' },
   boxes: { title: 'Go to the box list', key: 'B' },
   'next-box': { title: 'Next box', key: ']' },
   'previous-box': { title: 'Previous box', key: '[' },

@@ -14,10 +14,11 @@ export type BoxListing = Pick<
   Box,
   | 'id'
   | 'name'
+  | 'title'
+  | 'branch'
   | 'project'
   | 'profile'
   | 'backend'
-  | 'workspace'
   | 'state'
   | 'activity'
   | 'exitCode'
@@ -26,10 +27,12 @@ export type BoxListing = Pick<
   | 'ended'
   | 'ports'
   | 'lights'
->;
-export const boxListing: (box: Box) => BoxListing = picker<Box>()(
+> & { workspace: Box['workspace'] | 'worktree' };
+const boxFields = picker<Box>()(
   'id',
   'name',
+  'title',
+  'branch',
   'project',
   'profile',
   'backend',
@@ -43,6 +46,10 @@ export const boxListing: (box: Box) => BoxListing = picker<Box>()(
   'ports',
   'lights',
 );
+export const boxListing = (box: Box): BoxListing => ({
+  ...boxFields(box),
+  workspace: box.worktree ? 'worktree' : box.workspace,
+});
 
 export type LogListing = Pick<LogEntry, 'time' | 'box' | 'kind' | 'target' | 'decision' | 'rule' | 'reason' | 'via'>;
 export const logListing: (entry: LogEntry) => LogListing = picker<LogEntry>()(

@@ -14,7 +14,7 @@ export interface RunFlags {
   project?: string;
   name?: string;
   backend?: BackendName;
-  workspace?: WorkspaceKind;
+  workspace?: WorkspaceKind | 'worktree';
   /** An ended box whose draft this one continues. */
   resume?: string;
   freshHome?: boolean;
@@ -44,6 +44,8 @@ export interface RunFlags {
   detach?: boolean;
   /** A first instruction for the agent. */
   task?: string;
+  /** The id of a conversation from outside a box, a copy of which the agent goes on with. */
+  conversation?: string;
 }
 
 const all = <T>(value: Repeatable<T> | undefined): T[] => (value === undefined ? [] : ([value].flat() as T[]));

@@ -5,10 +5,15 @@ import { messageOf } from '../contract/errors.ts';
 import type { BrokerEvent } from '../contract/events.ts';
 import type { Prompt } from '../contract/prompts.ts';
 import type { Settings } from '../contract/settings.ts';
+import { statusOf, waitingCount } from '../contract/status.ts';
 import { plural, reveal } from '../contract/text.ts';
 import { WANTS } from '../contract/window.ts';
 import { trayIcon } from './tray-icon.ts';
 import type { MainWindow } from './window.ts';
+
+const MOST_IN_MENU = 12;
+/** A box can report as often as it likes, and must not bury the desktop in notifications. */
+const BETWEEN_REPORTS_MS = 5000;
 
 /** What shows outside the window: the tray, the badge and notifications. None of them can allow anything. */
 export class Attention {
@@ -17,8 +22,10 @@ export class Attention {
   readonly #tray = new Tray(trayIcon(0));
   readonly #running = new Map<string, Box>();
   readonly #waiting = new Map<string, Prompt>();
-  /** At most one a box, however much it asks. */
-  readonly #notifications = new Map<string, Notification>();
+  /** At most one a box, however much it asks. `about` is a card, or what the agent said of itself. */
+  readonly #notifications = new Map<string, { shown: Notification; about: 'card' | Box['activity'] }>();
+  /** When each box's own report was last announced. */
+  readonly #reported = new Map<string, number>();
   #notify = true;
   #drawn = '';
 
@@ -50,8 +57,7 @@ export class Attention {
 
   #apply(event: BrokerEvent): void {
     if (event.type === 'settings') this.#follow(event.settings);
-    else if (event.type === 'box' && event.box.state !== 'ended') this.#running.set(event.box.id, event.box);
-    else if (event.type === 'box') this.#running.delete(event.box.id);
+    else if (event.type === 'box') this.#followBox(event.box);
     else if (event.type === 'box-removed') this.#running.delete(event.box);
     else if (event.type === 'prompt' && event.prompt.held) this.#announce(event.prompt);
     else if (event.type === 'prompt-ended') this.#withdraw(event.prompt);
@@ -59,39 +65,67 @@ export class Attention {
     this.#draw();
   }
 
-  #nameOf(box: string): string {
-    return reveal(this.#running.get(box)?.name ?? 'A box');
+  #followBox(box: Box): void {
+    const { id, activity } = box;
+    const before = this.#running.get(id);
+    if (box.state === 'ended') this.#running.delete(id);
+    else this.#running.set(id, box);
+    if (!before || before.activity === activity) return;
+    if (this.#notifications.get(id)?.about !== 'card') this.#takeDown(id);
+    if (box.state === 'ended') this.#reported.delete(id);
+    if (activity !== 'done' && activity !== 'needs-you') return;
+    if (Date.now() - (this.#reported.get(id) ?? 0) < BETWEEN_REPORTS_MS) return;
+    const words = activity === 'done' ? 'has finished' : 'needs you';
+    if (this.#tell(id, activity, words, 'Open Vitrine to see what it says.')) this.#reported.set(id, Date.now());
   }
 
   #announce(prompt: Prompt): void {
     this.#waiting.set(prompt.id, prompt);
-    if (!this.#notify || this.#window.current?.isFocused() || this.#notifications.has(prompt.box)) return;
+    if (this.#notifications.get(prompt.box)?.about !== 'card') this.#takeDown(prompt.box);
+    this.#tell(prompt.box, 'card', 'is waiting', `It wants to ${WANTS[prompt.kind].summary}. Open Vitrine to answer.`);
+  }
+
+  /** No target and none of the box's words: notifications cut text short, read it as markup, and show on a locked screen. */
+  #tell(box: string, about: 'card' | Box['activity'], words: string, body: string): boolean {
+    if (!this.#notify || this.#window.current?.isFocused() || this.#notifications.has(box)) return false;
     this.#window.current?.flashFrame(true);
-    // No target: notifications cut text short, read it as markup, and show on a locked screen.
-    const notification = new Notification({
-      title: `${this.#nameOf(prompt.box)} is waiting`,
-      body: `It wants to ${WANTS[prompt.kind].summary}. Open Vitrine to answer.`,
-    });
-    notification.on('click', () => this.#window.show({ type: 'show-box', box: prompt.box }));
-    notification.on('failed', () => this.#notifications.delete(prompt.box));
-    this.#notifications.set(prompt.box, notification);
-    notification.show();
+    const { title, name = 'A box' } = this.#running.get(box) ?? {};
+    const shown = new Notification({ title: `${reveal(title ? `“${title}”` : name)} ${words}`, body });
+    shown.on('click', () => this.#window.show({ type: 'show-box', box }));
+    shown.on('failed', () => this.#notifications.delete(box));
+    this.#notifications.set(box, { shown, about });
+    shown.show();
+    return true;
+  }
+
+  #takeDown(box: string): void {
+    this.#notifications.get(box)?.shown.close();
+    this.#notifications.delete(box);
   }
 
   #withdraw(prompt: string): void {
     this.#waiting.delete(prompt);
-    for (const [box, notification] of this.#notifications) {
-      if (this.#waiting.values().some((other) => other.box === box)) continue;
-      notification.close();
-      this.#notifications.delete(box);
+    for (const [box, { about }] of this.#notifications) {
+      if (about === 'card' && !this.#waiting.values().some((other) => other.box === box)) this.#takeDown(box);
     }
   }
 
   #draw(): void {
-    const count = this.#waiting.size;
-    const asking = [...new Set(this.#waiting.values().map(({ box }) => box))].slice(0, 8);
+    const prompts = [...this.#waiting.values()];
+    const statuses = this.running
+      .map((box) => ({ box, cards: waitingCount(prompts, box.id) }))
+      .map(({ box, cards }) => ({ box, cards, ...statusOf(box, cards) }));
+    const count = prompts.length + statuses.filter(({ kind, cards }) => kind === 'waiting' && cards === 0).length;
+    const listed = statuses
+      .toSorted((a, b) => Number(b.kind === 'waiting') - Number(a.kind === 'waiting'))
+      .slice(0, MOST_IN_MENU)
+      // A menu reads a lone ampersand as the mark of a shortcut.
+      .map(({ box, text }) => ({
+        id: box.id,
+        label: `${text}: ${reveal(box.title ?? box.name).replaceAll('&', '&&')}`,
+      }));
     const summary = `${plural(this.#running.size, 'box', 'boxes')} running, ${count} waiting`;
-    const picture = [summary, ...asking].join();
+    const picture = JSON.stringify([summary, listed]);
     if (picture === this.#drawn) return;
     this.#drawn = picture;
 
@@ -108,10 +142,7 @@ export class Attention {
       Menu.buildFromTemplate([
         { label: 'Open Vitrine', click: () => this.#window.show() },
         { label: summary, enabled: false },
-        ...asking.map((box) => ({
-          label: `${this.#nameOf(box)} is waiting`,
-          click: () => this.#window.show({ type: 'show-box', box }),
-        })),
+        ...listed.map(({ id, label }) => ({ label, click: () => this.#window.show({ type: 'show-box', box: id }) })),
         { type: 'separator' },
         { label: 'Freeze every box', enabled, click: panic('freeze') },
         { label: 'Resume every box', enabled, click: panic('thaw') },

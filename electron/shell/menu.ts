@@ -61,7 +61,7 @@ export function installMenu(run: (command: CommandName) => void): void {
       {
         label: 'Box',
         submenu: [
-          ...items('card', 'boxes', 'next-box', 'previous-box'),
+          ...items('card', 'next-in-need', 'boxes', 'next-box', 'previous-box'),
           SEPARATOR,
           ...items('terminal', 'changes', 'box-activity', 'access'),
           SEPARATOR,

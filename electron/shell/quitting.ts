@@ -11,7 +11,7 @@ async function agreesToQuit(window: MainWindow, boxes: Box[]): Promise<boolean> 
   const options: MessageBoxOptions = {
     type: 'warning',
     message: `Quit and stop ${plural(boxes.length, 'running box', 'running boxes')}?`,
-    detail: `${new Intl.ListFormat('en').format(names)} will end. Drafts are kept. To leave boxes running, close the window instead.`,
+    detail: `${new Intl.ListFormat('en').format(names)} will end, and can be resumed when you come back. To leave boxes running, close the window instead.`,
     buttons: ['Cancel', 'Stop and quit'],
     defaultId: 0,
     cancelId: 0,

@@ -1,4 +1,4 @@
-import type { Box, LightEvent } from '../contract/boxes.ts';
+import type { Box, LightEvent, StartOptions } from '../contract/boxes.ts';
 import { VitrineError } from '../contract/errors.ts';
 import { reveal } from '../contract/text.ts';
 import type { Connection } from './connection.ts';
@@ -10,13 +10,50 @@ export interface Trifecta {
   wayOut: LightEvent[];
 }
 
+/** A git worktree that Vitrine made for a box. */
+export interface Worktree {
+  folder: string;
+  /** The repository's common git folder. */
+  commonDir: string;
+  /** The branch that was made with it, and the commit at which that began. */
+  branch: string;
+  base: string;
+}
+
+/** What it takes to run a box again. It holds no key. */
+export interface Launch {
+  options: Partial<StartOptions>;
+  /** The variables that the box was given, and whose values the next client must supply. */
+  variables: string[];
+  /** The client's variables that configure the agent, such as its model. */
+  settings: Record<string, string>;
+  /** Where its command started. */
+  cwd: string;
+  /** Null where it runs no agent whose conversations Vitrine can find. */
+  conversation: {
+    /** Names the file in which the agent reports its conversations. */
+    key: string;
+    /** The last one known to be this box's. It has `begun` once something has been said in it. */
+    id: string;
+    begun: boolean;
+    /** When the latest run started, in epoch milliseconds. */
+    since: number;
+  } | null;
+  worktree?: Worktree;
+  /** Its draft has been applied, so what is said later goes to the project too. */
+  applied?: boolean;
+}
+
 export interface BoxRow {
   box: Box;
   trifecta: Trifecta;
 }
 
+/** What the rows of earlier releases lack. */
+const ADDED_FIELDS = { title: null, worktree: false, branch: null, runs: 1, interrupted: false };
+
 function toRow(row: Record<string, unknown>): BoxRow {
-  const box = JSON.parse(String(row.box)) as Box;
+  const box: Box = { ...ADDED_FIELDS, ...(JSON.parse(String(row.box)) as Box) };
   // An activity is true only of a running box, and rows of earlier releases have none.
   if (box.state === 'ended' || !Object.hasOwn(box, 'activity'))
     Object.assign(box, { activity: null, activityMessage: null });
@@ -35,14 +72,14 @@ export class BoxTable {
   }
 
   /** Stores a new box and returns its name. A name that the person chose must be free; another gets a number. */
-  insert(box: Box, trifecta: Trifecta, chosen: boolean): string {
+  insert(box: Box, trifecta: Trifecta, launch: Launch, chosen: boolean): string {
     const store = this.#store;
     return store.transaction(() => {
       const name = this.#freeName(box.name, chosen);
       const started = Date.parse(box.started);
       store
-        .statement('INSERT INTO boxes (id, name, started, box, trifecta) VALUES (?, ?, ?, ?, ?)')
-        .run(box.id, name, started, JSON.stringify({ ...box, name }), JSON.stringify(trifecta));
+        .statement('INSERT INTO boxes (id, name, started, box, trifecta, launch) VALUES (?, ?, ?, ?, ?, ?)')
+        .run(box.id, name, started, JSON.stringify({ ...box, name }), JSON.stringify(trifecta), JSON.stringify(launch));
       store
         .statement('INSERT INTO runs (box, time, folder, project, profile) VALUES (?, ?, ?, ?, ?)')
         .run(box.id, started, box.project, box.repository, box.profile);
@@ -77,6 +114,15 @@ export class BoxTable {
     });
   }
 
+  launchOf(id: string): Launch | null {
+    const launch = this.#store.statement('SELECT launch FROM boxes WHERE id = ?').get(id)?.launch;
+    return typeof launch === 'string' ? (JSON.parse(launch) as Launch) : null;
+  }
+
+  setLaunch(id: string, launch: Launch | null): void {
+    this.#store.statement('UPDATE boxes SET launch = ? WHERE id = ?').run(launch && JSON.stringify(launch), id);
+  }
+
   find(ref: string): BoxRow | null {
     const row = this.#store.statement('SELECT * FROM boxes WHERE id = ?1 OR name = ?1').get(ref);
     return row ? toRow(row) : null;
@@ -89,7 +135,7 @@ export class BoxTable {
   }
 
   all(): BoxRow[] {
-    return this.#store.statement('SELECT * FROM boxes ORDER BY started, rowid').all().map(toRow);
+    return this.#store.statement('SELECT box, trifecta FROM boxes ORDER BY started, rowid').all().map(toRow);
   }
 
   unended(): BoxRow[] {

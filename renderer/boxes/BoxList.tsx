@@ -1,52 +1,56 @@
 import './boxes.css';
-import { ListX, Moon, ShieldAlert } from 'lucide-react';
-import { memo, useEffect, useRef, type ReactElement } from 'react';
-import { ListBox, ListBoxItem, ListLayout, Virtualizer } from 'react-aria-components';
-import type { Box } from '../../electron/contract/boxes.ts';
+import { ListX } from 'lucide-react';
+import { useEffect, useMemo, useRef, type ReactElement } from 'react';
+import {
+  Collection,
+  Header,
+  ListBox,
+  ListBoxItem,
+  ListBoxSection,
+  ListLayout,
+  Virtualizer,
+} from 'react-aria-components';
 import { navigate, useNavigation } from '../navigation.ts';
 import { useStore } from '../store.ts';
 import { focusTerminal } from '../terminal/requests.ts';
-import { attempt, Badge, IconButton, Untrusted } from '../ui/index.ts';
+import { attempt, baseName, IconButton, Untrusted } from '../ui/index.ts';
 import { removeEnded } from './actions.ts';
-import { inListOrder, statusOf, waitingCount } from './describe.ts';
-import { StatusIcon } from './StatusIcon.tsx';
+import { BoxRow } from './BoxRow.tsx';
+import { inGroups, type BoxGroup } from './order.ts';
 
-const ROW_HEIGHT = 28;
+const LAYOUT = { rowHeight: 42, headingHeight: 24 };
 
-const Summary = memo(function Summary({ box }: { box: Box }): ReactElement {
-  const waiting = useStore(({ prompts }) => waitingCount(prompts, box.id));
-  const live = box.state !== 'ended';
-  return (
-    <>
-      <StatusIcon status={statusOf(box, waiting)} />
-      <span className={live ? 'grow truncate' : 'grow truncate muted'}>
-        <Untrusted text={box.name} />
-      </span>
-      {live && box.lights.privateData && <ShieldAlert className="marked" role="img" aria-label="Holds private data" />}
-      {live && box.away && <Moon role="img" aria-label="Away" />}
-      {waiting > 0 && <Badge tone="warn">{waiting}</Badge>}
-    </>
-  );
-});
+/** How far down the list a box's row is. Only the rows in view are drawn, so it cannot be asked. */
+function topOf(groups: BoxGroup[], id: string | null): number | null {
+  let top = 0;
+  for (const { boxes } of groups) {
+    const index = boxes.findIndex((box) => box.id === id);
+    top += LAYOUT.headingHeight;
+    if (index >= 0) return top + index * LAYOUT.rowHeight;
+    top += boxes.length * LAYOUT.rowHeight;
+  }
+  return null;
+}
 
 export function BoxList(): ReactElement {
-  const boxes = inListOrder(useStore((state) => state.boxes));
+  const boxes = useStore((state) => state.boxes);
+  const groups = useMemo(() => inGroups(boxes), [boxes]);
   const shown = useNavigation(({ view }) => (view.page === 'box' ? view.box : null));
-  const ended = boxes.filter(({ state }) => state === 'ended');
+  const ended = groups.find(({ repository }) => repository === null)?.boxes;
   const list = useRef<HTMLDivElement>(null);
-  const index = boxes.findIndex(({ id }) => id === shown);
+  const top = topOf(groups, shown);
   useEffect(() => {
     const element = list.current;
-    if (!element || index < 0) return;
-    const top = index * ROW_HEIGHT;
-    element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + ROW_HEIGHT - element.clientHeight));
-  }, [index]);
+    if (!element || top === null) return;
+    const lowest = top + LAYOUT.rowHeight - element.clientHeight;
+    element.scrollTop = Math.min(top - LAYOUT.headingHeight, Math.max(element.scrollTop, lowest));
+  }, [top]);
 
   return (
     <div className="box-section">
       <div className="box-section-head">
         <span className="grow">Boxes</span>
-        {ended.length > 0 && (
+        {ended && (
           <IconButton
             size="small"
             icon={ListX}
@@ -58,22 +62,36 @@ export function BoxList(): ReactElement {
       {boxes.length === 0 ? (
         <p className="box-none muted small">None yet</p>
       ) : (
-        <Virtualizer layout={ListLayout} layoutOptions={{ rowHeight: ROW_HEIGHT }}>
+        <Virtualizer layout={ListLayout} layoutOptions={LAYOUT}>
           <ListBox
             ref={list}
             className="box-list"
             aria-label="Boxes"
-            items={boxes}
+            items={groups}
             selectionMode="single"
             disallowEmptySelection
             shouldSelectOnPressUp
             selectedKeys={shown === null ? [] : [shown]}
             onSelectionChange={([key]) => typeof key === 'string' && navigate({ page: 'box', box: key })}
           >
-            {(box) => (
-              <ListBoxItem textValue={box.name} className="side-row" onPress={focusTerminal}>
-                <Summary box={box} />
-              </ListBoxItem>
+            {({ repository, boxes: own }) => (
+              <ListBoxSection id={repository ?? 'ended'}>
+                <Header className="box-group truncate">
+                  {repository === null ? 'Ended' : <Untrusted text={baseName(repository)} />}
+                </Header>
+                <Collection items={own}>
+                  {(box) => (
+                    <ListBoxItem
+                      textValue={box.title ?? box.name}
+                      className="side-row"
+                      data-name={box.name}
+                      onPress={focusTerminal}
+                    >
+                      <BoxRow box={box} />
+                    </ListBoxItem>
+                  )}
+                </Collection>
+              </ListBoxSection>
             )}
           </ListBox>
         </Virtualizer>

@@ -1,44 +1,40 @@
-import { Columns3, Ellipsis, PackageOpen, Play, CircleStop } from 'lucide-react';
+import { Columns3, Ellipsis, PackageOpen, CircleStop } from 'lucide-react';
 import type { ReactElement } from 'react';
 import { Tab, TabList, TabPanel, Tabs } from 'react-aria-components';
 import type { Box } from '../../electron/contract/boxes.ts';
 import { AccessTab } from '../access/AccessTab.tsx';
 import { Activity } from '../activity/Activity.tsx';
 import { call, useQuery } from '../broker.ts';
-import { ChangeCount, ChangesTab } from '../changes/ChangesTab.tsx';
+import { ChangeCount } from '../changes/ChangesTab.tsx';
 import { Boundary } from '../frame/Boundary.tsx';
 import { navigate, type BoxTab } from '../navigation.ts';
 import { useBox, useStore } from '../store.ts';
 import { focusTerminal } from '../terminal/requests.ts';
 import { TerminalPane } from '../terminal/TerminalPane.tsx';
-import {
-  Ago,
-  attempt,
-  Badge,
-  Button,
-  Empty,
-  IconButton,
-  Menu,
-  Page,
-  shortenHome,
-  Untrusted,
-  useAction,
-} from '../ui/index.ts';
-import { boxActions, removeBox } from './actions.ts';
-import { statusOf } from './describe.ts';
+import { Badge, Button, Empty, IconButton, Menu, Page, shortenHome, Untrusted, useAction } from '../ui/index.ts';
+import { boxActions } from './actions.ts';
+import { ChangesPanel } from './ChangesPanel.tsx';
+import { renameBox } from './Rename.tsx';
+import { StateBanner } from './StateBanner.tsx';
 import { StatusBar } from './StatusBar.tsx';
-import { StatusIcon } from './StatusIcon.tsx';
 
 function Heading({ box }: { box: Box }): ReactElement {
   const home = useStore((state) => state.home);
   const profile = useQuery('profiles.list', {}).data?.find(({ name }) => name === box.profile);
   const [stop, stopping] = useAction(() => call('boxes.stop', { box: box.id }));
   const { group } = box;
-  const facts = [profile?.title ?? box.profile, box.backend, box.workspace, shortenHome(box.project, home)];
+  const facts = [
+    box.title === null ? null : box.name,
+    profile?.title ?? box.profile,
+    box.backend,
+    box.worktree ? 'worktree' : box.workspace,
+    box.branch,
+    shortenHome(box.project, home),
+  ].filter((fact) => fact !== null);
   return (
     <header className="page-head">
-      <h1 className="truncate box-name">
-        <Untrusted text={box.name} />
+      <h1 className="truncate box-name" onDoubleClick={() => renameBox(box)}>
+        <Untrusted text={box.title ?? box.name} />
       </h1>
       <span className="grow truncate muted small">
         <Untrusted text={facts.join('  ·  ')} />
@@ -59,38 +55,6 @@ function Heading({ box }: { box: Box }): ReactElement {
   );
 }
 
-/** Why the box is not simply running. It lies outside the terminal, where the box cannot draw. */
-function StateBanner({ box, tab }: { box: Box; tab: BoxTab }): ReactElement | null {
-  if (box.state === 'running' || (box.state === 'starting' && box.detail === null)) return null;
-  const status = statusOf(box);
-  return (
-    <div className="state-banner" role="status" data-status={status.kind}>
-      <StatusIcon status={status} />
-      <p className="grow">
-        <strong>{status.text}</strong>{' '}
-        <span className="muted">
-          {box.detail === null ? box.ended && <Ago time={box.ended} /> : <Untrusted text={box.detail} multiline />}
-        </span>
-      </p>
-      {box.state === 'frozen' && (
-        <Button size="small" icon={Play} onPress={() => attempt(call('boxes.panic', { action: 'thaw', box: box.id }))}>
-          Resume
-        </Button>
-      )}
-      {box.state === 'ended' && (
-        <Button size="small" variant="quiet" onPress={() => attempt(removeBox(box))}>
-          Remove
-        </Button>
-      )}
-      {box.state === 'ended' && tab !== 'changes' && (
-        <Button size="small" onPress={() => navigate({ page: 'box', box: box.id, tab: 'changes' })}>
-          Review changes
-        </Button>
-      )}
-    </div>
-  );
-}
-
 export function BoxPage({ id, tab }: { id: string; tab: BoxTab }): ReactElement {
   const box = useBox(id);
   if (!box) {
@@ -108,6 +72,7 @@ export function BoxPage({ id, tab }: { id: string; tab: BoxTab }): ReactElement 
     <div className="page">
       <Heading box={box} />
       <Tabs
+        key={box.runs}
         className="tabs"
         keyboardActivation="manual"
         selectedKey={tab}
@@ -134,7 +99,7 @@ export function BoxPage({ id, tab }: { id: string; tab: BoxTab }): ReactElement 
         </TabPanel>
         <TabPanel id="changes" className="tab-panel">
           <Boundary>
-            <ChangesTab box={box} />
+            <ChangesPanel box={box} />
           </Boundary>
         </TabPanel>
         <TabPanel id="activity" className="tab-panel">

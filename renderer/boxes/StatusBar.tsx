@@ -24,6 +24,7 @@ export function PortButton({ box, port: { port, hostPort } }: { box: string; por
           icon={hostPort === null ? Plug : ArrowUpRight}
           aria-label={label}
           isPending={opening}
+          preventFocusOnPress
           onPress={() => open()}
         >
           :{port}
@@ -34,6 +35,7 @@ export function PortButton({ box, port: { port, hostPort } }: { box: string; por
         <IconButton
           size="small"
           icon={Unplug}
+          preventFocusOnPress
           label={`Stop publishing port ${port}`}
           onPress={() => attempt(call('ports.unpublish', { box, port }))}
         />

@@ -1,23 +1,31 @@
-import { Check, LoaderCircle, Minus, Pause, X } from 'lucide-react';
+import { Check, CircleCheck, LoaderCircle, Minus, Pause, X, type LucideIcon } from 'lucide-react';
 import type { ReactElement } from 'react';
-import type { Status } from './describe.ts';
+import type { Status } from '../../electron/contract/status.ts';
 
-const ICONS = {
+/** The rest are dots, drawn by the style sheet. */
+const ICONS: Partial<Record<Status['kind'], LucideIcon>> = {
   starting: LoaderCircle,
+  working: LoaderCircle,
+  answered: CircleCheck,
   frozen: Pause,
   done: Check,
   stopped: Minus,
   failed: X,
-  running: null,
-  waiting: null,
 };
 
-/** Each state has its own shape, so colour is never the only sign. */
-export function StatusIcon({ status: { kind, text } }: { status: Status }): ReactElement {
+/** Each state has its own shape, so colour is never the only sign. It needs no label where its words stand beside it. */
+export function StatusIcon({
+  status: { kind, text },
+  labelled = true,
+}: {
+  status: Status;
+  labelled?: boolean;
+}): ReactElement {
   const Icon = ICONS[kind];
+  const label = labelled ? { role: 'img', 'aria-label': text, title: text } : {};
   return (
-    <span className="status-icon" data-status={kind} role="img" aria-label={text} title={text}>
-      {Icon && <Icon className={kind === 'starting' ? 'spin' : undefined} aria-hidden />}
+    <span className="status-icon" data-status={kind} {...label}>
+      {Icon && <Icon className={Icon === LoaderCircle ? 'spin' : undefined} aria-hidden />}
     </span>
   );
 }

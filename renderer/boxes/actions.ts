@@ -1,22 +1,34 @@
-import { Columns3, Copy, Moon, Pause, Play, Plus, RotateCw, CircleStop, Sun, Trash2 } from 'lucide-react';
+import { Columns3, Copy, Moon, Pause, Pencil, Play, Plus, RotateCw, CircleStop, Sun, Trash2 } from 'lucide-react';
 import type { Box } from '../../electron/contract/boxes.ts';
-import { VitrineError } from '../../electron/contract/errors.ts';
+import { messageOf, VitrineError } from '../../electron/contract/errors.ts';
 import { plural, reveal, shellWord } from '../../electron/contract/text.ts';
 import { call } from '../broker.ts';
 import { navigate } from '../navigation.ts';
-import { continueDraft } from '../new-box/launch.ts';
 import { attempt, confirm, copyText, toast, type MenuAction } from '../ui/index.ts';
+import { renameBox } from './Rename.tsx';
+import { resumeBox } from './resume.ts';
 
-const isGuarded = (error: unknown): boolean =>
-  error instanceof VitrineError && ['conflict', 'refused'].includes(error.code);
+const isGuarded = (error: unknown): boolean => error instanceof VitrineError && error.code === 'conflict';
 
-export async function removeBox({ id, name }: Box): Promise<void> {
+/** The broker's reason, without its last sentence: that tells the command line what the dialog's button does. */
+const reasonIn = (error: unknown): string => messageOf(error).replace(/[^.]*--force\.$/, '');
+
+export async function removeBox({ id, name, workspace, worktree, project }: Box): Promise<void> {
+  const title = `Remove ${reveal(name)}?`;
+  if (workspace === 'live') {
+    const body = worktree
+      ? `This deletes its worktree, ${reveal(project)}, with the files there that git ignores.`
+      : 'Its changes stay in the project, but can no longer be undone from here, and it cannot be resumed.';
+    if (!(await confirm({ title, body, action: 'Remove', danger: true }))) return;
+  }
   try {
     await call('boxes.remove', { box: id });
   } catch (error) {
     if (!isGuarded(error)) throw error;
-    const body = 'It has changes that were never applied. They will be lost.';
-    if (!(await confirm({ title: `Remove ${reveal(name)}?`, body, action: 'Discard and remove', danger: true })))
+    const loss = worktree
+      ? 'Uncommitted files will be lost. A branch with commits of its own is kept.'
+      : 'That will be lost.';
+    if (!(await confirm({ title, body: `${reasonIn(error)} ${loss}`, action: 'Discard and remove', danger: true })))
       return;
     await call('boxes.remove', { box: id, force: true });
   }
@@ -24,7 +36,8 @@ export async function removeBox({ id, name }: Box): Promise<void> {
 
 export async function removeEnded(boxes: Box[]): Promise<void> {
   const title = `Remove ${plural(boxes.length, 'ended box', 'ended boxes')}?`;
-  const body = 'Their changes can no longer be undone from here. Drafts that were never applied are kept.';
+  const body =
+    'Their changes can no longer be undone from here. Boxes with work that was never applied or merged are kept.';
   if (!(await confirm({ title, body, action: 'Remove', danger: true }))) return;
   let kept = 0;
   for (const { id } of boxes) {
@@ -33,7 +46,7 @@ export async function removeEnded(boxes: Box[]): Promise<void> {
       kept += 1;
     });
   }
-  if (kept > 0) toast(`Kept ${plural(kept, 'box', 'boxes')} with unapplied changes`);
+  if (kept > 0) toast(`Kept ${plural(kept, 'box', 'boxes')} with work that would have been lost`);
 }
 
 /** What can be done to a box as it is now. The box's menu and the palette both list these. */
@@ -54,13 +67,13 @@ export function boxActions(box: Box): MenuAction[] {
       run: () => attempt(call('away.set', { away: !away, box: id })),
     },
     live && { label: 'Copy the attach command', icon: Copy, run: () => copyText(`vitrine attach ${shellWord(id)}`) },
-    !live &&
-      box.workspace !== 'live' && {
-        label: 'Continue this draft',
-        icon: RotateCw,
-        run: () => attempt(continueDraft(box)),
-      },
-    { label: 'New box in this project', icon: Plus, run: () => navigate({ page: 'new', project: box.project }) },
+    !live && { label: 'Resume this box', icon: RotateCw, run: () => attempt(resumeBox(box)) },
+    { label: 'Rename this box…', icon: Pencil, run: () => renameBox(box) },
+    {
+      label: 'New box in this project',
+      icon: Plus,
+      run: () => navigate({ page: 'new', project: box.worktree ? box.repository : box.project }),
+    },
     live && {
       label: 'Stop this box',
       icon: CircleStop,

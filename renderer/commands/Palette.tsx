@@ -2,10 +2,11 @@ import './palette.css';
 import { Search } from 'lucide-react';
 import type { ReactElement } from 'react';
 import * as aria from 'react-aria-components';
+import { statusOf, waitingCount } from '../../electron/contract/status.ts';
 import { reveal } from '../../electron/contract/text.ts';
 import { COMMANDS } from '../../electron/contract/window.ts';
 import { boxActions } from '../boxes/actions.ts';
-import { inListOrder, statusOf } from '../boxes/describe.ts';
+import { inListOrder } from '../boxes/order.ts';
 import { call, useQuery } from '../broker.ts';
 import { navigate, useNavigation } from '../navigation.ts';
 import { useStore } from '../store.ts';
@@ -31,7 +32,7 @@ function matches(text: string, query: string): boolean {
 
 /** Answering a card is left out on purpose: nothing here shows what would be granted. */
 function useEntries(): Record<string, Entry[]> {
-  const { boxes, home } = useStore();
+  const { boxes, prompts, home } = useStore();
   const { view } = useNavigation();
   const recent = useQuery('projects.recent', {}).data ?? [];
   const shown = boxes.find(({ id }) => view.page === 'box' && id === view.box);
@@ -54,8 +55,8 @@ function useEntries(): Record<string, Entry[]> {
     ],
     Boxes: inListOrder(boxes).map((box) => ({
       id: `box:${box.id}`,
-      label: reveal(box.name),
-      hint: statusOf(box).text,
+      label: reveal(box.title === null ? box.name : `${box.title} (${box.name})`),
+      hint: statusOf(box, waitingCount(prompts, box.id)).text,
       run: () => navigate({ page: 'box', box: box.id }),
     })),
     Projects: recent.map(({ project }) => ({

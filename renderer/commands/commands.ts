@@ -1,7 +1,8 @@
 import { create } from 'zustand';
 import { plural } from '../../electron/contract/text.ts';
 import type { CommandName } from '../../electron/contract/window.ts';
-import { inListOrder } from '../boxes/describe.ts';
+import { inListOrder } from '../boxes/order.ts';
+import { nextInNeed } from '../boxes/unseen.ts';
 import { call } from '../broker.ts';
 import { focusCard, toggleEmptyInbox } from '../inbox/selection.ts';
 import { navigate, useNavigation, type BoxTab } from '../navigation.ts';
@@ -18,8 +19,17 @@ function shownBox(): string | undefined {
 }
 
 function showTab(tab: BoxTab): void {
-  const box = shownBox() ?? inListOrder(useStore.getState().boxes)[0]?.id;
-  if (box) navigate({ page: 'box', box, tab });
+  const boxes = inListOrder(useStore.getState().boxes);
+  const { lastBox } = useNavigation.getState();
+  const box = boxes.find(({ id }) => id === lastBox) ?? boxes[0];
+  if (box) navigate({ page: 'box', box: box.id, tab });
+}
+
+function showNextInNeed(): void {
+  const box = nextInNeed();
+  if (!box) return toast('Nothing needs you');
+  navigate({ page: 'box', box: box.id });
+  focusTerminal();
 }
 
 function stepBox(step: 1 | -1): void {
@@ -42,6 +52,7 @@ const ACTIONS: Record<CommandName, () => unknown> = {
   palette: () => usePalette.setState(({ open }) => ({ open: !open })),
   'new-box': () => navigate({ page: 'new' }),
   card: focusCard,
+  'next-in-need': showNextInNeed,
   boxes: () =>
     (
       document.querySelector<HTMLElement>('.box-list [data-selected]') ??

@@ -1,7 +1,7 @@
 import type { ReactElement, ReactNode } from 'react';
 import type { CheckResult, Fork } from '../../electron/contract/changes.ts';
 import { plural } from '../../electron/contract/text.ts';
-import { statusOf } from '../boxes/describe.ts';
+import { statusOf } from '../../electron/contract/status.ts';
 import { StatusIcon } from '../boxes/StatusIcon.tsx';
 import { call } from '../broker.ts';
 import { Lines } from '../changes/Lines.tsx';

@@ -2,6 +2,8 @@ import './frame.css';
 import type { ReactElement } from 'react';
 
 import { BoxPage } from '../boxes/BoxPage.tsx';
+import { Rename } from '../boxes/Rename.tsx';
+import { ResumeOffer } from '../boxes/ResumeOffer.tsx';
 import { Palette } from '../commands/Palette.tsx';
 import { useShortcuts } from '../commands/shortcuts.ts';
 import { ComparePage } from '../forks/ComparePage.tsx';
@@ -14,6 +16,7 @@ import { SettingsPage } from '../settings/SettingsPage.tsx';
 import { Confirmations, Toaster } from '../ui/index.ts';
 import { WallPage } from '../wall/WallPage.tsx';
 import { Boundary } from './Boundary.tsx';
+import { useFocusReturn } from './focus.ts';
 import { Sidebar } from './Sidebar.tsx';
 
 function Screen({ view }: { view: View }): ReactElement | null {
@@ -40,10 +43,12 @@ function Screen({ view }: { view: View }): ReactElement | null {
 export function Frame(): ReactElement {
   const { view } = useNavigation();
   useShortcuts();
+  useFocusReturn();
   return (
     <div className="frame">
       <Sidebar />
       <main className="screen">
+        <ResumeOffer />
         <Boundary key={view.page === 'box' ? view.box : view.page}>
           <Screen view={view} />
         </Boundary>
@@ -52,6 +57,7 @@ export function Frame(): ReactElement {
         <Inbox />
       </Boundary>
       <Palette />
+      <Rename />
       <Confirmations />
       <Toaster />
     </div>

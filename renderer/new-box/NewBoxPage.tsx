@@ -1,6 +1,7 @@
 import './new-box.css';
 import { Play } from 'lucide-react';
-import { useEffect, useState, type KeyboardEvent, type ReactElement } from 'react';
+import { useEffect, useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactElement } from 'react';
+import { flushSync } from 'react-dom';
 import type { ProfileSummary, StartInput } from '../../electron/contract/boxes.ts';
 import { messageOf } from '../../electron/contract/errors.ts';
 import { platform, useQuery } from '../broker.ts';
@@ -22,6 +23,7 @@ import {
   Untrusted,
 } from '../ui/index.ts';
 import { AgentPicker } from './AgentPicker.tsx';
+import { ConversationPicker } from './ConversationPicker.tsx';
 import { useForm, type Filled } from './form.ts';
 import { Isolation } from './Isolation.tsx';
 import { isDemo, launch } from './launch.ts';
@@ -29,7 +31,7 @@ import { MoreOptions } from './MoreOptions.tsx';
 import { ProjectPicker } from './ProjectPicker.tsx';
 import { Reach } from './Reach.tsx';
 import { Welcome } from './Welcome.tsx';
-import { WORKSPACES } from './workspaces.ts';
+import { WORKSPACES, WORKTREE } from './workspaces.ts';
 
 const MOST_RECENT = 5;
 const MOST_FORKS = 32;
@@ -45,8 +47,9 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   const settings = useStore((state) => state.settings);
   const filled = useForm();
   const { chosen, project = recent[0]?.project, profileName, task = '', command = '', forks = 1 } = filled;
-  const { wanted = settings.workspace, backend = settings.backend, tasks = [], extras = {} } = filled;
+  const { backend = settings.backend, tasks = [], extras = {} } = filled;
   const [openNetwork, setOpenNetwork] = useState(false);
+  const [pickedAgent, setPickedAgent] = useState(false);
   const [starting, setStarting] = useState(false);
   const [failure, setFailure] = useState<string | null>(null);
   const fill = (change: Filled): void => {
@@ -63,7 +66,23 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
     usual ?? profiles.find(({ agent, installed }) => agent && installed) ?? (profiles[0] as ProfileSummary);
   const takesCommand = profile.name === 'plain';
   const canBeLive = forks === 1 && !(report?.available && !report.capabilities.live);
-  const workspace = wanted === 'live' && !canBeLive ? 'draft' : wanted;
+  const outside =
+    useQuery(
+      'conversations.list',
+      project !== undefined && profile.agent ? { cwd: project, project, profile: profile.name } : null,
+    ).data ?? [];
+  const conversation = outside.find(({ id }) => id === filled.conversation)?.id;
+  const neighbour = useStore(({ boxes }) =>
+    boxes.find(
+      (box) => box.project === project && box.workspace === 'live' && box.state !== 'ended' && box.branch !== null,
+    ),
+  );
+  // Two agents in one folder would edit each other's work.
+  const avoidsNeighbour = neighbour !== undefined && profile.agent && settings.workspace === 'live' && !conversation;
+  const wanted = filled.wanted ?? (avoidsNeighbour ? 'worktree' : settings.workspace);
+  const isOnRealFiles = (kind: string): boolean => kind === 'live' || kind === 'worktree';
+  const workspace = isOnRealFiles(wanted) && !canBeLive ? 'draft' : wanted;
+  const workspaces = [...WORKSPACES, WORKTREE];
   const needsConsent = report?.available === true && !report.capabilities.enforcedNetwork;
 
   const input: StartInput | null =
@@ -85,7 +104,11 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
     keepPrevious: true,
   });
   const ready =
-    input !== null && profile.installed && (!takesCommand || command.trim() !== '') && (!needsConsent || openNetwork);
+    input !== null &&
+    preview.error === null &&
+    profile.installed &&
+    (!takesCommand || command.trim() !== '') &&
+    (!needsConsent || openNetwork);
 
   const run = (): void => {
     if (!ready || starting) return;
@@ -93,17 +116,25 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
     setFailure(null);
     const work = takesCommand
       ? { command: [...SHELL_PREFIX, command] }
-      : { task: (profile.agent && task.trim()) || undefined };
+      : { task: (profile.agent && task.trim()) || undefined, conversation };
     launch({ ...input, ...extras, ...work }, forks, profile.agent ? tasks.slice(0, forks) : [])
       .then(() => useForm.setState((now) => (now === filled ? {} : now), true))
       .catch((error: unknown) => setFailure(messageOf(error)))
       .finally(() => setStarting(false));
   };
+  // A number field hands over what was typed only when it loses the focus, and the form must then be drawn with it.
+  const runLatest = useRef(run);
+  useLayoutEffect(() => {
+    runLatest.current = run;
+  });
   const onKeyDownCapture = (event: KeyboardEvent): void => {
     if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     event.stopPropagation();
-    run();
+    const field = event.target as HTMLElement;
+    flushSync(() => field.blur());
+    field.focus();
+    runLatest.current();
   };
 
   const projects = [
@@ -117,25 +148,33 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           <ProjectPicker
             projects={projects}
             value={project}
-            onChange={(folder) => fill({ project: folder })}
-            onChosen={(folder) => fill({ chosen: folder, project: folder })}
+            onChange={(folder) => fill({ project: folder, profileName: profile.name })}
+            onChosen={(folder) => fill({ chosen: folder, project: folder, profileName: profile.name })}
           />
           <AgentPicker
             profiles={profiles}
             value={profile}
-            onChange={(next) => fill({ profileName: next })}
+            onChange={(next) => {
+              setPickedAgent(true);
+              fill({ profileName: next });
+            }}
             onCheckAgain={reloadProfiles}
           />
           {profile.agent && profile.installed && project !== undefined && (
             <TextField
               label="Task"
               rows={2}
-              autoFocus={profileName === undefined}
+              autoFocus={!pickedAgent}
               placeholder="Optional. Leave it empty to talk to the agent in its terminal."
               value={task}
               onChange={(next) => fill({ task: next })}
             />
           )}
+          <ConversationPicker
+            conversations={outside}
+            value={conversation}
+            onChange={(id) => fill({ conversation: id })}
+          />
           {takesCommand && (
             <TextField
               label="Command to run"
@@ -150,7 +189,10 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
               <Segmented
                 label="Workspace"
                 hideLabel={false}
-                options={WORKSPACES.map((option) => ({ ...option, disabled: option.value === 'live' && !canBeLive }))}
+                options={workspaces.map((option) => ({
+                  ...option,
+                  disabled: isOnRealFiles(option.value) && !canBeLive,
+                }))}
                 value={workspace}
                 onChange={(next) => fill({ wanted: next })}
               />
@@ -170,7 +212,13 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
             <p className="field-note">
               {forks > 1
                 ? `${forks} boxes each work on their own ${workspace}. Compare them, and keep the best.`
-                : WORKSPACES.find(({ value }) => value === workspace)?.description}
+                : workspaces.find(({ value }) => value === workspace)?.description}
+              {neighbour && isOnRealFiles(workspace) && (
+                <>
+                  {' '}
+                  <Untrusted text={neighbour.name} /> is already working in the project itself.
+                </>
+              )}
             </p>
           </div>
           {forks > 1 && profile.agent && (

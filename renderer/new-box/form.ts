@@ -1,4 +1,5 @@
 import { create } from 'zustand';
+import { createJSONStorage, persist } from 'zustand/middleware';
 import type { BackendName } from '../../electron/contract/backends.ts';
 import type { WorkspaceKind } from '../../electron/contract/boxes.ts';
 import type { Extras } from './MoreOptions.tsx';
@@ -11,12 +12,15 @@ export interface Filled {
   profileName?: string;
   task?: string;
   command?: string;
-  wanted?: WorkspaceKind;
+  conversation?: string;
+  wanted?: WorkspaceKind | 'worktree';
   forks?: number;
   tasks?: string[];
   extras?: Extras;
   backend?: BackendName;
 }
 
-/** Outlives the screen until a box starts: going to look at another box, or to add a key, must not lose a long task. */
-export const useForm = create<Filled>(() => ({}));
+/** Outlives the screen until a box starts: going to look at another box, adding a key or reloading must not lose a long task. */
+export const useForm = create<Filled>()(
+  persist((): Filled => ({}), { name: 'new-box', storage: createJSONStorage(() => sessionStorage) }),
+);

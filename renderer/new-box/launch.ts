@@ -1,4 +1,4 @@
-import type { Box, StartInput, TerminalSize } from '../../electron/contract/boxes.ts';
+import type { StartInput, TerminalSize } from '../../electron/contract/boxes.ts';
 import { call, callShell } from '../broker.ts';
 import { navigate, useNavigation } from '../navigation.ts';
 import { useStore } from '../store.ts';
@@ -16,25 +16,21 @@ function likelySize(): TerminalSize {
 }
 
 /** Detached, because closing or reloading the window ends its session. */
-function windowOptions(input: StartInput): StartInput {
-  return { ...input, detach: true, env: themeVariables(), terminal: likelySize() };
+export function windowOptions(): Pick<StartInput, 'detach' | 'env' | 'terminal'> {
+  return { detach: true, env: themeVariables(), terminal: likelySize() };
 }
 
 export async function launch(input: StartInput, forks = 1, tasks: string[] = []): Promise<void> {
   const from = useNavigation.getState().view;
   const started =
     forks > 1
-      ? call('forks.start', { ...windowOptions(input), count: forks, tasks })
-      : call('boxes.start', windowOptions(input));
+      ? call('forks.start', { ...input, ...windowOptions(), count: forks, tasks })
+      : call('boxes.start', { ...input, ...windowOptions() });
   const result = await started;
   if (!useStore.getState().settings.welcomed) attempt(call('settings.set', { welcomed: true }));
   // A slow start must not pull the person away from wherever they have gone since.
   if (useNavigation.getState().view === from)
     navigate('id' in result ? { page: 'box', box: result.id } : { page: 'wall' });
-}
-
-export function continueDraft({ id, project, profile, backend }: Box): Promise<void> {
-  return launch({ cwd: project, project, profile, backend, resume: id });
 }
 
 export const isDemo = (project: string): boolean => /[\\/]vitrine-demo[\\/]demo$/.test(project);

@@ -14,3 +14,10 @@ export const WORKSPACES: Option<WorkspaceKind>[] = [
   },
   { value: 'copy', label: 'Copy', description: 'It edits a full copy. The project is untouched until you apply.' },
 ];
+
+/** It needs a git repository, so it is chosen for one box and is nobody's default. */
+export const WORKTREE: Option<'worktree'> = {
+  value: 'worktree',
+  label: 'Worktree',
+  description: 'It edits a new branch, in a folder of its own beside the project.',
+};

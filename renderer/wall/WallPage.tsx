@@ -3,7 +3,8 @@ import { Columns3, LayoutGrid } from 'lucide-react';
 import { memo, useState, type ReactElement } from 'react';
 import { Button as Pressable } from 'react-aria-components';
 import type { Box } from '../../electron/contract/boxes.ts';
-import { inListOrder, statusOf, waitingCount } from '../boxes/describe.ts';
+import { statusOf, waitingCount } from '../../electron/contract/status.ts';
+import { inListOrder } from '../boxes/order.ts';
 import { StatusIcon } from '../boxes/StatusIcon.tsx';
 import { navigate } from '../navigation.ts';
 import { useStore } from '../store.ts';
@@ -24,17 +25,17 @@ const Tile = memo(function Tile({ box }: { box: Box }): ReactElement {
       <Pressable className="tile-head" onPress={() => navigate({ page: 'box', box: box.id })}>
         <StatusIcon status={status} />
         <strong className="tile-name truncate">
-          <Untrusted text={box.name} />
+          <Untrusted text={box.title ?? box.name} />
         </strong>
         {waiting > 0 ? (
           <Badge tone="warn">{waiting} waiting</Badge>
         ) : (
           <span className="tile-status truncate muted small">
-            {status.kind === 'running' ? box.workspace : status.text}
+            {status.kind === 'running' && !box.worktree ? box.workspace : status.text}
           </span>
         )}
       </Pressable>
-      <Miniature box={box} />
+      <Miniature key={box.runs} box={box} />
     </li>
   );
 });

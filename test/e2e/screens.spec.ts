@@ -136,7 +136,7 @@ test('the rarer cards, and forks', { tag: '@slow' }, async ({ open, origin, proj
   await window.button('Run 3 forks').click();
   await page.getByRole('radiogroup', { name: 'Boxes to show' }).getByText('All').click();
   await expect(page.locator('.miniature', { hasText: 'Solved' })).toHaveCount(3);
-  await expect(page.getByRole('option')).toHaveText(['attempt-1', 'attempt-2', 'attempt-3', 'project']);
+  await expect(page.locator('.box-row-title')).toHaveText(['attempt-1', 'attempt-2', 'attempt-3', 'project']);
   await look(window, 'wall-forks');
   await window.button('Compare forks').click();
   await look(window, 'compare');

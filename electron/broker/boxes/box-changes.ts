@@ -8,15 +8,17 @@ import type {
   Outcome,
   PatchPage,
 } from '../../contract/changes.ts';
-import { VitrineError } from '../../contract/errors.ts';
+import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { Emit } from '../../contract/events.ts';
 import type { Changes } from '../../workspace/changes.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
 import type { Marks } from '../asking/marks.ts';
+import type { Conversations } from '../conversations/conversations.ts';
 import type { Boxes } from './boxes.ts';
 
 interface Needs {
   boxes: Boxes;
+  conversations: Conversations;
   workspaces: Workspaces;
   marks: Marks;
   emit: Emit;
@@ -80,10 +82,16 @@ export class BoxChanges {
   }
 
   apply(ref: string, options: ActionOptions & { branch?: string }): Promise<Outcome> {
-    return this.#write(ref, (changes, id, box) => {
+    return this.#write(ref, async (changes, id, box) => {
       // What a marked box wrote may hold what it read, and is about to be where other boxes can read it.
       for (const each of this.#needs.workspaces.storage.record(id)?.boxes ?? []) this.#needs.marks.carryToProject(each);
-      return changes.apply(id, { ...options, label: labelOf(box) });
+      const outcome = await changes.apply(id, { ...options, label: labelOf(box) });
+      try {
+        this.#needs.conversations.applied(box);
+      } catch (error) {
+        outcome.notes.push(`Its conversation stays with the draft, as it could not be copied: ${messageOf(error)}`);
+      }
+      return outcome;
     });
   }
 

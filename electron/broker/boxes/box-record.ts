@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { Box, LightEvent } from '../../contract/boxes.ts';
 import type { Emit } from '../../contract/events.ts';
 import type { Request } from '../../contract/requests.ts';
-import type { BoxTable, Trifecta } from '../../store/boxes.ts';
+import type { BoxRow, BoxTable, Trifecta } from '../../store/boxes.ts';
 import type { Caller } from '../caller.ts';
 import type { Intent } from '../launch/intent.ts';
 
@@ -22,11 +22,14 @@ export function newBox(intent: Intent, away: boolean): Box {
         .replace(/^[._-]+/, '')
         .slice(0, 40) ||
         'box'),
+    title: null,
     project: project.folder,
     repository: project.repository,
     profile: profile.name,
     backend: backend.name,
     workspace,
+    worktree: false,
+    branch: null,
     state: 'starting',
     activity: null,
     activityMessage: null,
@@ -39,6 +42,8 @@ export function newBox(intent: Intent, away: boolean): Box {
     task: options.task ?? null,
     started: new Date().toISOString(),
     ended: null,
+    runs: 1,
+    interrupted: false,
     capabilities: backend.declared,
     notices: [],
     ports: [],
@@ -52,20 +57,22 @@ export function newBox(intent: Intent, away: boolean): Box {
 /** What the person sees of a running box. Every change reaches the store and the watching sessions. */
 export class BoxRecord {
   box: Box;
+  /** False while the store lacks a change, as on a full disk. */
+  isSaved = true;
   readonly trifecta: Trifecta;
   readonly starter: Caller;
   readonly #table: BoxTable;
   readonly #emit: Emit;
   #timer: NodeJS.Timeout | undefined;
 
-  /** Throws where the name is taken. */
-  constructor(table: BoxTable, emit: Emit, box: Box, markKeys: string[], starter: Caller, nameWasChosen: boolean) {
+  /** The row is in the store already. */
+  constructor(table: BoxTable, emit: Emit, { box, trifecta }: BoxRow, starter: Caller) {
     this.#table = table;
     this.#emit = emit;
     this.starter = starter;
-    this.trifecta = { markKeys, untrustedInput: [], wayOut: [] };
-    this.box = { ...box, name: table.insert(box, this.trifecta, nameWasChosen) };
-    emit({ type: 'box', box: this.box });
+    this.trifecta = trifecta;
+    this.box = box;
+    emit({ type: 'box', box });
   }
 
   update(changes: Partial<Box>): void {
@@ -74,8 +81,10 @@ export class BoxRecord {
     this.#timer = undefined;
     try {
       this.#table.update(this.box, this.trifecta);
+      this.isSaved = true;
     } catch {
       // A full disk must not end a running box. The next change saves this one too.
+      this.isSaved = false;
     }
     this.#emit({ type: 'box', box: this.box });
   }

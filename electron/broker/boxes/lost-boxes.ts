@@ -13,6 +13,18 @@ export async function endLostBoxes(places: Places, table: BoxTable, backends: Ba
     ]);
     const detail = 'Vitrine stopped unexpectedly while this box was running.';
     const ended = new Date().toISOString();
-    table.update({ ...box, state: 'ended', exitCode: REFUSED, reason: 'lost', detail, ended, ports: [] }, trifecta);
+    table.update(
+      {
+        ...box,
+        state: 'ended',
+        exitCode: REFUSED,
+        reason: 'lost',
+        detail,
+        ended,
+        ports: [],
+        interrupted: box.terminal,
+      },
+      trifecta,
+    );
   }
 }

@@ -50,10 +50,12 @@ export interface Intent {
   isPlanted: (path: string) => boolean;
   policy: BoxRules;
   notices: string[];
+  /** Written into the box's home before it starts, by their paths there. */
+  homeFiles?: Map<string, Buffer>;
 }
 
 /** Works out what a launch would be. `sessionEnv` stands in for a client's variables where the options bring none. */
-export type Planner = (options: StartOptions, sessionEnv: Record<string, string>) => Promise<Intent>;
+export type Planner = (options: StartOptions, sessionEnv: Record<string, string>, boxId?: string) => Promise<Intent>;
 
 interface Needs {
   places: Places;
@@ -112,9 +114,9 @@ export async function formIntent(
   needs: Needs,
   options: StartOptions,
   sessionEnv: Record<string, string>,
+  boxId = newBoxId(),
 ): Promise<Intent> {
   const { places } = needs;
-  const boxId = newBoxId();
   const { home } = places;
   const clientEnv = { ...withPath(options.clientEnv ?? sessionEnv), ...withPath(options.env) };
   const earlier = resumed(needs.store, options);
@@ -130,7 +132,9 @@ export async function formIntent(
   const chosen = chooseCommand(options, { env: clientEnv, cwd, project: folder, ownPrograms });
   const profile = withBaseUrl(chosen.profile, clientEnv);
   const notices = options.project === undefined ? nestedNotice(project, needs) : [];
-  const workspace = earlier?.workspace ?? options.workspace ?? (backend.declared.live ? 'live' : 'draft');
+  // A worktree is a folder of its own, which the box works on live.
+  const wanted = options.workspace === 'worktree' ? 'live' : options.workspace;
+  const workspace = earlier?.workspace ?? wanted ?? (backend.declared.live ? 'live' : 'draft');
   if (!backend.declared.live) {
     if (workspace === 'live') {
       throw new VitrineError('usage', `${backend.name} cannot work on the project itself. Use --workspace draft.`);

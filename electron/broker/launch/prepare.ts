@@ -17,6 +17,7 @@ import type { Intent } from './intent.ts';
 import { boxFolders, makePlan } from './plan.ts';
 import { preparePrivateHome } from './private-home.ts';
 import { applySeeds } from '../../setup/seeds.ts';
+import { writeHomeFile } from '../../setup/home-files.ts';
 import { sharedSignInFile } from './sign-in.ts';
 
 interface Needs {
@@ -133,16 +134,19 @@ export async function prepareBox(
   );
   if (workspace.kind !== intent.workspace) record.update({ workspace: workspace.kind });
 
+  const draft = options.trial ? null : needs.workspaces.find(boxId);
   const home = preparePrivateHome({
     places,
     profile,
     lasting: intent.lastingHome,
     scratch: boxFolders(places, boxId).scratchDir,
+    draft: draft && needs.workspaces.storage.folderOf(draft),
     live: workspace.kind === 'live',
     canOverlay,
     sharedSignIn: sharedSignInFile(places, profile),
   });
   cleanUp.push(() => home.release());
+  for (const [path, content] of intent.homeFiles ?? []) writeHomeFile(home.own, path, content);
   const seenAt = backend.inPlace && workspace.source.kind === 'bind' ? workspace.source.path : project.folder;
   seedHome({ intent, record }, gateway, home.seedAt, seenAt);
 

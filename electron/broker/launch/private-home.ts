@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Mount, Source } from '../../backends/plan.ts';
 import type { Profile } from '../../profiles/schema.ts';
@@ -16,8 +16,15 @@ export function scratchOf({ state }: Places, boxId: string): string {
   return join(state, 'scratch', boxId);
 }
 
+/** A draft's home lies in the draft's own folder, so that its conversation lasts exactly as long. */
+export function draftHomeOf(draft: string, profile: string): string {
+  return join(draft, 'homes', profile, 'home');
+}
+
 export interface PrivateHome {
   source: Source;
+  /** The folder that takes what the box writes. */
+  own: string;
   /** Where to write seed files. */
   seedAt: string;
   mounts: Mount[];
@@ -31,6 +38,8 @@ interface HomeRequest {
   /** The project's lasting home, or null for `--fresh-home`. */
   lasting: string | null;
   scratch: string;
+  /** The folder of the box's draft. Null where nothing of the box is kept. */
+  draft: string | null;
   live: boolean;
   canOverlay: boolean;
   /** A sign-in file that the person chose to share among projects. */
@@ -51,9 +60,21 @@ export function readSignIn(home: string, profile: Profile): Buffer | null {
   }
 }
 
-/** Live boxes write to the project's lasting home. Drafts get a throw-away layer over it, or an empty home. */
+/** As an overlay does before a file is changed. */
+function copyUp(lower: string, upper: string, paths: string[]): void {
+  for (const path of new Set(paths)) {
+    try {
+      const content = lstatSync(join(upper, path), { throwIfNoEntry: false }) ? null : readHomeFile(lower, path);
+      if (content) writeHomeFile(upper, path, content);
+    } catch {
+      // A box has put something else in its place. Seeding meets the same, and says so.
+    }
+  }
+}
+
+/** Live boxes write to the project's lasting home. Drafts get a layer over it, or an empty home. */
 export function preparePrivateHome(request: HomeRequest): PrivateHome {
-  const { places, profile, lasting, scratch, live, canOverlay, sharedSignIn } = request;
+  const { places, profile, lasting, scratch, draft, live, canOverlay, sharedSignIn } = request;
   const signInAt = (path: string): Mount[] => [
     {
       source: { kind: 'bind', path },
@@ -62,15 +83,29 @@ export function preparePrivateHome(request: HomeRequest): PrivateHome {
       isFolder: false,
     },
   ];
-  const own = made(lasting !== null && live ? lasting : join(scratch, 'home'));
-  const home: PrivateHome = { source: { kind: 'bind', path: own }, seedAt: own, mounts: [], release: () => undefined };
+  const kept = lasting && (live ? lasting : draft && draftHomeOf(draft, profile.name));
+  const own = made(kept ?? join(scratch, 'home'));
+  const home: PrivateHome = {
+    source: { kind: 'bind', path: own },
+    own,
+    seedAt: own,
+    mounts: [],
+    release: () => undefined,
+  };
   if (lasting === null) return home;
   if (sharedSignIn !== null) home.mounts = signInAt(sharedSignIn);
   if (live) return home;
 
   if (canOverlay) {
-    home.source = { kind: 'overlay', lower: [made(lasting)], upper: own, work: made(join(scratch, 'home-work')) };
-    home.seedAt = lasting;
+    home.source = { kind: 'overlay', lower: [made(lasting)], upper: own, work: made(`${own}-work`) };
+    // What an earlier run changed hides the lasting home's version, so from then on the layer is what must be seeded.
+    if (readdirSync(own).length === 0) home.seedAt = lasting;
+    else
+      copyUp(
+        lasting,
+        own,
+        profile.seeds.map(({ path }) => path),
+      );
   }
   // A refresh token works once, so two copies of a sign-in would sign each other out: drafts use the one file.
   const { signIn } = profile;

@@ -19,12 +19,15 @@ async function list(client: Client, json: boolean | undefined): Promise<void> {
       NAME: (box) => box.name,
       STATE: ({ state, exitCode, lights }) =>
         (exitCode === null ? state : `${state} (${String(exitCode)})`) + (lights.privateData ? ', marked' : ''),
+      ACTIVITY: (box) => box.activity,
       PROFILE: (box) => box.profile,
       'BACK END': (box) => box.backend,
       WORKSPACE: (box) => box.workspace,
       PORTS: (box) =>
         box.ports.map(({ port, hostPort }) => [hostPort, port].filter(Boolean).join(':')).join(' ') || null,
+      BRANCH: (box) => box.branch,
       PROJECT: (box) => box.project,
+      TITLE: (box) => box.title,
     },
   });
 }
@@ -102,6 +105,12 @@ export function register(program: Command): void {
     .command('attach <box>')
     .description("join a box's terminal")
     .action((box: string) => withBroker((client) => attach(client, box)));
+  program
+    .command('rename <box> <title>')
+    .description('give a box a title')
+    .action((box: string, title: string) =>
+      withBroker(async (client) => void (await client.call('boxes.rename', { box, title }))),
+    );
   program
     .command('stop <box...>')
     .description('end a box')

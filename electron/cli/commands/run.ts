@@ -34,10 +34,13 @@ export function register(program: Command): void {
     .option('--project <dir>', 'default: the enclosing git worktree, else the current folder')
     .option('--name <name>', 'a name to use wherever BOX is')
     .option('--backend <name>', 'see: vitrine doctor')
-    .addOption(new Option('--workspace <kind>', 'what the box writes to').choices(['live', 'draft', 'copy']))
+    .addOption(
+      new Option('--workspace <kind>', 'what the box writes to').choices(['live', 'draft', 'copy', 'worktree']),
+    )
     .option('--resume <box>', "continue an ended box's draft")
     .option('--forks <n>', 'run N drafts at once', whole)
     .option('--task <text>', 'a first instruction for the agent')
+    .option('--conversation <id>', 'go on with a copy of one from: vitrine conversations')
     .option('--fresh-home', "an empty home in place of the project's private one")
     .option('--allow-net <host[:port]>', 'for this box only; repeatable, as are the next three', repeated)
     .option('--allow-read <path>', 'let the box read a file or folder', repeated)

@@ -1,12 +1,21 @@
-import type { Box } from '../../electron/contract/boxes.ts';
-import type { Prompt } from '../../electron/contract/prompts.ts';
+// How a box is doing, in the words that the window, the tray and notifications share.
+import type { Box } from './boxes.ts';
+import type { Prompt } from './prompts.ts';
 
 export interface Status {
-  kind: 'starting' | 'running' | 'waiting' | 'frozen' | 'done' | 'stopped' | 'failed';
+  kind: 'starting' | 'running' | 'working' | 'waiting' | 'answered' | 'idle' | 'frozen' | 'done' | 'stopped' | 'failed';
   text: string;
 }
 
-function endingOf({ reason, exitCode }: Box): Status {
+const ACTIVITIES: Record<NonNullable<Box['activity']>, Status> = {
+  working: { kind: 'working', text: 'Working' },
+  'needs-you': { kind: 'waiting', text: 'Needs you' },
+  done: { kind: 'answered', text: 'Done' },
+  idle: { kind: 'idle', text: 'Idle' },
+};
+
+function endingOf({ reason, exitCode, interrupted }: Box): Status {
+  if (interrupted) return { kind: 'stopped', text: 'Interrupted' };
   switch (reason) {
     case 'stopped':
       return { kind: 'stopped', text: 'Stopped' };
@@ -17,7 +26,7 @@ function endingOf({ reason, exitCode }: Box): Status {
     case 'failed':
       return { kind: 'failed', text: 'Could not run' };
     case 'lost':
-      return { kind: 'stopped', text: 'Ended with its broker' };
+      return { kind: 'stopped', text: 'Interrupted' };
     case 'signal':
       return { kind: 'failed', text: exitCode === null ? 'Killed' : `Killed by signal ${exitCode - 128}` };
     default:
@@ -27,28 +36,15 @@ function endingOf({ reason, exitCode }: Box): Status {
   }
 }
 
+/** `waiting` counts its cards. A card is Vitrine's own fact, so it comes before what the agent says of itself. */
 export function statusOf(box: Box, waiting = 0): Status {
   if (box.state === 'ended') return endingOf(box);
   if (box.state === 'frozen') return { kind: 'frozen', text: 'Frozen' };
   if (waiting > 0) return { kind: 'waiting', text: 'Waiting for you' };
-  return box.state === 'starting' ? { kind: 'starting', text: 'Starting' } : { kind: 'running', text: 'Running' };
+  if (box.state === 'starting') return { kind: 'starting', text: 'Starting' };
+  return box.activity === null ? { kind: 'running', text: 'Running' } : ACTIVITIES[box.activity];
 }
 
 export function waitingCount(prompts: Prompt[], box: string): number {
   return prompts.filter(({ held, boxes }) => held && boxes.includes(box)).length;
-}
-
-/**
- * Live boxes in the order they started, so that none moves when another begins; then the ended, latest first, with the
- * forks of one launch together and in order.
- */
-export function inListOrder(boxes: Box[]): Box[] {
-  const ended = boxes
-    .filter(({ state }) => state === 'ended')
-    .sort((a, b) => (b.ended ?? '').localeCompare(a.ended ?? ''));
-  const launches = [...Map.groupBy(ended, ({ group, id }) => group ?? id).values()];
-  return [
-    ...boxes.filter(({ state }) => state !== 'ended'),
-    ...launches.flatMap((forks) => forks.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }))),
-  ];
 }

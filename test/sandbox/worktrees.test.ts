@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import type { Machine } from '../support/machine.ts';
+import { expect, test } from '../support/sandbox.ts';
+
+const COMMIT = 'git -c user.name=Pat -c user.email=pat@example.com commit -qam change';
+const inWorktree = (name: string) => ['--workspace', 'worktree', '--name', name];
+const git = async (machine: Machine, ...args: string[]) => (await machine.exec(['git', ...args])).stdout.trim();
+
+test('a worktree is a real folder on a new branch, and goes without a trace when it holds nothing', async ({
+  machine,
+  project,
+  home,
+}) => {
+  await project.gitInit({ 'README.md': 'A project\n' });
+  await git(machine, 'branch', 'fix');
+  await git(machine, 'worktree', 'add', '-q', home.join('mine'));
+  const run = await machine.box.sh('pwd; git status --short --branch; cat README.md', inWorktree('fix'));
+  const folder = `${project.path}.worktrees/fix-2`;
+  expect(run).toMatchObject({ code: 0, stdout: `${folder}\n## fix-2\nA project\n` });
+  expect(await machine.json(['ls'])).toMatchObject([
+    { name: 'fix', workspace: 'worktree', branch: 'fix-2', project: folder },
+  ]);
+  expect(await git(machine, '-C', folder, 'status', '--short', '--branch')).toBe('## fix-2');
+  expect((await machine.ok(['resume', 'fix'])).stdout).toBe(run.stdout);
+
+  await machine.ok(['rm', 'fix']);
+  expect(existsSync(`${project.path}.worktrees`)).toBe(false);
+  expect(await git(machine, 'branch', '--format=%(refname:short)')).toBe('fix\nmain\nmine');
+  expect((await git(machine, 'worktree', 'list')).split('\n')).toHaveLength(2);
+});
+
+test('removing a worktree never drops unmerged work unasked', async ({ machine, project, vitrine }) => {
+  await project.gitInit({ 'README.md': 'A project\n' });
+  await machine.box.sh(`echo more >> README.md; ${COMMIT}; touch loose`, inWorktree('work'));
+  expect(await project.read('README.md')).toBe('A project\n');
+  expect(await vitrine(['rm', 'work'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('1 uncommitted file and 1 commit that no other branch has'),
+  });
+  await machine.ok(['rm', '--force', 'work']);
+  expect(await git(machine, 'show', 'work:README.md')).toBe('A project\nmore');
+
+  await machine.box.sh(`echo other >> README.md; ${COMMIT}`, inWorktree('merged'));
+  expect((await vitrine(['rm', 'merged'])).code).toBe(1);
+  await git(machine, 'merge', 'merged');
+  await machine.ok(['rm', 'merged']);
+  expect(await git(machine, 'branch', '--format=%(refname:short)')).toBe('main\nwork');
+});
+
+test("a worktree runs none of the repository's hooks or filters, and keeps the launch's denials", async ({
+  machine,
+  project,
+}) => {
+  await project.gitInit({ '.gitattributes': 'data filter=mark\n', data: 'plain\n', hidden: 'private\n' });
+  const ran = project.join('.git/ran');
+  await git(machine, 'config', 'filter.mark.smudge', `touch ${ran}; cat`);
+  await project.write('.git/hooks/reference-transaction', `#!/bin/sh\ntouch ${ran}\n`);
+  await machine.exec(['chmod', '+x', '.git/hooks/reference-transaction']);
+  const run = await machine.box.sh('cat data hidden', [...inWorktree('safe'), '--deny-read', 'hidden']);
+  expect(run).toMatchObject({ stdout: 'plain\n', stderr: expect.stringContaining('filters were not run') });
+  expect(existsSync(ran)).toBe(false);
+  await git(machine, 'branch', 'control');
+  expect(existsSync(ran)).toBe(true);
+});
+
+test('a folder with no repository, or no commit, is refused with the reason', async ({ machine, project }) => {
+  expect((await machine.box.sh('true', inWorktree('a'))).stderr).toContain('is not a git repository');
+  await git(machine, 'init', '-q');
+  expect((await machine.box.sh('true', inWorktree('a'))).stderr).toContain('has no commit yet');
+  expect(existsSync(`${project.path}.worktrees`)).toBe(false);
+});
