@@ -126,6 +126,36 @@ test('a command that cannot resume is not restarted, and the person is told', as
   expect((await run.done).stdout).toBe('started\n');
 });
 
+test("a further command gets the box's profile and variables, and ends with its client or its box", async ({
+  machine,
+  box,
+  vitrine,
+}) => {
+  const { parameters } = await onMac(machine);
+  const facts = 'echo "$HOME $TMPDIR $HTTPS_PROXY $PWD"';
+  const main = box.start(`${facts}; cat`, [...SEATBELT, '--name', 'host']);
+  await main.waitFor('\n');
+  const ofMain = parameters();
+  const exec = (script: string) => ['exec', 'host', 'bash', '-c', script];
+  const copied = await machine.vitrine(exec(`${facts}; cat; exit 3`), { stdin: 'in' });
+  expect(copied).toMatchObject({ code: 3, stdout: `${main.stdout}in` });
+  expect(parameters()).toEqual(ofMain);
+
+  const terminal = await vitrine.terminal(exec('set -m; sleep 600 & echo "job $! on $(tty)."; wait'));
+  await terminal.waitFor(/on \S+\./);
+  expect(terminal.text).toContain(`on ${parameters().TTY}.`);
+  const job = /job (\d+)/.exec(terminal.text)![1]!;
+  expect(stateOf(job)).not.toBe('Z');
+  await terminal.kill('SIGKILL');
+  await until(() => stateOf(job) === 'Z');
+
+  const last = machine.spawn(exec(SCATTER));
+  await last.waitFor('ready');
+  main.endInput();
+  expect(await last.done).toMatchObject({ code: 137, stderr: expect.stringContaining('The box has ended') });
+  expect(last.stdout.match(/\d+/g)!.map(stateOf)).toEqual(['Z', 'Z', 'Z']);
+});
+
 test('freezing and ending a box reach processes that have left it', async ({ machine, box, vitrine }) => {
   const { client } = await onMac(machine);
   const bystander = machine.start(['sleep', '600']);
