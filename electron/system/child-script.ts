@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { BWRAP_PATHS, confinement } from './bubblewrap.ts';
 import { builtFile, nativeHelper, packageRoot, profilesFolder } from './installation.ts';
 import { isWithin, realPathOrNull } from './paths.ts';
 
@@ -58,19 +59,17 @@ function findNodes(): string[] {
 
 /** `needs` is what the program is made of, beyond the system's libraries. */
 function bubblewrap(needs: string[], { socket, hidden }: Reach): string[] | null {
-  const program = ['/usr/bin/bwrap', '/usr/local/bin/bwrap', '/run/current-system/sw/bin/bwrap'].find(existsSync);
+  const program = BWRAP_PATHS.find(existsSync);
   if (!program) return null;
   const filtered = nativeHelper('vitrine-filtered');
   const visible = ['/usr', '/lib', '/lib64', '/etc/ld.so.cache', '/nix/store', filtered, ...needs];
   const covered = hidden.filter((folder) => existsSync(folder) && visible.some((path) => isWithin(folder, path)));
-  return [
-    ...[program, '--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
+  const tree = [
     ...visible.flatMap((path) => ['--ro-bind-try', path, path]),
     ...covered.flatMap((folder) => ['--tmpfs', folder]),
-    ...['--ro-bind', socket, socket],
-    ...['--dev', '/dev', '--proc', '/proc', '--remount-ro', '/proc', '--remount-ro', '/', '--chdir', '/'],
-    ...['--', filtered],
+    ...['--ro-bind', socket, socket, '--dev', '/dev'],
   ];
+  return [program, ...confinement(tree), '--remount-ro', '/', '--', filtered];
 }
 
 function seatbelt({ socket, hidden }: Reach): string[] {

@@ -33,6 +33,10 @@ test.for(MODES)(
     expect(readFileSync(`/proc/${helper.pid}/cmdline`, 'utf8')).toContain('native-sanitized');
     terminal.resize(80, 24);
     expect(await (await fetch('http://127.0.0.1:8124/')).text()).toBe('served');
+    const [{ id }] = await vitrine.json(['ls']);
+    const further = await vitrine.terminal(['exec', id, 'sh', '-c', 'seq 5000; exit 5']);
+    expect((await further.done).code).toBe(5);
+    expect((await vitrine(['exec', id, 'cat'], { stdin: 'piped' })).stdout).toBe('piped');
     await vitrine.ok(['panic']);
     await vitrine.ok(['panic', 'thaw']);
     terminal.type('7\r');
