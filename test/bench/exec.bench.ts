@@ -22,5 +22,11 @@ export default async ({ quick, machine, report }: Bench) => {
     },
     { rounds: quick ? 10 : 100, warmUp: quick ? 3 : 20 },
   );
-  report({ measure: 'exec in a running box', value: ms.exec, unit: 'ms', against: { name: 'a new box', value: ms.box }, atMost: 1 });
+  report({
+    measure: 'exec in a running box',
+    value: ms.exec,
+    unit: 'ms',
+    against: { name: 'a new box', value: ms.box },
+    atMost: 1,
+  });
 };

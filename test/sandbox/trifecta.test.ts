@@ -154,12 +154,15 @@ test.for([
   { without: 'gate', marked: true },
   { without: 'namespaces', marked: true },
   { without: '', marked: false },
-])('a sensitive grant marks a box at launch only if it cannot wait for the read ($without)', async ({ without, marked }, { machine, box, home }) => {
-  await home.write(KEY, 'secret');
-  const broker = await machine.serve({ env: { VITRINE_WITHOUT: without } });
-  const run = box.start(`echo up; read word; cat ~/${KEY}`, ['--allow-read', home.join(KEY)]);
-  await run.waitFor('up');
-  expect(await broker.boxes()).toMatchObject([{ lights: { privateData: marked } }]);
-  run.endInput('\n');
-  expect((await run.done).stdout).toBe('up\nsecret');
-});
+])(
+  'a sensitive grant marks a box at launch only if it cannot wait for the read ($without)',
+  async ({ without, marked }, { machine, box, home }) => {
+    await home.write(KEY, 'secret');
+    const broker = await machine.serve({ env: { VITRINE_WITHOUT: without } });
+    const run = box.start(`echo up; read word; cat ~/${KEY}`, ['--allow-read', home.join(KEY)]);
+    await run.waitFor('up');
+    expect(await broker.boxes()).toMatchObject([{ lights: { privateData: marked } }]);
+    run.endInput('\n');
+    expect((await run.done).stdout).toBe('up\nsecret');
+  },
+);

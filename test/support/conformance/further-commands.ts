@@ -24,6 +24,7 @@ export function furtherCommands(test: ConformanceTest) {
     subject,
     machine,
     home,
+    skip,
   }) => {
     await home.write('diary.txt', 'private');
     const server = `require('http').createServer((q, r) => r.end('served')).listen(38517, '127.0.0.1', () => console.log('listening'))`;
@@ -34,6 +35,7 @@ export function furtherCommands(test: ConformanceTest) {
       expect(await exec('true')).toMatchObject({ code: 125, stderr: expect.stringContaining('second command') });
       return;
     }
+    if (!subject.traits.shell) skip('the rest is in shell');
     await box.waitFor('listening');
     const seen = await exec(`cat note '${home.join('diary.txt')}'; curl -s http://localhost:38517`);
     expect(seen.stdout, seen.stderr).toBe('shared\nserved');
@@ -47,7 +49,7 @@ export function furtherCommands(test: ConformanceTest) {
     machine,
     skip,
   }) => {
-    if (!subject.traits.exec) skip('it does not claim to run further commands');
+    if (!subject.traits.exec || !subject.traits.shell) skip('it has no further commands, or no shell for these');
     const box = await waitingBox(subject);
     const stdin = randomBytes(1_000_000);
     const [copied, missing] = await Promise.all([
@@ -80,7 +82,7 @@ export function furtherCommands(test: ConformanceTest) {
   });
 
   test("a further command's terminal resizes, and Ctrl-C interrupts it alone", async ({ subject, machine, skip }) => {
-    if (!subject.traits.exec) skip('it does not claim to run further commands');
+    if (!subject.traits.exec || !subject.traits.shell) skip('it has no further commands, or no shell for these');
     const box = await waitingBox(subject);
     const script = `trap 'stty size; resized=1' WINCH; stty size; until [ "$resized" ]; do sleep 0.1; done
       trap 'echo cancelled' INT; sh -c 'echo waiting; exec sleep 600'; read -r -p 'name? ' name; seq 3000; echo "$name $TERM"; exit 4`;
