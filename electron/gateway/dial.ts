@@ -1,5 +1,6 @@
 import { connect, isIP, Socket, type LookupFunction } from 'node:net';
 import type { CompanyProxy } from './company-proxy.ts';
+import { OriginSocket } from './http/origin-socket.ts';
 import { DIAL_MS } from './limits.ts';
 import type { Passage } from './passage.ts';
 import { Refusal, unreachable } from './refusal.ts';
@@ -79,7 +80,7 @@ export async function dial(
   try {
     const { stream } = passage;
     const straight = relayed && stream instanceof Socket;
-    const socket: Socket = connect({
+    const options = {
       ...where,
       ...(straight && { onread: readStraightInto(stream, () => socket) }),
       port: destination.port,
@@ -87,7 +88,8 @@ export async function dial(
       noDelay: true,
       keepAlive: true,
       keepAliveInitialDelay: 60_000,
-    });
+    };
+    const socket: Socket = relayed ? connect(options) : new OriginSocket(options).connect(options);
     if (relayed) socket.pause();
     return await ready(passage.own(socket), 'connect');
   } catch (error) {

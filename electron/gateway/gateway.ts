@@ -20,6 +20,7 @@ export class Gateway {
   readonly #places: Places;
   readonly #trust: BoxTrust;
   readonly #boxes = new Set<BoxGateway>();
+  readonly #bindings = new Map<string, Bindings>();
 
   constructor({ places }: { places: Places }) {
     this.#places = places;
@@ -61,12 +62,19 @@ export class Gateway {
       finish: () => passages.finish(),
       close: () => {
         this.#boxes.delete(box);
+        this.#bindings.delete(subject.boxId);
         passages.close();
         entrances?.then((ways) => ways.close()).catch(() => undefined);
       },
     };
     this.#boxes.add(box);
+    this.#bindings.set(subject.boxId, bindings);
     return box;
+  }
+
+  /** The secrets that a running box can use, by name. */
+  secretsOf(boxId: string): { name: string; hosts: string[] }[] {
+    return this.#bindings.get(boxId)?.usable() ?? [];
   }
 
   /** What is weaker on this machine than it could be. */

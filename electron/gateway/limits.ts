@@ -20,3 +20,8 @@ export const MAX_PIPELINED = 128;
 export const MAX_QUERY_BYTES = 256 * 1024;
 /** OpenSSH's own bound on a message to its agent. */
 export const MAX_AGENT_MESSAGE_BYTES = 256 * 1024;
+/** Under the rule for any public web page: the path with its query, and all headers together. */
+export const MAX_PAGE_URL_BYTES = 512;
+export const MAX_PAGE_HEADER_BYTES = 2048;
+/** How much of a held connection is read ahead to see its client leave. Only a box's first few get the larger share. */
+export const readAheadBytes = (held: number): number => (held < 16 ? 8 * 1024 * 1024 : 64 * 1024);

@@ -1,7 +1,8 @@
 import type { Duplex } from 'node:stream';
 import type { Request } from '../contract/requests.ts';
 import type { Authority, Grant } from '../policy/decision.ts';
-import { LAST_BYTES_MS, LINGER_MS, MAX_HELD, MAX_OPEN } from './limits.ts';
+import { watchForLeaving } from './leaving.ts';
+import { LAST_BYTES_MS, LINGER_MS, MAX_HELD, MAX_OPEN, readAheadBytes } from './limits.ts';
 import { denial, Refusal } from './refusal.ts';
 import { reset } from './relay.ts';
 import type { Uplink } from './uplink.ts';
@@ -48,6 +49,7 @@ export class Passage {
     const wait = held ? new AbortController() : undefined;
     if (wait) this.#waits.add(wait);
     if (wait) this.#onHeld();
+    const stopWatching = wait && watchForLeaving(this.stream, readAheadBytes(this.#all.held), () => this.cut());
     this.#all.held += Number(held);
     const { changes } = this.#all;
     try {
@@ -64,9 +66,15 @@ export class Passage {
       this.rely(request, now.grant);
       return now.grant;
     } finally {
+      stopWatching?.();
       this.#all.held -= Number(held);
       if (wait) this.#waits.delete(wait);
     }
+  }
+
+  /** Whether it reaches this host only by the rule for any public web page. */
+  isForPublicPage(target: string): boolean {
+    return this.#grants.get(['connect', target, undefined].join())?.grant.publicPage === true;
   }
 
   /** Rests on a grant that was only peeked at, such as the rule that names an address. */
@@ -105,7 +113,9 @@ export class Passage {
   stillAllowed(): boolean {
     return [...this.#grants.values()].every(({ request, grant }) => {
       const now = this.authority.peek(request);
-      return now.effect === 'allow' && (grant.readOnly || !now.grant.readOnly);
+      return (
+        now.effect === 'allow' && (grant.readOnly || !now.grant.readOnly) && (grant.publicPage || !now.grant.publicPage)
+      );
     });
   }
 

@@ -10,6 +10,8 @@ export type Grant = Readonly<Request> & {
   readonly readOnly: boolean;
   /** `connect`: no rule names this host; a wildcard let it through. */
   readonly byWildcard: boolean;
+  /** `connect`: only the rule for any public web page lets it through. */
+  readonly publicPage: boolean;
   /** `read`, `write`: the widest path that the deciding rule covers. */
   readonly root?: string;
 };

@@ -156,6 +156,7 @@ export function carry(exchange: Exchange, onward: Onward): Promise<void> {
       maxHeaderSize: 4 * MAX_HEAD_BYTES,
     };
     const outgoing = send(options);
+    let received: IncomingMessage | undefined;
     const guarded = (step: () => void): void => {
       try {
         step();
@@ -167,12 +168,15 @@ export function carry(exchange: Exchange, onward: Onward): Promise<void> {
     let isHeld = false;
     outgoing.on('error', (error) => {
       if (isHeld) return;
+      // Node takes a reset for the end of a body that has no stated length.
+      if (received && !received.complete) return void response.destroy();
       if (response.headersSent) return void request.unpipe().resume();
       // The origin closed an idle connection just as it was used. Clients know to retry when they see the same.
       if (outgoing.reusedSocket) response.destroy();
       else reject(error);
     });
     outgoing.on('response', (reply) => {
+      received = reply;
       const pass = (): void => guarded(() => deliver(exchange, reply, filter));
       if (!withholds) return pass();
       isHeld = true;

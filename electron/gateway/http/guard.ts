@@ -8,6 +8,7 @@ import { findCredentials } from '../secrets/credentials.ts';
 import { echoFilterFor } from '../secrets/echo-filter.ts';
 import type { Exchange, Onward } from './exchange.ts';
 import { hasBody, valuesOf, without, type Header } from './headers.ts';
+import { whyNotPublicPage } from './public-page.ts';
 import { describeSending, mayBeGraphQl, readsWithBody, type Asked } from './reading.ts';
 
 export interface Guarded {
@@ -62,8 +63,12 @@ export async function guard(
     const sending: Request | null = http && { kind: 'send', target, http };
     if (sending && http && asking.length > 0 && !readsWithBody(http, headers)) {
       await passage.require({ ...sending, concern: 'credential', detail: `With your ${asking.join(' and ')}` });
+    } else if (sending && readOnly) await passage.require(sending);
+    else if (passage.isForPublicPage(target)) {
+      const detail = uses.length > 0 ? 'It would be sent with a secret of yours' : whyNotPublicPage(asked);
+      const page = { method: asked.method, path: path.replace(/\?.*/s, '').slice(0, 1024) };
+      if (detail !== null) await passage.require({ kind: 'send', target, http: page, detail });
     }
-    if (sending && readOnly) await passage.require(sending);
   }
   if (bindings.length === 0) return { headers, body };
 

@@ -19,6 +19,8 @@ export interface Binding {
   /** False for the model's key, which exists to send with. */
   asksToSend: boolean;
   value(): Promise<string | { missing: string }>;
+  /** Set for a secret of the vault, which can be taken from a running box. */
+  whyWithdrawn?(): string | undefined;
   /** Every value it has had in this box, which must not come back. */
   toConceal(): Promise<string[]>;
 }
@@ -40,7 +42,7 @@ function placeholderFor(salt: string, variable: string): string {
 
 const targetOf = (host: string): string => host.replace('http://', '');
 
-type Source = Pick<Binding, 'value' | 'toConceal'>;
+type Source = Pick<Binding, 'value' | 'toConceal' | 'whyWithdrawn'>;
 
 /** Looks at the vault for each request, so that removing, revoking or replacing a secret reaches running boxes. */
 function fromVault(vault: Vault, atLaunch: Secret, grantedTo: string | null): Source {
@@ -48,21 +50,24 @@ function fromVault(vault: Vault, atLaunch: Secret, grantedTo: string | null): So
   const seen = new Set<string>();
   let loaded: { updated: string; value: Promise<string | null> } | undefined;
 
+  function whyWithdrawn(now = vault.find(name)): string | undefined {
+    if (!now) return `${name} has been removed from the vault`;
+    if (grantedTo !== null && !now.projects.includes(grantedTo)) return `${name} is no longer granted to this project`;
+    const isSame = now.header === atLaunch.header && atLaunch.hosts.every((host) => now.hosts.includes(host));
+    return isSame ? undefined : `${name} has been bound elsewhere since this box started`;
+  }
+
   async function value(): ReturnType<Source['value']> {
     const now = vault.find(name);
-    if (!now) return { missing: `${name} has been removed from the vault` };
-    if (grantedTo !== null && !now.projects.includes(grantedTo))
-      return { missing: `${name} is no longer granted to this project` };
-    if (now.header !== atLaunch.header || !atLaunch.hosts.every((host) => now.hosts.includes(host))) {
-      return { missing: `${name} has been bound elsewhere since this box started` };
-    }
+    const missing = whyWithdrawn(now);
+    if (!now || missing !== undefined) return { missing: missing ?? name };
     if (loaded?.updated !== now.updated) loaded = { updated: now.updated, value: vault.value(name).catch(() => null) };
     const found = await loaded.value;
     if (found !== null) seen.add(found);
     else loaded = undefined;
     return found ?? { missing: `the system keychain is locked, or no longer holds ${name}` };
   }
-  return { value, toConceal: async () => (seen.size > 0 ? [...seen] : value().then(() => [...seen])) };
+  return { value, whyWithdrawn, toConceal: async () => (seen.size > 0 ? [...seen] : value().then(() => [...seen])) };
 }
 
 function modelBinding(key: ModelKey, { clientEnv }: GatewaySubject, vault: Vault): Omit<Binding, 'placeholder'> | null {
@@ -155,6 +160,11 @@ export class Bindings {
     const placeholders = this.#all.map(({ variable, placeholder }) => [variable, placeholder] as const);
     this.env = { ...Object.fromEntries(placeholders), ...gitSettings(this.#all) };
     this.#all.push(...(subject.brought ?? []).flatMap(broughtBindings));
+  }
+
+  usable(): { name: string; hosts: string[] }[] {
+    const standing = this.#all.filter((binding) => binding.whyWithdrawn?.() === undefined);
+    return [...new Map(standing.map(({ name, targets }) => [name, { name, hosts: targets }])).values()];
   }
 
   /** Port 80 goes with 443. It is given no secret in clear, but it must not be a way round the checks. */

@@ -55,7 +55,8 @@ function echoFilter(values: string[], encodings: string[]): ResponseFilter {
       // A session cookie would be a second credential, and inside the box.
       const headers = without(received, 'set-cookie', 'alt-svc');
       if (empty) return { headers, stages: [] };
-      const coding = reply.headers['content-encoding']?.toLowerCase() || 'identity';
+      // Part of a compressed file cannot be unpacked. It is checked as the bytes that it is, like any other part.
+      const coding = (reply.statusCode !== 206 && reply.headers['content-encoding']?.toLowerCase()) || 'identity';
       const decoder = DECODERS.get(coding);
       const framed = (reply.headers['transfer-encoding']?.toLowerCase() ?? 'chunked') === 'chunked';
       if (!framed || (!decoder && coding !== 'identity')) {
