@@ -7,6 +7,7 @@ import type { Bridge, ShellMethodName, ShellParams, ShellResult, WindowEvent } f
 const bridge = (window as unknown as { vitrine: Bridge }).vitrine;
 
 export const platform: string = bridge.platform;
+export const pathOf: (file: File) => string = bridge.pathOf;
 
 async function send(method: string, params: unknown): Promise<unknown> {
   const reply = await bridge.call(method, params);

@@ -1,49 +1,15 @@
 import { fstatSync, statSync } from 'node:fs';
 import type { Client } from '../contract/api.ts';
-import type { Box, TerminalSize } from '../contract/boxes.ts';
+import type { Box } from '../contract/boxes.ts';
 import type { Exec } from '../contract/exec.ts';
 import type { Channel } from '../contract/terminal.ts';
 import { followBox, unheeded } from '../control/follow.ts';
 import { escapeFilter } from './escape-filter.ts';
 import { lostOutput } from './output.ts';
+import { terminalSize } from './terminal/raw-mode.ts';
+import { SharedTerminal } from './terminal/shared-terminal.ts';
 
-const DETACH_KEY = 0x1d;
-const CLEAR = '\x1b[H\x1b[2J';
-/** Undoes what a full-screen program leaves on when it is cut off: colours, mouse, paste and key modes, its screen. */
-const RESET_MODES = '\x1b[0m\x1b[?25h\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[?1047l';
-
-/** This process's terminal, where both its input and its output are one. */
-export function terminalSize(): TerminalSize | null {
-  if (!process.stdout.isTTY || !process.stdin.isTTY) return null;
-  const fit = (count: number, otherwise: number): number => Math.min(count || otherwise, 1000);
-  return { cols: fit(process.stdout.columns, 80), rows: fit(process.stdout.rows, 24) };
-}
-
-/** Hands the terminal to the box, and returns the function that takes it back. */
-function takeTerminal(client: Client, box: string): () => void {
-  const resize = (): void => {
-    const size = terminalSize();
-    if (size) unheeded(client.call('terminal.resize', { box, size }));
-  };
-  process.stdin.setRawMode(true);
-  if (process.platform !== 'win32') {
-    // Node's raw mode still turns a line feed into two characters, which moves a full-screen program's cursor.
-    const { spawnSync } = process.getBuiltinModule('node:child_process');
-    spawnSync('/bin/stty', ['-opost'], { stdio: ['inherit', 'ignore', 'ignore'], env: {} });
-  }
-  process.stdout.on('resize', resize);
-  resize();
-  return () => {
-    process.stdout.off('resize', resize);
-    process.stdin.setRawMode(false);
-  };
-}
-
-interface Manner {
-  /** Set where this process does not own the box: Ctrl-] calls it, and the end of input is not passed on. */
-  detach?: () => void;
-  raw: boolean;
-}
+export { terminalSize };
 
 /** As under cron or CI. Node would load its file streams, a tenth of the command's start, to read the end of it. */
 function hasNoInput(): boolean {
@@ -52,10 +18,10 @@ function hasNoInput(): boolean {
   return input.isCharacterDevice() && input.rdev === statSync('/dev/null', { throwIfNoEntry: false })?.rdev;
 }
 
-/** Returns the function that stops reading. */
-function forwardInput(client: Client, box: string, { detach, raw }: Manner): () => void {
+/** Returns the function that stops reading. Only the box's owner passes on the end of its input. */
+function forwardInput(client: Client, box: string, owns: boolean): () => void {
   const end = (): void => {
-    if (!detach) unheeded(client.call('terminal.endInput', { box }));
+    if (owns) unheeded(client.call('terminal.endInput', { box }));
   };
   if (hasNoInput()) {
     end();
@@ -64,7 +30,6 @@ function forwardInput(client: Client, box: string, { detach, raw }: Manner): () 
   const { stdin } = process;
   stdin.on('end', end).on('error', end);
   stdin.on('data', (data: Buffer) => {
-    if (raw && detach && data.includes(DETACH_KEY)) return detach();
     stdin.pause();
     unheeded(client.call('terminal.input', { box, data }).then(() => stdin.resume()));
   });
@@ -107,33 +72,53 @@ export function outputOf(client: Client, box: string): BoxOutput {
   };
 }
 
+/** Lends this process's terminal to the box until `ended`, or until the person detaches. */
+async function shareTerminal<Subject extends Box | Exec>(
+  client: Client,
+  subject: Subject,
+  owns: boolean,
+): Promise<Subject | null> {
+  const box: Box = 'box' in subject ? await client.call('boxes.get', { box: subject.box }) : subject;
+  const detached = Promise.withResolvers<null>();
+  const detach = owns ? undefined : () => detached.resolve(null);
+  const terminal = new SharedTerminal(client, { box, command: subject, detach });
+  // A terminal that has hung up takes no more, and the signal that says so ends this process.
+  process.stdout.removeAllListeners('error').on('error', () => undefined);
+  process.stdin.on('error', () => undefined).on('data', (data: Buffer) => terminal.input(data));
+  let result: Subject | null = null;
+  try {
+    const ended = followBox<Subject>(client, subject.id, {
+      answersQueries: true,
+      replay: (_, replay) => terminal.replay(replay),
+      output: (_, data, consumed) => terminal.show(data, consumed),
+    });
+    return (result = await Promise.race([ended, detached.promise]));
+  } finally {
+    terminal.close(result?.reason !== 'exited');
+    process.stdin.pause();
+  }
+}
+
 /** Joins this process's standard streams to a box. Resolves with the ended box, or with null on detaching. */
 export async function attachStreams<Subject extends Box | Exec>(
   client: Client,
-  { id, terminal }: Subject,
+  subject: Subject,
   owns: boolean,
 ): Promise<Subject | null> {
-  const raw = terminal && terminalSize() !== null;
-  const { write, assertWhole } = outputOf(client, id);
-  const detached = Promise.withResolvers<null>();
-  const giveBack = raw ? takeTerminal(client, id) : null;
-  let result: Subject | null = null;
-  let stopReading: (() => void) | undefined;
+  if (subject.terminal && terminalSize() !== null) return shareTerminal(client, subject, owns);
+  const { write, assertWhole } = outputOf(client, subject.id);
+  const ended = followBox<Subject>(client, subject.id, {
+    replay: (data) => {
+      if (data.length > 0) write('stdout', data);
+    },
+    output: write,
+  });
+  const stopReading = forwardInput(client, subject.id, owns);
   try {
-    const ended = followBox<Subject>(client, id, {
-      answersQueries: raw,
-      replay: (data) => {
-        if (data.length > 0) write('stdout', raw && !owns ? Buffer.concat([Buffer.from(CLEAR), data]) : data);
-      },
-      output: write,
-    });
-    stopReading = forwardInput(client, id, { raw, detach: owns ? undefined : () => detached.resolve(null) });
-    result = await Promise.race([ended, detached.promise]);
+    const result = await ended;
     assertWhole();
     return result;
   } finally {
-    if (raw && result?.reason !== 'exited') process.stdout.write(`${RESET_MODES}\r\n`);
-    giveBack?.();
-    stopReading?.();
+    stopReading();
   }
 }

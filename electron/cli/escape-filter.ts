@@ -18,9 +18,13 @@ const HARMLESS_OSC = new RegExp(
 /** Of the window operations, only size reports and the title stack. */
 const HARMLESS_WINDOW = /^\x1b\[(?:14|16|18|2[23](?:;\d*)*)t$/;
 
+/** These send later text to another window, a status line or an older kind of terminal, where a card would not be seen. */
+const HIDES_OUTPUT = /^\x1b\[(?:\?(?:[\d:]*;)*0*(?:38(?:[;:][\d;:]*)?h|2(?:[;:][\d;:]*)?l)|[\d;]*\$[}~])$/;
+
 function isHarmless(sequence: string): boolean {
   const introducer = sequence[1];
   if (!sequence.startsWith('\x1b') || introducer === undefined || 'PX^_k'.includes(introducer)) return false;
+  if (HIDES_OUTPUT.test(sequence)) return false;
   if (introducer === ']') return HARMLESS_OSC.test(sequence);
   // `i` sends the screen to a printer, which some terminals take to be a program.
   return introducer !== '[' || !/[ti]$/.test(sequence) || HARMLESS_WINDOW.test(sequence);
@@ -37,7 +41,8 @@ export function escapeFilter(): (chunk: Uint8Array) => Buffer {
       .replace(SEQUENCE, (sequence) => (isHarmless(sequence) ? sequence : '\0'))
       // Dropping a sequence must not join the two halves of a C1 control.
       .replace(/\xc2(?![\xa0-\xbf])/g, '?')
-      .replaceAll('\0', '');
+      // ENQ makes some terminals type a message of their own.
+      .replace(/[\0\x05]/g, '');
     return Buffer.from(shown, 'latin1');
   };
 }

@@ -37,6 +37,11 @@ async function report(client: Client, box: Box): Promise<void> {
   }
   const more = refusals.length - MOST_REFUSALS_SHOWN;
   if (more > 0) say(`and ${plural(more, 'more request')}: vitrine log ${shellWord(box.name)}`);
+  if (box.terminal && !['plain', 'shell'].includes(box.profile)) {
+    say(
+      `to go on with this conversation in its box: vitrine resume ${shellWord(box.name)}\nThe agent's own resume command would run it outside any box.`,
+    );
+  }
   if (box.workspace !== 'live' && process.stderr.isTTY) {
     say(`the draft is kept. Next: vitrine diff ${shellWord(box.name)}, then apply or discard.`);
   }
@@ -50,13 +55,14 @@ export async function runOne(
   launch: (terminal: TerminalSize | null) => Promise<Box>,
 ): Promise<void> {
   const terminal = terminalSize();
+  // Before the start, or the command's first request would find nobody to ask.
+  if (terminal && !start.detach) await client.call('prompts.attend', { own: true });
   // While the box draws on this terminal, a notice would break its screen, so it waits for the end.
   let postponed: string[] | null = null;
   client.onEvent((event) => {
     if (event.type !== 'notice') return;
     if (postponed === null) say(event.text.split('\n').map(reveal).join(' '));
-    else if (event.passing) process.stderr.write('\x07');
-    else postponed.push(event.text);
+    else if (!event.passing) postponed.push(event.text);
   });
 
   const box = await launch(terminal);

@@ -9,6 +9,8 @@ const settingsSchema = () =>
     /** Empty takes the system's monospace font. */
     terminalFont: z.string().max(200),
     terminalFontSize: z.int().min(8).max(32),
+    /** The name or path of the program that opens files. Empty takes the first well-known one that is installed. */
+    editor: z.string().max(1000),
     /** What New box preselects. The command line does not read these two, so scripts behave alike everywhere. */
     backend: z.enum(BACKEND_NAMES).nullable(),
     workspace: z.enum(WORKSPACE_KINDS),
@@ -23,6 +25,7 @@ export const DEFAULT_SETTINGS: Settings = {
   theme: 'system',
   terminalFont: '',
   terminalFontSize: 13,
+  editor: '',
   backend: null,
   workspace: 'live',
   askTimeout: 120,

@@ -18,9 +18,24 @@ export const shellMethods = {
   /** Shows the real address, and opens it only if the person agrees. */
   'shell.openLink': returning<null>()({ url: text }),
   /** Publishes the port if need be, and opens it on the host's loopback. */
-  'shell.openPort': returning<null>()({ box: boxRef, port: z.int().min(1).max(65_535) }),
+  'shell.openPort': returning<null>()({
+    box: boxRef,
+    port: z.int().min(1).max(65_535),
+    page: z.string().startsWith('/').max(8192).default('/'),
+    secure: z.boolean().default(false),
+  }),
+  /** Opens a file of the box's project. With `checkOnly` it only rejects if it could not. */
+  'shell.openInEditor': returning<null>()({
+    box: boxRef,
+    path,
+    line: z.int().nonnegative().optional(),
+    column: z.int().nonnegative().optional(),
+    checkOnly: z.boolean().default(false),
+  }),
   'shell.copy': returning<null>()({ content }),
   'shell.paste': returning<string>()({}),
+  /** The clipboard's picture as a PNG. */
+  'shell.pastePicture': returning<Uint8Array | null>()({}),
   /** A card has appeared, moved or changed. Its Allow is refused until the guard has passed. */
   'shell.cardShown': returning<null>()({ prompt: id }),
   /** Lays out the guided demo, and says how to run it. */
@@ -47,5 +62,7 @@ export type Reply = { result: unknown } | { error: WireError };
 export interface Bridge {
   platform: string;
   call: (method: string, params: unknown) => Promise<Reply>;
+  /** Where a dropped or pasted file is on this machine. Empty for one that is only in memory. */
+  pathOf: (file: File) => string;
   onEvent: (listener: (event: WindowEvent) => void) => void;
 }

@@ -1,7 +1,15 @@
 import * as z from 'zod';
 import { terminalSize, type Box } from './boxes.ts';
 import type { Exec } from './exec.ts';
-import { boxRef, bytes, returning } from './method.ts';
+import { boxRef, bytes, id, path, returning } from './method.ts';
+
+/** The most that one pasted or dropped file may hold, and how many one gesture may give. */
+export const MOST_GIVEN_BYTES = 25_000_000;
+export const MOST_GIVEN_FILES = 20;
+
+const colour = z.string().regex(/^#[\da-f]{6}$/);
+const terminalTheme = z.strictObject({ isDark: z.boolean(), background: colour, foreground: colour });
+export type TerminalTheme = z.infer<typeof terminalTheme>;
 
 /** `box` is a box, or the id of a further command from `boxes.exec`. */
 export const terminalMethods = {
@@ -23,15 +31,29 @@ export const terminalMethods = {
   /** The reader of a pipe has gone, as with `| head`: the command's next write fails. */
   'terminal.closeOutput': returning<null>()(() => ({ box: boxRef, channel: z.enum(['stdout', 'stderr']) })),
   'terminal.resize': returning<null>()({ box: boxRef, size: terminalSize }),
+  /** The colours that the program is told of, unless a real terminal is attached. */
+  'terminal.setTheme': returning<null>()({ box: boxRef, theme: terminalTheme }),
+  /** Puts what the person has pasted in the box, and resolves with its path there. */
+  'terminal.give': returning<string>()({ box: boxRef, name: id, data: bytes }),
+  /** The same for a file that they have dropped. A sensitive one still takes its card. */
+  'terminal.giveFile': returning<string>()({ box: boxRef, path }),
   /** Reports `output` bytes as consumed. See `flow.ts`. */
   'terminal.acknowledge': returning<null>()(() => ({ box: boxRef, count: z.int().nonnegative() })),
 };
 
 export type Channel = 'stdout' | 'stderr';
 
+export interface Replay {
+  /** Null for pipes. */
+  size: z.infer<typeof terminalSize> | null;
+  data: Uint8Array;
+  /** Where `data` leaves the cursor, counted from the top of the screen. */
+  cursorRow?: number;
+}
+
 export type TerminalEvent =
-  /** Reset the terminal to `size`, write `data`, and only then resize. Not acknowledged. `size` is null for pipes. */
-  | { type: 'replay'; box: string; size: z.infer<typeof terminalSize> | null; data: Uint8Array }
+  /** Reset the terminal to `size`, write `data`, and only then resize. Not acknowledged. */
+  | ({ type: 'replay'; box: string } & Replay)
   | { type: 'output'; box: string; channel: Channel; data: Uint8Array }
   /** The box, or the further command, has ended and all its output has been sent. */
   | { type: 'closed'; box: string; result: Box | Exec };

@@ -4,12 +4,12 @@ import { VitrineError } from '../contract/errors.ts';
 import type { BrokerEvent } from '../contract/events.ts';
 import type { Exec } from '../contract/exec.ts';
 import { acknowledger } from '../contract/flow.ts';
-import type { Channel } from '../contract/terminal.ts';
+import type { Channel, Replay } from '../contract/terminal.ts';
 
 export interface Follower {
   answersQueries?: boolean;
   /** Earlier output. */
-  replay(data: Uint8Array): void;
+  replay(data: Uint8Array, replay: Replay): void;
   /** Call `consumed` when the bytes have been dealt with: the box runs no faster than that. */
   output(channel: Channel, data: Uint8Array, consumed: () => void): void;
 }
@@ -46,7 +46,7 @@ export async function followBox<Ended extends Box | Exec = Box>(
   const ended = new Promise<Ended>((resolve, reject) => {
     routesOf(client).set(box, (event) => {
       if (event === null) reject(new VitrineError('failed', 'The broker has gone, and the box with it.'));
-      else if (event.type === 'replay') follower.replay(event.data);
+      else if (event.type === 'replay') follower.replay(event.data, event);
       else if (event.type === 'output')
         follower.output(event.channel, event.data, () => acknowledge(event.data.length));
       else if (event.type === 'closed') resolve(event.result as Ended);

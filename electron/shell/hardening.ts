@@ -5,11 +5,14 @@ import { builtFile } from '../system/installation.ts';
 export const APP_ORIGIN = 'app://vitrine';
 export const PAGE_URL = `${APP_ORIGIN}/index.html`;
 
+const FONTS = ['noto-sans-symbols-symbols-400-normal.woff2', 'noto-sans-symbols-2-symbols-400-normal.woff2'];
+
 /** Whole URLs: no part of a request ever becomes a path. */
-const ASSETS = new Map([
+const ASSETS = new Map<string, { file: string; type: string }>([
   [PAGE_URL, { file: 'renderer/index.html', type: 'text/html' }],
   [`${APP_ORIGIN}/main.js`, { file: 'renderer/main.js', type: 'text/javascript' }],
   [`${APP_ORIGIN}/main.css`, { file: 'renderer/main.css', type: 'text/css' }],
+  ...FONTS.map((name) => [`${APP_ORIGIN}/${name}`, { file: `renderer/${name}`, type: 'font/woff2' }] as const),
 ]);
 
 const CONTENT_SECURITY_POLICY = [
@@ -37,7 +40,7 @@ async function serveAsset({ url, method }: Request): Promise<Response> {
   });
 }
 
-/** The page draws hostile text, so it can load its own three files and reach nothing else. */
+/** The page draws hostile text, so it can load its own few files and reach nothing else. */
 export function harden(): void {
   protocol.handle('app', serveAsset);
 

@@ -8,7 +8,10 @@ import { VitrineError } from '../contract/errors.ts';
 import { MAX_TRANSFER, type ShellMethodName, type shellMethods, type ShellResult } from '../contract/shell.ts';
 import { formatBytes } from '../contract/text.ts';
 import { prepareDemo } from './demo.ts';
+import { editorCommand, startEditor } from './editor.ts';
 import { parseLink } from './links.ts';
+import { loginEnvironment } from './login-environment.ts';
+import { clipboardPicture } from './picture.ts';
 
 export type ShellHandlers = {
   [Name in ShellMethodName]: (params: z.output<(typeof shellMethods)[Name]['params']>) => Promise<ShellResult<Name>>;
@@ -24,6 +27,7 @@ interface Context {
 /** The page never names a file to read or write: the person does, in the system's own dialog. */
 export function shellHandlers({ window, client, connect, cardShown }: Context): ShellHandlers {
   const home = app.getPath('home');
+  let environment: Promise<Record<string, string>> | undefined;
   return {
     'shell.connect': () => connect().then(() => null),
 
@@ -74,13 +78,22 @@ export function shellHandlers({ window, client, connect, cardShown }: Context): 
       return null;
     },
 
-    'shell.openPort': async ({ box, port }) => {
+    'shell.openPort': async ({ box, port, page, secure }) => {
       const { ports } = await client().call('boxes.get', { box });
       const hostPort =
         ports.find((each) => each.port === port)?.hostPort ??
         (await client().call('ports.publish', { box, port })).hostPort;
       if (hostPort === null) throw new VitrineError('failed', `Port ${port} could not be published.`);
-      await shell.openExternal(`http://127.0.0.1:${hostPort}/`);
+      await shell.openExternal(new URL(`${secure ? 'https' : 'http'}://127.0.0.1:${hostPort}${page}`).href);
+      return null;
+    },
+
+    'shell.openInEditor': async ({ box, checkOnly, ...place }) => {
+      const { project } = await client().call('boxes.get', { box });
+      const { editor } = await client().call('settings.get', {});
+      const env = await (environment ??= loginEnvironment(process.env));
+      const command = editorCommand(editor, env, project, place);
+      if (!checkOnly) await startEditor(command, env);
       return null;
     },
 
@@ -89,6 +102,7 @@ export function shellHandlers({ window, client, connect, cardShown }: Context): 
       return null;
     },
     'shell.paste': async () => clipboard.readText(),
+    'shell.pastePicture': clipboardPicture,
 
     'shell.cardShown': async ({ prompt }) => {
       cardShown(prompt);

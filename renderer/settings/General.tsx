@@ -30,6 +30,7 @@ function Setting({ title, note, children }: { title: string; note?: string; chil
 export function General(): ReactElement {
   const settings = useStore((state) => state.settings);
   const [font, setFont] = useState(settings.terminalFont);
+  const [editor, setEditor] = useState(settings.editor);
   const reports = useDoctor().data?.backends ?? [];
   const offered = new Set([
     ...reports.filter(({ available }) => available).map(({ backend }) => backend),
@@ -68,6 +69,26 @@ export function General(): ReactElement {
               step={1}
               value={settings.terminalFontSize}
               onChange={(size) => size && save({ terminalFontSize: size })}
+            />
+          </Setting>
+        </div>
+      </Section>
+      <Section title="Opening files">
+        <div className="settings-group">
+          <Setting
+            title="Editor"
+            note="The name or full path of an editor with a window of its own, such as code or zed."
+          >
+            <TextField
+              label="Editor"
+              hideLabel
+              placeholder="Find one"
+              maxLength={1000}
+              value={editor}
+              onChange={(name) => {
+                setEditor(name);
+                save({ editor: name });
+              }}
             />
           </Setting>
         </div>

@@ -11,7 +11,7 @@ const decorations = {
   activeMatchColorOverviewRuler: '#c27a00',
 };
 
-export function SearchBar({ search }: { search: SearchAddon }): ReactElement {
+export function SearchBar({ search, isFullScreen }: { search: SearchAddon; isFullScreen: boolean }): ReactElement {
   const [text, setText] = useState('');
   const [found, setFound] = useState({ resultIndex: -1, resultCount: 0 });
   const input = useRef<HTMLInputElement>(null);
@@ -55,6 +55,11 @@ export function SearchBar({ search }: { search: SearchAddon }): ReactElement {
       <IconButton size="small" icon={ChevronUp} label="Previous match" onPress={() => step(true)} />
       <IconButton size="small" icon={ChevronDown} label="Next match" onPress={() => step(false)} />
       <IconButton size="small" icon={X} label="Close search" onPress={focusTerminal} />
+      {isFullScreen && (
+        <p className="terminal-search-note muted small">
+          This program keeps its own history, so only its screen is searched.
+        </p>
+      )}
     </div>
   );
 }

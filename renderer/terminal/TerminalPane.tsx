@@ -1,94 +1,96 @@
 import './terminal.css';
-import { FitAddon } from '@xterm/addon-fit';
-import { SearchAddon } from '@xterm/addon-search';
-import { WebLinksAddon } from '@xterm/addon-web-links';
-import type { Terminal } from '@xterm/xterm';
-import { useEffect, useRef, useState, type ReactElement } from 'react';
+import { Plus, X } from 'lucide-react';
+import { useState, type ReactElement } from 'react';
+import { ToggleButton } from 'react-aria-components';
 import type { Box } from '../../electron/contract/boxes.ts';
-import { call, callShell } from '../broker.ts';
-import { useStore } from '../store.ts';
-import { attempt, ErrorState, openLink } from '../ui/index.ts';
-import { accelerate } from './acceleration.ts';
-import { connectInput } from './input.ts';
-import { useTerminalRequests } from './requests.ts';
-import { SearchBar } from './SearchBar.tsx';
-import { openViewer, quietly } from './viewer.ts';
+import { call, useBrokerEvent, useQuery } from '../broker.ts';
+import { attempt, Button, IconButton, useAction } from '../ui/index.ts';
+import { themeVariables } from './appearance.ts';
+import { focusTerminal } from './requests.ts';
+import { TerminalView } from './TerminalView.tsx';
 
-const SCROLLBACK = 10_000;
-const MOST_CELLS = 1000;
+const SHELL_LABEL = /^Shell (\d+)$/;
+/** The person's own shell, where the box has it. */
+const SHELL = [
+  '/bin/sh',
+  '-c',
+  'if [ -x "$SHELL" ]; then exec "$SHELL"; fi; command -v bash >/dev/null && exec bash; exec sh',
+];
+/** The pane gives it the real size as soon as it shows. */
+const FIRST_SIZE = { cols: 100, rows: 30 };
 
-/** A server's "localhost" is the box's own. The host's port of that number may be something else, and is never opened. */
-function follow(box: string, url: string): void {
-  const link = URL.parse(url);
-  const ports = useStore.getState().boxes.find(({ id }) => id === box)?.ports ?? [];
-  const served =
-    /^(localhost|127\.0\.0\.1)$/.test(link?.hostname ?? '') &&
-    ports.find(({ port, hostPort }) => String(port) === link?.port && hostPort !== null);
-  if (served) attempt(callShell('shell.openPort', { box, port: served.port }));
-  else openLink(url);
-}
+/** Which terminal of each box was shown last. */
+const lastShown = new Map<string, string>();
 
-export function TerminalPane({
-  box: { id, terminal: hasTerminal, state },
-  visible,
-}: {
-  box: Box;
-  visible: boolean;
-}): ReactElement {
-  const host = useRef<HTMLDivElement>(null);
-  const [open, setOpen] = useState<{ terminal: Terminal; search: SearchAddon } | null>(null);
-  const [failure, setFailure] = useState<string | null>(null);
-  const { focus, searching } = useTerminalRequests();
-  const failed = failure !== null;
-
-  useEffect(() => {
-    const element = host.current;
-    if (!element || failed) return;
-    const fit = new FitAddon();
-    const search = new SearchAddon();
-    const activate = (_event: MouseEvent, url: string): void => follow(id, url);
-    const { terminal, dispose } = openViewer({
-      box: id,
-      hasTerminal,
-      host: element,
-      terminal: { scrollback: SCROLLBACK, linkHandler: { activate }, macOptionClickForcesSelection: true },
-      onFailure: setFailure,
-      onLayout: () => {
-        const wanted = fit.proposeDimensions();
-        if (!wanted?.cols || !wanted.rows || element.clientWidth === 0) return;
-        const size = { cols: Math.min(wanted.cols, MOST_CELLS), rows: Math.min(wanted.rows, MOST_CELLS) };
-        if (size.cols === terminal.cols && size.rows === terminal.rows) return;
-        terminal.resize(size.cols, size.rows);
-        if (hasTerminal) quietly(call('terminal.resize', { box: id, size }));
-      },
-    });
-    for (const addon of [fit, search, new WebLinksAddon(activate)]) terminal.loadAddon(addon);
-    accelerate(terminal);
-    connectInput(terminal, id);
-    setOpen({ terminal, search });
-    return () => {
-      useTerminalRequests.setState({ searching: false });
-      dispose();
-    };
-  }, [id, hasTerminal, failed]);
-
-  // A piped box reads from whatever started it; keys typed here would be mixed into that stream.
-  const readOnly = !hasTerminal || state === 'ended';
-  useEffect(() => {
-    if (open) open.terminal.options.disableStdin = readOnly;
-  }, [open, readOnly]);
-  useEffect(() => {
-    if (visible && !searching) open?.terminal.focus();
-  }, [open, visible, searching, focus]);
+/** A box's main terminal, and the shells that the person has opened beside it. */
+export function TerminalPane({ box, visible }: { box: Box; visible: boolean }): ReactElement {
+  const canExec = box.state !== 'ended' && box.capabilities.exec === true;
+  const { data: commands, reload } = useQuery('exec.list', canExec ? { box: box.id } : null, { revision: box.state });
+  const [chosen, setChosen] = useState(lastShown.get(box.id) ?? box.id);
+  const shells = commands?.filter(({ label }) => SHELL_LABEL.test(label ?? '')) ?? [];
+  const shown = canExec && chosen.startsWith(`${box.id}:`) ? chosen : box.id;
+  const show = (id: string): void => {
+    lastShown.set(box.id, id);
+    setChosen(id);
+    focusTerminal();
+  };
+  useBrokerEvent((event) => {
+    if (event.type !== 'closed' || !event.box.startsWith(`${box.id}:`)) return;
+    if (event.box === shown) show(box.id);
+    reload();
+  });
+  const [addShell, adding] = useAction(async () => {
+    const numbers = (await call('exec.list', { box: box.id })).map(({ label }) =>
+      Number(SHELL_LABEL.exec(label ?? '')?.[1] ?? 0),
+    );
+    const label = `Shell ${Math.max(0, ...numbers) + 1}`;
+    const options = { command: SHELL, terminal: FIRST_SIZE, env: themeVariables(), detach: true, label };
+    show((await call('boxes.exec', { box: box.id, ...options })).id);
+    reload();
+  });
 
   return (
-    <div className="terminal-pane">
-      {failed ? (
-        <ErrorState title="This terminal cannot be shown" message={failure} onRetry={() => setFailure(null)} />
-      ) : (
-        <div ref={host} className="terminal-host" />
+    <>
+      <TerminalView
+        key={shown}
+        box={box.id}
+        id={shown}
+        hasTerminal={box.terminal || shown !== box.id}
+        hasEnded={box.state === 'ended'}
+        visible={visible}
+      />
+      {canExec && (
+        <div className="terminal-tabs" role="group" aria-label="Terminals of this box">
+          {shells.length > 0 && (
+            <ToggleButton className="terminal-tab" isSelected={shown === box.id} onChange={() => show(box.id)}>
+              Main
+            </ToggleButton>
+          )}
+          {shells.map(({ id, label }) => (
+            <span key={id} className="terminal-shell">
+              <ToggleButton className="terminal-tab" isSelected={shown === id} onChange={() => show(id)}>
+                {label}
+              </ToggleButton>
+              <IconButton
+                size="small"
+                icon={X}
+                label={`Close ${label ?? ''}`}
+                onPress={() => attempt(call('exec.stop', { exec: id }).then(reload))}
+              />
+            </span>
+          ))}
+          <Button
+            size="small"
+            variant="quiet"
+            icon={Plus}
+            isDisabled={box.state !== 'running'}
+            isPending={adding}
+            onPress={() => addShell()}
+          >
+            New shell
+          </Button>
+        </div>
       )}
-      {searching && open && <SearchBar search={open.search} />}
-    </div>
+    </>
   );
 }

@@ -1,4 +1,5 @@
 import type { ITerminalOptions, ITheme, Terminal } from '@xterm/xterm';
+import type { TerminalTheme } from '../../electron/contract/terminal.ts';
 import { useStore } from '../store.ts';
 import { hasGpu } from './acceleration.ts';
 
@@ -52,6 +53,16 @@ const DARK: ITheme = {
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 
+const SYMBOL_FONTS = '"Vitrine Symbols", "Vitrine Symbols 2"';
+// WebGL keeps the first picture that it makes of each character, so the fonts must be there before any terminal is.
+void document.fonts.load(`13px ${SYMBOL_FONTS}`, '⎿⏵');
+
+/** What the broker tells a program that asks for the terminal's colours. */
+export function terminalTheme(): TerminalTheme {
+  const { background = '', foreground = '' } = prefersDark.matches ? DARK : LIGHT;
+  return { isDark: prefersDark.matches, background, foreground };
+}
+
 /** Tells programs which background they draw on. */
 export function themeVariables(): Record<string, string> {
   return { COLORFGBG: prefersDark.matches ? '15;0' : '0;15' };
@@ -63,7 +74,7 @@ export function appearance(): ITerminalOptions {
   const chosen = terminalFont.replace(/["\\]/g, '').trim();
   return {
     theme: prefersDark.matches ? DARK : LIGHT,
-    fontFamily: chosen ? `"${chosen}", ${system}` : system,
+    fontFamily: [chosen && `"${chosen}"`, system, SYMBOL_FONTS].filter(Boolean).join(', '),
     fontSize: terminalFontSize,
     // Only the WebGL renderer stretches block and line characters across the leading.
     lineHeight: hasGpu() ? 1.2 : 1,

@@ -6,8 +6,8 @@ import { messageOf } from '../../electron/contract/errors.ts';
 import { acknowledger } from '../../electron/contract/flow.ts';
 import { boundRepeats } from '../../electron/contract/repeats.ts';
 import { call, onEvent } from '../broker.ts';
-import { appearance, followAppearance } from './appearance.ts';
-import { boundLinks } from './links.ts';
+import { appearance, followAppearance, terminalTheme } from './appearance.ts';
+import { boundLinks } from './link-limit.ts';
 
 /** Device attributes, status and cursor position, and modes. The broker answers these; a second answer would be typed input. */
 const QUERIES: IFunctionIdentifier[] = [
@@ -18,7 +18,7 @@ const QUERIES: IFunctionIdentifier[] = [
   { intermediates: '$', final: 'p' },
   { prefix: '?', intermediates: '$', final: 'p' },
 ];
-/** Programs end a colour query with a device query. The broker's answer would overtake ours, leaving ours as typed text. */
+/** The broker answers these too: programs end a colour query with a device query, and expect the answers in order. */
 const COLOUR_COMMANDS = [4, 10, 11, 12];
 const HIDE_CURSOR = '\x1b[?25l';
 
@@ -84,10 +84,15 @@ export function openViewer({ box, hasTerminal, host, onLayout, onFailure, ...opt
       terminal.write(HIDE_CURSOR);
     }
   });
-  const stopFollowing = followAppearance(terminal, () => ready && onLayout());
+  const tellTheme = (): void => quietly(call('terminal.setTheme', { box, theme: terminalTheme() }));
+  tellTheme();
+  const stopFollowing = followAppearance(terminal, () => {
+    tellTheme();
+    if (ready) onLayout();
+  });
   const observer = new ResizeObserver(() => ready && onLayout());
   observer.observe(host.parentElement ?? host);
-  call('terminal.attach', { box, answersQueries: false }).catch(
+  call('terminal.attach', { box, answersQueries: false, scrollback: options.terminal?.scrollback !== 0 }).catch(
     (error: unknown) => disposed || onFailure(messageOf(error)),
   );
 

@@ -60,6 +60,7 @@ const REQUIREMENTS = {
     program('util-linux', 'setpriv'),
     program('procps', 'ps'),
     program('xvfb', 'Xvfb'),
+    program('xclip'),
     program('openssl'),
     program('openssh-client', 'ssh'),
     program('ripgrep', 'rg'),

@@ -79,7 +79,7 @@ test('the terminal resizes, searches, copies, pastes safely, answers a query onc
   await page.keyboard.type('!');
   await expect(window.terminal).toContainText('needle two', { timeout: 90_000 });
   expect(await project.read('typed')).toMatch(
-    /^\x1b\[\d+;\d+R\x1b\[\?[\d;]+c\x1b\[\?2004;2\$y\x1b\[200~safe␛\[201~rm -rf \.\x1b\[201~$/,
+    /^\x1b\]11;rgb:[\da-f/]{14}\x1b\\\x1b\[\d+;\d+R\x1b\[\?[\d;]+c\x1b\[\?2004;2\$y\x1b\[200~safe␛\[201~rm -rf \.\x1b\[201~$/,
   );
 
   await page.keyboard.press('Control+Shift+F');

@@ -1,6 +1,6 @@
 import headless from '@xterm/headless';
 import { expect, test } from 'vitest';
-import { boundLinks, MOST_LINKS } from '../../renderer/terminal/links.ts';
+import { boundLinks, MOST_LINKS } from '../../renderer/terminal/link-limit.ts';
 
 const link = (address: string, text = 'x') => `\x1b]8;;${address}\x07${text}\x1b]8;;\x07`;
 

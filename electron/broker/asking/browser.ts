@@ -1,4 +1,5 @@
 import { messageOf } from '../../contract/errors.ts';
+import { loopbackPort } from '../../contract/loopback.ts';
 import type { Request } from '../../contract/requests.ts';
 import type { Authority } from '../../policy/decision.ts';
 import { Allowance } from './allowance.ts';
@@ -6,14 +7,6 @@ import type { Ports } from '../boxes/ports.ts';
 
 /** How long a sign-in's callback port stays published. */
 const CALLBACK_MS = 10 * 60_000;
-
-/** As `URL` spells them, which writes an IPv4 address inside an IPv6 one in hexadecimal. */
-const LOOPBACK = /^((.*\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::(1?|ffff:(0:0|7f\w\w:\w+))\])$/;
-
-function loopbackPort(url: URL | null): number | null {
-  if (url === null || !LOOPBACK.test(url.hostname)) return null;
-  return Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
-}
 
 /** Opens a checked http or https URL in the person's browser. Electron and plain Node do this differently. */
 export type OpenUrl = (url: string) => Promise<void>;

@@ -4,6 +4,7 @@ import type { Boxes } from '../boxes/boxes.ts';
 import { Execs, isExecId } from '../boxes/execs.ts';
 import type { Handlers } from '../caller.ts';
 import type { Console } from '../terminal/console.ts';
+import { giveBytes, giveFile } from '../terminal/give.ts';
 import { execHandlers } from './exec.ts';
 
 export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods & typeof execMethods> {
@@ -37,6 +38,15 @@ export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods 
     'terminal.endInput': ({ box }) => withConsole(box, (console) => console.endInput()),
     'terminal.closeOutput': ({ box, channel }) => withConsole(box, (console) => console.closeOutput(channel)),
     'terminal.resize': ({ box, size }) => withConsole(box, (console) => console.resize(size)),
+    'terminal.setTheme': ({ box, theme }) => withConsole(box, (console) => console.setTheme(theme)),
+    'terminal.give': ({ box, name, data }) => {
+      const { record, running } = boxes.live(box);
+      return giveBytes(record.box, running, name, data);
+    },
+    'terminal.giveFile': ({ box, path }) => {
+      const { record, running, authority } = boxes.live(box);
+      return giveFile(record.box, running, authority, path);
+    },
     'terminal.acknowledge': ({ box, count }, caller) =>
       withConsole(box, (console) => console.acknowledge(caller, count)),
   };

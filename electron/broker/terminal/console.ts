@@ -5,7 +5,7 @@ import type { Box, TerminalSize } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { Exec } from '../../contract/exec.ts';
 import { PAUSE_ABOVE, RESUME_BELOW } from '../../contract/flow.ts';
-import type { Channel } from '../../contract/terminal.ts';
+import type { Channel, TerminalTheme } from '../../contract/terminal.ts';
 import type { Caller } from '../caller.ts';
 import { ACTIVITY_QUERY_ANSWER, activityQueryFinder, type ActivityReport, type ActivityTitles } from './activity.ts';
 import { Tail, type History } from './history.ts';
@@ -53,6 +53,8 @@ export class Console {
   readonly #saver: ScreenSaver | undefined;
   readonly #activityListeners = new Set<(report: ActivityReport) => void>();
   readonly #asksForActivity = activityQueryFinder();
+  /** Whether the command has ever said what it is doing. */
+  #isAgent = false;
   #keptFullScreen: Promise<boolean> | undefined;
   #io: BoxIo | null = null;
   #outputs = new Map<Channel, Readable>();
@@ -85,7 +87,10 @@ export class Console {
             // Exactly one terminal answers a query.
             reply: (reply) =>
               [...this.#viewers.values()].some(({ options }) => options.answersQueries) || this.#answer(reply),
-            activity: (report) => this.#activityListeners.forEach((listener) => listener(report)),
+            activity: (report) => {
+              this.#isAgent = true;
+              for (const listener of this.#activityListeners) listener(report);
+            },
           });
     this.#saver = screens?.saver(box, this.#history);
   }
@@ -239,14 +244,21 @@ export class Console {
     if (this.#io?.kind === 'terminal') this.#io.resize(size);
   }
 
+  setTheme(theme: TerminalTheme): void {
+    this.#history.setTheme?.(theme);
+  }
+
   text(): Promise<string> {
     return this.#history.text();
   }
 
-  /** The box is about to be stopped. A full-screen program wipes its screen as it leaves, and with it its last answer. */
+  /**
+   * The box is about to be stopped. A full-screen program wipes its screen as it leaves, and with it its last answer;
+   * an agent prints a command that would resume it outside any box.
+   */
   keepFullScreen(): void {
     this.#sendBatch();
-    this.#keptFullScreen ??= this.#history.keepFullScreen?.();
+    this.#keptFullScreen ??= this.#history.keepScreen?.(this.#isAgent);
   }
 
   /** The box's processes have gone. Its output is closed once it falls silent, or soon after `drain`. */

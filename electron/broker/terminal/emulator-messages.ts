@@ -1,4 +1,5 @@
 import type { TerminalSize } from '../../contract/boxes.ts';
+import type { TerminalTheme } from '../../contract/terminal.ts';
 import type { ActivityReport, ActivityTitles } from './activity.ts';
 import type { Snapshot } from './history.ts';
 
@@ -7,19 +8,20 @@ export type Question =
   | { type: 'write'; data: Uint8Array }
   | { type: 'snapshot'; withScrollback: boolean }
   | { type: 'text' }
-  | { type: 'keep-full-screen' };
+  | { type: 'keep-screen'; always: boolean };
 
 export interface Answers {
   write: null;
   snapshot: Snapshot;
   text: string;
-  'keep-full-screen': boolean;
+  'keep-screen': boolean;
 }
 
 export type Order =
   | Question
   | { type: 'open'; size: TerminalSize; titles: ActivityTitles }
   | { type: 'resize'; size: TerminalSize }
+  | { type: 'theme'; theme: TerminalTheme }
   | { type: 'finish-within'; milliseconds: number }
   | { type: 'close' };
 

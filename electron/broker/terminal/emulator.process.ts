@@ -57,10 +57,13 @@ function obey(order: ToEmulator, { emulator, flush }: Open): void {
       return answer(() => emulator.snapshot(order.withScrollback));
     case 'text':
       return answer(() => emulator.text());
-    case 'keep-full-screen':
-      return answer(() => emulator.keepFullScreen());
+    case 'keep-screen':
+      return answer(() => emulator.keepScreen(order.always));
     case 'resize':
       return emulator.enqueue(() => emulator.resize(order.size));
+    case 'theme':
+      emulator.theme.set(order.theme);
+      return flush();
     case 'finish-within':
       return emulator.finishWithin(order.milliseconds);
     case 'close':

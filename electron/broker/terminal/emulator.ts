@@ -7,6 +7,7 @@ import { boundRepeats } from '../../contract/repeats.ts';
 import { ActivityReader, type ActivityReport, type ActivityTitles } from './activity.ts';
 import type { Snapshot } from './history.ts';
 import { Scrollback } from './scrollback.ts';
+import { ThemeReporter } from './theme.ts';
 
 /** xterm.js lets other terminals have their turn only between two writes. */
 const SLICE_BYTES = 4096;
@@ -30,6 +31,7 @@ function sliceLength(data: Uint8Array): number {
 
 /** The broker's own emulator for one terminal. A new viewer gets its snapshot, never the raw history with old queries in it. */
 export class Emulator {
+  readonly theme: ThemeReporter;
   readonly #terminal: headless.Terminal;
   readonly #scrollback: Scrollback;
   readonly #activity: ActivityReader;
@@ -52,6 +54,7 @@ export class Emulator {
     this.#terminal.loadAddon(new Unicode11Addon());
     this.#terminal.unicode.activeVersion = '11';
     this.#terminal.onData(onReply);
+    this.theme = new ThemeReporter(this.#terminal, onReply);
     boundRepeats(this.#terminal);
     boundMarks(this.#terminal);
     // A snapshot holds no links, and the emulator would keep every one that is written on a line that stays.
@@ -82,6 +85,14 @@ export class Emulator {
         }
       });
     }
+    // xterm.js knows neither keyboard protocol, but a real terminal that attaches later may.
+    for (const prefix of ['>', '=']) {
+      watch({ prefix, final: 'u' }, ([flags]) => this.#modes.set('keyboard', `\x1b[=${String(flags)}u`));
+    }
+    watch({ prefix: '<', final: 'u' }, () => this.#modes.delete('keyboard'));
+    watch({ prefix: '>', final: 'm' }, (params) =>
+      this.#modes.set('other keys', `\x1b[>${params.slice(0, 2).join(';')}m`),
+    );
     watch({ intermediates: ' ', final: 'q' }, ([shape]) => this.#modes.set('shape', `\x1b[${String(shape)} q`));
     watch(
       { final: 'r' },
@@ -127,8 +138,8 @@ export class Emulator {
     this.#deadline = Math.min(this.#deadline, performance.now() + milliseconds);
   }
 
-  keepFullScreen(): boolean {
-    if (this.#terminal.buffer.active.type === 'normal') return false;
+  keepScreen(always: boolean): boolean {
+    if (!always && this.#terminal.buffer.active.type === 'normal') return false;
     this.#deadline = -Infinity;
     return true;
   }
@@ -146,6 +157,7 @@ export class Emulator {
     const lines = withScrollback ? this.#scrollback.whole() : this.#scrollback.screen();
     return {
       size: { cols, rows },
+      cursorRow: cursorY,
       data: new TextEncoder().encode(lines + region + [...this.#modes.values()].join('')),
     };
   }

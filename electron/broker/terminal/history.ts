@@ -1,11 +1,8 @@
 import type { TerminalSize } from '../../contract/boxes.ts';
+import type { Replay, TerminalTheme } from '../../contract/terminal.ts';
 
 /** Bytes that draw a terminal as it stood, or the end of what was written to pipes. */
-export interface Snapshot {
-  /** Null for pipes. */
-  size: TerminalSize | null;
-  data: Uint8Array;
-}
+export type Snapshot = Replay;
 
 /** What is kept of a box's output, for viewers that arrive later. Calls take effect in the order in which they are made. */
 export interface History {
@@ -14,8 +11,9 @@ export interface History {
   /** What has not been taken in by then is left out. */
   finishWithin?(milliseconds: number): void;
   resize?(size: TerminalSize): void;
-  /** If a full-screen program is drawing, its screen stays as it is now, whatever is written later. */
-  keepFullScreen?(): Promise<boolean>;
+  setTheme?(theme: TerminalTheme): void;
+  /** The screen stays as it is now, whatever is written later: `always`, or if a full-screen program is drawing. */
+  keepScreen?(always: boolean): Promise<boolean>;
   snapshot(withScrollback: boolean): Promise<Snapshot>;
   text(): Promise<string>;
   dispose?(): void;

@@ -1,5 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import type { TerminalSize } from '../../contract/boxes.ts';
+import type { TerminalTheme } from '../../contract/terminal.ts';
 import { builtFile } from '../../system/installation.ts';
 import type { ActivityReport, ActivityTitles } from './activity.ts';
 import type { Answers, FromEmulator, Order, Question } from './emulator-messages.ts';
@@ -93,8 +94,12 @@ export class Screen implements History {
     this.#order({ type: 'resize', size });
   }
 
-  async keepFullScreen(): Promise<boolean> {
-    return (await this.#ask({ type: 'keep-full-screen' })) ?? false;
+  setTheme(theme: TerminalTheme): void {
+    this.#order({ type: 'theme', theme });
+  }
+
+  async keepScreen(always: boolean): Promise<boolean> {
+    return (await this.#ask({ type: 'keep-screen', always })) ?? false;
   }
 
   async snapshot(withScrollback: boolean): Promise<Snapshot> {

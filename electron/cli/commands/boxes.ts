@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { Argument, type Command } from 'commander';
 import type { Client } from '../../contract/api.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
@@ -8,7 +9,7 @@ import { currentFolder, portsOf } from '../../control/run-options.ts';
 import { attachStreams, terminalSize } from '../attachment.ts';
 import { boxNames } from '../box-names.ts';
 import { withBroker } from '../connection.ts';
-import { printRows, say } from '../output.ts';
+import { printJson, printRows, say } from '../output.ts';
 
 async function list(client: Client, json: boolean | undefined): Promise<void> {
   printRows((await client.call('boxes.list', {})).map(boxListing), {
@@ -37,6 +38,14 @@ async function attach(client: Client, ref: string): Promise<void> {
   if (box.state !== 'ended' && box.terminal && terminalSize()) say('Ctrl-] detaches.');
   const ended = await attachStreams(client, box, false);
   if (ended) say(`${ended.name} has ended with status ${String(ended.exitCode)}.`);
+}
+
+async function screen(client: Client, ref: string, json: boolean | undefined): Promise<void> {
+  const { id: box } = await client.call('boxes.get', { box: ref });
+  // Piped output is kept as it was written, and may hold anything that drives a terminal.
+  const text = stripVTControlCharacters(await client.call('terminal.text', { box })).replace(/[^\P{Cc}\n\t]/gu, '');
+  if (json) printJson({ box, text });
+  else if (text) process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
 }
 
 async function log(client: Client, box: string | undefined, json: boolean | undefined): Promise<void> {
@@ -111,6 +120,11 @@ export function register(program: Command): void {
     .action((box: string, title: string) =>
       withBroker(async (client) => void (await client.call('boxes.rename', { box, title }))),
     );
+  program
+    .command('screen <box>')
+    .description("print the text of a box's terminal, also after it has ended")
+    .option('--json', 'one object with the whole text')
+    .action((box: string, { json }: { json?: boolean }) => withBroker((client) => screen(client, box, json)));
   program
     .command('stop <box...>')
     .description('end a box')
