@@ -22,5 +22,9 @@ export async function claim(
     // Two that reach for the lock in the same instant can both miss it.
     await delay(5 + Math.random() * 20);
   }
-  throw new VitrineError('conflict', `Another Vitrine has locked ${places.state} and does not answer. Quit it first.`);
+  throw new VitrineError(
+    'conflict',
+    `Another Vitrine has locked ${places.state}, and does not answer in ${places.runtime}. Quit it first. ` +
+      'A service that has a /tmp of its own needs a VITRINE_HOME of its own.',
+  );
 }

@@ -11,8 +11,8 @@ import { guardQuitting } from './quitting.ts';
 import { startUtility } from './utility-process.ts';
 import { MainWindow } from './window.ts';
 
-/** The broker itself needs these to leave a company network. */
-const NETWORK_SETTINGS = /^((https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|SSH_AUTH_SOCK)$/i;
+/** For the boxes of clients that have no such settings of their own. */
+const NETWORK_SETTINGS = /^((https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)$/i;
 
 interface Started {
   broker: Resident;
@@ -50,15 +50,15 @@ export function openDesktop(): void {
   claimAppId();
   setChildScriptStarter(startUtility);
   installMenu((command) => window.show({ type: 'command', command }));
-  guardQuitting(
-    window,
-    // The boxes of a broker that the app has only joined go on without it.
-    () => (started && !started.broker.joined ? started.attention.running : []),
-    async () => {
+  guardQuitting(window, {
+    running: () => started?.attention.running ?? [],
+    canGoOn: () => Boolean(started?.broker.joined),
+    stopAll: async () => started?.broker.openSession({}).call('boxes.panic', { action: 'stop' }),
+    async close() {
       await started?.broker.close();
       return started ? 0 : 1;
     },
-  );
+  });
   app.on('second-instance', () => window.show());
   app.on('activate', () => window.show());
   window.show();

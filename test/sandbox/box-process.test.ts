@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe } from 'vitest';
 import { cli } from '../support/checkout.ts';
 import { allGone, descendants, MODES } from '../support/linux.ts';
@@ -31,19 +32,22 @@ describe.for([MODES[0], MODES[2]])('$mode', ({ env }) => {
 
   test.for(['broker', 'launcher', 'helper', 'bwrap', 'init'])(
     'killing the %s leaves no process or mount',
-    async (victim, { box }) => {
+    async (victim, { box, machine }) => {
       const mounts = readFileSync('/proc/self/mountinfo', 'utf8');
       const run = box.start('setsid sleep 600 & echo up; sleep 600', [], { env });
       await run.waitFor('up');
-      const family = descendants(run.pid);
+      const broker = (await machine.brokerPid())!;
+      const family = descendants(broker);
       const named = (name: string) => family.filter((each) => each.name === name).map(({ pid }) => pid);
       const [launcher, helper] = named('vitrine-box');
-      const pids = { broker: run.pid, launcher, helper, bwrap: named('bwrap')[0], init: named('init')[0] };
+      const pids = { broker, launcher, helper, bwrap: named('bwrap')[0], init: named('init')[0] };
       process.kill(pids[victim as keyof typeof pids]!, 'SIGKILL');
       const { code, stderr } = await run.done;
-      if (victim !== 'broker')
-        expect({ code, stderr }).toEqual({ code: 125, stderr: expect.stringContaining('killed') });
-      await until(() => allGone(family));
+      const says = victim === 'broker' ? 'The broker has gone' : 'killed';
+      expect({ code, stderr }).toEqual({ code: 125, stderr: expect.stringContaining(says) });
+      // The launcher serves the broker's next boxes too, and keeps an empty one ready.
+      const isLasting = victim !== 'broker' && victim !== 'launcher';
+      await until(() => allGone(isLasting ? [{ pid: helper! }, ...descendants(helper!, family)] : family));
       expect(readFileSync('/proc/self/mountinfo', 'utf8')).toBe(mounts);
     },
   );
@@ -138,8 +142,14 @@ test.for([
       0o755,
     );
     const script = `mount -t tmpfs tmpfs /tmp && ${setUp} && exec "$@"`;
+    // Each has a /tmp of its own, so each needs a state folder of its own.
     const crippled = (...args: string[]) =>
-      machine.exec(['unshare', '--map-root-user', '--mount', 'sh', '-c', script, 'sh', process.execPath, cli, ...args]);
+      machine.exec(
+        ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, 'sh', process.execPath, cli, ...args],
+        {
+          env: { VITRINE_HOME: join(machine.stateDir, args[0]!) },
+        },
+      );
     const [run, doctor] = await Promise.all([crippled('run', '--', 'echo', 'ran'), crippled('doctor', '--json')]);
     expect(run).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining(says) });
     expect(JSON.parse(doctor.stdout.split('\n')[0]!)).toMatchObject({

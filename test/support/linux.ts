@@ -37,7 +37,7 @@ export function descendants(pid: number, all = processes()): Process[] {
   return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendants(child.pid, all)]);
 }
 
-export function allGone(earlier: Process[]) {
+export function allGone(earlier: Pick<Process, 'pid'>[]) {
   const living = new Set(processes().map(({ pid }) => pid));
   return earlier.every(({ pid }) => !living.has(pid));
 }

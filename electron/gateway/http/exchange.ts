@@ -5,6 +5,7 @@ import type { Duplex, Readable } from 'node:stream';
 import { MAX_HEAD_BYTES } from '../limits.ts';
 import { Refusal, responseOf } from '../refusal.ts';
 import { pour } from '../relay.ts';
+import { pipeInBatches } from './batches.ts';
 import { endToEnd, hasBody, type Header } from './headers.ts';
 
 export interface Exchange {
@@ -114,7 +115,7 @@ function deliver({ request, response }: Exchange, reply: IncomingMessage, filter
   for (const stream of [reply, ...stages]) stream.on('error', () => response.destroy());
   response.once('close', () => stages.forEach((stage) => stage.destroy()));
   const body = stages.reduce<Readable>((from, to) => from.pipe(to), reply);
-  body.pipe(response);
+  pipeInBatches(body, response);
   // A stream of events may be silent for long after its head.
   setImmediate(() => body.readableDidRead || response.writableEnded || response.destroyed || response.flushHeaders());
 }
