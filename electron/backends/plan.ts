@@ -80,6 +80,8 @@ export interface Plan {
   granted?: FixedAccess;
   /** False for Vitrine's own tools, which get what the plan lists and never ask for more. */
   holdFiles: boolean;
+  /** The names of the agent's own processes, which list the folders above the project without a card. */
+  agentPrograms?: string[];
   /** Serve `SSH_AUTH_SOCK` through `BoxHost.signing`. */
   signing: boolean;
   nestedUserNamespaces: boolean;

@@ -3,6 +3,7 @@ import { Backends } from '../backends/registry.ts';
 import type { BrokerRole, methods } from '../contract/api.ts';
 import type { Emit } from '../contract/events.ts';
 import { Gateway } from '../gateway/gateway.ts';
+import { useOwnFilesOf } from '../profiles/own-files.ts';
 import { Rulebook } from '../rules/rulebook.ts';
 import { DamagedStore } from '../store/damage.ts';
 import type { Store } from '../store/store.ts';
@@ -31,6 +32,7 @@ import { promptHandlers } from './handlers/prompts.ts';
 import { resumeHandlers } from './handlers/resume.ts';
 import { ruleHandlers } from './handlers/rules.ts';
 import { secretHandlers } from './handlers/secrets.ts';
+import { setupHandlers } from './handlers/setup.ts';
 import { terminalHandlers } from './handlers/terminal.ts';
 import { lookAtBoxes, repeat, tidy } from './housekeeping.ts';
 import { formIntent, type Intent, type Planner } from './launch/intent.ts';
@@ -59,6 +61,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     for (const watcher of watchers) watcher.send(event);
   };
 
+  useOwnFilesOf(places.state);
   const rulebook = closing.adopt(new Rulebook({ places, store, emit }), (made) => made.close());
   const backends = closing.adopt(new Backends(places), (made) => made.close());
   const gateway = closing.adopt(new Gateway({ places }), (made) => made.close());
@@ -119,6 +122,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     ...resumeHandlers({ boxes, resumer, table: store.boxes, places }),
     ...ruleHandlers({ places, rulebook, store, boxes, marks }),
     ...secretHandlers(gateway.vault, places, emit),
+    ...setupHandlers(places, store.settings),
     ...storeHandlers(store, emit),
     ...terminalHandlers(boxes),
   };

@@ -4,7 +4,7 @@ import { VitrineError } from '../contract/errors.ts';
 const GROUPS: Record<string, string[]> = {
   'Boxes:': ['run', 'ls', 'resume', 'conversations', 'rename', 'attach', 'stop', 'rm', 'publish', 'panic', 'reset'],
   'Asking:': ['serve', 'prompts', 'answer', 'away', 'digest', 'log'],
-  'Access:': ['rules', 'secret', 'clear'],
+  'Access:': ['rules', 'secret', 'brought', 'clear'],
   'Changes:': ['diff', 'apply', 'update', 'discard', 'undo', 'restore', 'compare', 'keep', 'disk'],
 };
 const LAST_GROUP = 'This machine:';
@@ -28,6 +28,7 @@ export const EXAMPLES: Record<string, string[]> = {
   away: ['vitrine away on', 'vitrine away off api-server'],
   digest: ['vitrine digest', 'vitrine digest --dismiss'],
   log: ['vitrine log api-server', 'vitrine log --json'],
+  brought: ['vitrine brought', 'vitrine brought claude', 'vitrine brought --allow secret:DATABASE_URL'],
   clear: ['vitrine clear api-server'],
   rules: ['vitrine rules list', 'vitrine rules add allow connect pypi.org', 'vitrine help rules add'],
   'rules list': ['vitrine rules list --json'],

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { version } from '../system/installation.ts';
 import * as boxes from './commands/boxes.ts';
+import * as brought from './commands/brought.ts';
 import * as changes from './commands/changes.ts';
 import * as completions from './commands/completions.ts';
 import * as doctor from './commands/doctor.ts';
@@ -26,6 +27,7 @@ export function register(program: Command): void {
     resume,
     changes,
     secret,
+    brought,
     doctor,
     ladder,
     setup,

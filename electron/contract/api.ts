@@ -12,6 +12,7 @@ import { resumeMethods } from './resume.ts';
 import { ruleMethods } from './rules.ts';
 import { secretMethods } from './secrets.ts';
 import { settingsMethods } from './settings.ts';
+import { setupMethods } from './setup.ts';
 import { terminalMethods } from './terminal.ts';
 
 /** A broker is the app, `vitrine serve`, or a process that a client started because it found none. */
@@ -36,6 +37,7 @@ export const methods = {
   ...ruleMethods,
   ...secretMethods,
   ...settingsMethods,
+  ...setupMethods,
   ...terminalMethods,
 };
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { BACKEND_NAMES, type BackendName, type Capabilities } from './backends.ts';
 import { boxRef, environment, id, path, returning, text } from './method.ts';
 import type { Kind } from './requests.ts';
+import type { SetupItem } from './setup.ts';
 
 export const WORKSPACE_KINDS = ['live', 'draft', 'copy'] as const;
 export type WorkspaceKind = (typeof WORKSPACE_KINDS)[number];
@@ -125,6 +126,8 @@ export const startShape = {
   /** With `resume`: work on a throw-away layer over the draft, which may still be in use. */
   trial: z.boolean().default(false),
   freshHome: z.boolean().default(false),
+  /** Leave the person's set-up out. Managed settings and the choice of a provider still apply. */
+  bare: z.boolean().default(false),
   allowNet: list(text),
   allowRead: list(path),
   allowWrite: list(path),
@@ -166,6 +169,8 @@ export interface ProfileSummary {
   installed: boolean;
   /** The line that installs it. */
   install: string | null;
+  /** It has no command of its own. */
+  takesCommand: boolean;
 }
 
 /** What a box would be able to reach, in plain words. */
@@ -173,6 +178,8 @@ export interface Preview {
   project: string;
   repository: string;
   reach: { topic: 'files' | 'network' | 'sign-in' | 'hidden'; text: string }[];
+  /** What of the person's set-up would come along, and what would not. */
+  setup: SetupItem[];
   notices: string[];
 }
 

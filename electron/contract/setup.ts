@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { id, path, returning } from './method.ts';
+import { id, path, returning, text } from './method.ts';
 
 /** How to get what did not come along. */
 export type Remedy =
@@ -28,7 +28,13 @@ export const setupMethods = {
   'setup.allow': returning<null>()(() => ({
     cwd: path,
     project: path.optional(),
-    consent: id,
+    consent: path,
     allow: z.boolean().default(true),
+  })),
+  /** Writes a profile of the person's own for a command. */
+  'profiles.make': returning<{ name: string; file: string }>()(() => ({
+    command: text,
+    modelHost: id.optional(),
+    keyVariable: id.regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable').optional(),
   })),
 };

@@ -119,7 +119,7 @@ export function openGate(socket: Duplex): Gate {
     const fastPath = new FastPath(helper, grafts, consent, retries);
     for (const root of granted) fastPath.addRoot(root);
     const reads = new Reads(view, consent, retries, fastPath);
-    const listings = new Listings(view, consent, retries, fastPath);
+    const listings = new Listings(view, consent, retries, fastPath, plan.agentPrograms ?? []);
     const objects = plan.git && new GitObjects(plan.git.commonDir, consent, notice);
     const writes = new Writes(new Effects(view, git, consent), consent, retries, fastPath);
     const change = async (call: Call): Promise<Answer> => {

@@ -22,8 +22,10 @@ export class Listings {
   readonly #consent: Consent;
   readonly #retries: Retries;
   readonly #fastPath: FastPath;
+  readonly #agents: string[];
 
-  constructor(view: View, consent: Consent, retries: Retries, fastPath: FastPath) {
+  constructor(view: View, consent: Consent, retries: Retries, fastPath: FastPath, agents: string[]) {
+    this.#agents = agents;
     this.#view = view;
     this.#consent = consent;
     this.#retries = retries;
@@ -57,7 +59,7 @@ export class Listings {
     // A program that has saved a file opens its folder as a plain file, to flush it.
     if (call.flags === 0 && (merged || isPinned) && decision.effect !== 'allow') return { inspect: true };
 
-    const unless = (program: Program): boolean => isPinned && listsAncestors(program, path);
+    const unless = (program: Program): boolean => isPinned && listsAncestors(program, path, this.#agents);
     const outcome = await consent.obtain(call, requestFor(path), { unless });
     // What a box put in its own home it can always list.
     if (outcome === 'denied' && !merged) return DENIED;

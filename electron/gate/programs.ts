@@ -36,8 +36,11 @@ export async function waitingProgramOf(helper: Helper, thread: number): Promise<
   }
 }
 
-/** Module resolvers list every folder above the one that they work in, and Node's tools those above their own script. */
-export function listsAncestors({ name, arguments: words }: Program, folder: string): boolean {
+/** Agents and module resolvers list every folder above the one that they work in, and Node's tools those above their own script. */
+export function listsAncestors({ name, arguments: words }: Program, folder: string, agents: string[]): boolean {
+  // The kernel keeps 15 characters of a program's name.
+  if (agents.some((agent) => [agent, `${agent}.exe`].some((each) => each.slice(0, 15) === name.slice(0, 15))))
+    return true;
   if (name !== 'node') return /^(esbuild|bun|deno|tsgo|claude(\.exe)?)$/.test(name);
   const script = words.find((word) => !word.startsWith('-')) ?? '';
   return /\/(node_modules|bin)\//.test(script) && isWithin(script, folder);

@@ -20,6 +20,8 @@ export const conversationSchema = z.strictObject({
   assign: words,
   /** Arguments that make it append the ids of its conversations to the file `{file}` in its home. */
   report: words,
+  /** They are left out where the person's settings have one of these keys, which they would override. */
+  reportUnlessSet: words,
   /** Arguments that go on with `{id}`. `{options}` stands for the options that the box was started with. */
   resume: words,
   /** The same where the box has pipes and no terminal. It ends with the words that give `{task}`. */

@@ -1,16 +1,15 @@
 import * as z from 'zod';
-import { conversationSchema } from './conversation-schema.ts';
 import { ACTIVITIES } from '../contract/boxes.ts';
-
-/** Relative to home, and staying inside it. */
-const inHome = z.string().regex(/^(?!\/)(?!.*(^|\/)\.\.(\/|$)).+$/, 'must be a path inside home');
-const hostAndPort = z.string().regex(/^[a-z0-9.-]+:\d+$/, 'must be host:port');
-const words = z.array(z.string()).default([]);
+import { conversationSchema } from './conversation-schema.ts';
+import { hostAndPort, inHome, modelKey, words } from './fields.ts';
+import { setupSchema } from './setup-schema.ts';
 
 export const profileSchema = z.strictObject({
-  name: z.string().regex(/^[a-z][a-z0-9-]*$/),
+  name: z.string().regex(/^[a-z][a-z0-9-]*$/, 'must be lower-case letters, digits and hyphens'),
   title: z.string(),
-  description: z.string(),
+  description: z.string().default(''),
+  /** Its place in lists, lowest first. Those without one follow. */
+  order: z.number().optional(),
   agent: z.boolean().default(false),
   /** What runs when no command is given. `{shell}` stands for the person's shell. */
   command: z.string().optional(),
@@ -19,9 +18,24 @@ export const profileSchema = z.strictObject({
   install: z.string().optional(),
   /**
    * Put after the program's name. A group is left out if the command already has one of its `unless` words, or the box
-   * lacks a variable that it `needs`. `{project}` and `{baseUrl}` are filled in as quoted strings.
+   * lacks a variable that it `needs`. `{project}` and `{baseUrl}` are filled in as quoted strings, and `{note}` with the
+   * lines that tell the agent it is in a box.
    */
-  flags: z.array(z.strictObject({ add: words, unless: words, needs: words })).default([]),
+  flags: z
+    .array(
+      z.strictObject({
+        add: words,
+        unless: words,
+        needs: words,
+        /** Left out where the person's settings have one of these keys, whose choice it would override. */
+        unlessSet: words,
+        /** Turns the agent's own sandbox off, and so is left out where managed settings demand that. */
+        endsInnerSandbox: z.boolean().default(false),
+      }),
+    )
+    .default([]),
+  /** Flags that take JSON, and of which the agent heeds only the last. Repeats are merged into one. */
+  mergedFlags: words,
   /** Arguments that hand the agent a first instruction, `{task}`. */
   taskArguments: words,
   /** Arguments that continue the agent's last conversation. */
@@ -37,9 +51,9 @@ export const profileSchema = z.strictObject({
   quietHosts: words,
   /** A variable of the client's that points the agent at another model server. */
   baseUrlVariable: z.string().optional(),
-  keys: z.array(z.strictObject({ variable: z.string(), from: z.array(z.string()), header: z.string() })).default([]),
+  keys: z.array(modelKey).default([]),
   env: z.record(z.string(), z.string()).default({}),
-  /** The client's variables that pass into the box. */
+  /** The client's variables that pass into the box, unless they hold a secret. A name may end in `*`. */
   passEnv: words,
   /** JSON merged into files of the private home. `{project}` and `{key20}`, the end of the box's key, are filled in. */
   seeds: z
@@ -47,6 +61,7 @@ export const profileSchema = z.strictObject({
       z.strictObject({
         path: inHome,
         json: z.record(z.string(), z.json()),
+        /** Only where the box has the first of `keys`. The person's own setting wins. */
         needsKey: z.boolean().default(false),
         /** What the file already says wins. */
         isDefault: z.boolean().default(false),
@@ -61,8 +76,13 @@ export const profileSchema = z.strictObject({
   signIn: inHome.optional(),
   /** Names that the agent looks for in every folder above the project. They look absent and raise no prompt. */
   ancestorProbes: words,
-  /** Take a checkpoint before a live box starts. */
-  checkpoint: z.boolean().default(true),
+  setup: setupSchema.prefault({}),
+  /** Take a checkpoint before a live box starts: always, never, or where the box has a terminal. */
+  checkpoint: z.union([z.boolean(), z.literal('on-terminal')]).default(true),
+  /** Offer the packs that the project calls for. */
+  offersPacks: z.boolean().default(true),
+  /** What asks the command to end. An interactive shell ignores `SIGTERM`. */
+  stopSignal: z.enum(['SIGTERM', 'SIGHUP', 'SIGINT']).default('SIGTERM'),
   nestedUserNamespaces: z.boolean().default(false),
 });
 

@@ -253,7 +253,7 @@ export class PolicyForBox implements BoxRules {
     const { profile, options, boxId } = this.subject;
     const decided = new Set(this.#packRules().map(({ target }) => packNamed(target)));
     const isOpen = ({ name }: Pack): boolean => !decided.has(name) && !records.answers.wasOffered(repository, name);
-    const open = profile.name === 'plain' ? [] : allPacks().filter(isOpen);
+    const open = profile.offersPacks ? allPacks().filter(isOpen) : [];
     const offers = packOffers(open, this.#setting, ({ name, readOnly }, scope) => {
       const request: Request = { kind: 'connect', target: PACK_PREFIX + name };
       const rule = this.#ruleFor({ effect: 'allow', target: request.target, scope });

@@ -5,22 +5,34 @@ import type { Request } from '../contract/requests.ts';
 import { ClauseIndex, matches, type Clause, type ClauseSource } from '../policy/clauses.ts';
 import { isListedRead, packClauses, packSchema, type Pack } from '../policy/packs.ts';
 import { isHostKind, packNamed, requestKeys } from '../policy/targets.ts';
+import { readOwnFiles } from '../profiles/own-files.ts';
 import { profilesFolder } from '../system/installation.ts';
 import { expandPath, realPathSoFar } from '../system/paths.ts';
 import { PLATFORM, statOrNull, textOrEmpty } from './files.ts';
 import { readData } from './known-paths.ts';
 import { mirrorVariables, registryHosts, type ToolSettings } from './registries.ts';
 
+let shipped: Pack[] | undefined;
 let catalogue: Pack[] | undefined;
 
-export function allPacks(): Pack[] {
+function shippedPacks(): Pack[] {
   const names = (): string[] => readdirSync(join(profilesFolder(), 'packs')).filter((name) => name.endsWith('.json'));
-  return (catalogue ??= names()
+  return (shipped ??= names()
     .sort()
     .map((name) => readData(join('packs', name), packSchema)));
 }
 
+/** Reads the person's own packs again. A denial may name one, so a broken one throws. */
+export function loadOwnPacks(): Pack[] {
+  const { values, broken } = readOwnFiles('packs', packSchema);
+  if (broken[0]) throw new VitrineError('usage', broken[0].problem);
+  return (catalogue = [...new Map([...shippedPacks(), ...values].map((pack) => [pack.name, pack])).values()]);
+}
+
+export const allPacks = (): Pack[] => catalogue ?? loadOwnPacks();
+
 export function findPack(name: string): Pack {
+  loadOwnPacks();
   const pack = allPacks().find((each) => each.name === name);
   if (pack) return pack;
   const names = allPacks().map((each) => each.name);

@@ -23,6 +23,8 @@ export interface Launch {
   bare: boolean;
   /** The consents that the person has given for this project: see `Remedy`. */
   allowed: ReadonlySet<string>;
+  /** Whether a consent stands when it is needed. It waits while the person is being asked. */
+  isGiven: (consent: string) => Promise<boolean>;
   /** Whether a box, of this project or another, could have chosen where a path leads. */
   isPlanted: (path: string) => boolean;
   /** The project, this one or another, whose boxes could have written the file at a real path. */
@@ -39,6 +41,8 @@ export interface Shown {
   why: string;
   /** No box starts without it. */
   required?: boolean;
+  /** The profile names it inside the agent's own folder, which may be on the sensitive list as a whole. */
+  isAgentState?: boolean;
 }
 
 /** A read-only file that Vitrine writes for the box. It is stored in the state folder, so it must hold no secret. */
@@ -47,6 +51,16 @@ export interface GeneratedFile {
   target: string;
   content: string;
   executable?: boolean;
+  /** The real path of the person's file that it is made from. It stays out if that file would. */
+  copyOf?: string;
+}
+
+/** A consent that is asked for on a card when the box starts. */
+export interface Question {
+  consent: string;
+  /** What allowing it does, as the end of "Allow this box to …". */
+  label: string;
+  reason: string;
 }
 
 export interface Contribution {
@@ -63,6 +77,7 @@ export interface Contribution {
   logins?: SavedLogins[];
   /** Set where the person signs with OpenPGP. */
   openPgp?: OpenPgp | null;
+  questions?: Question[];
   /** Said when the box starts. For a difference that would otherwise mislead; the rest belongs in `items`. */
   notices?: string[];
 }
@@ -80,6 +95,7 @@ export function combine(contributions: Contribution[]): Required<Contribution> {
     secrets: contributions.flatMap(({ secrets = [] }) => secrets),
     logins: contributions.flatMap(({ logins = [] }) => logins),
     openPgp: contributions.find(({ openPgp }) => openPgp)?.openPgp ?? null,
+    questions: contributions.flatMap(({ questions = [] }) => questions),
     notices: contributions.flatMap(({ notices = [] }) => notices),
   };
 }

@@ -27,9 +27,11 @@ import { ConversationPicker } from './ConversationPicker.tsx';
 import { useForm, type Filled } from './form.ts';
 import { Isolation } from './Isolation.tsx';
 import { isDemo, launch } from './launch.ts';
+import { MakeProfile } from './MakeProfile.tsx';
 import { MoreOptions } from './MoreOptions.tsx';
 import { ProjectPicker } from './ProjectPicker.tsx';
 import { Reach } from './Reach.tsx';
+import { SetupPanel } from './SetupPanel.tsx';
 import { Welcome } from './Welcome.tsx';
 import { WORKSPACES, WORKTREE } from './workspaces.ts';
 
@@ -47,7 +49,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   const settings = useStore((state) => state.settings);
   const filled = useForm();
   const { chosen, project = recent[0]?.project, profileName, task = '', command = '', forks = 1 } = filled;
-  const { backend = settings.backend, tasks = [], extras = {} } = filled;
+  const { backend = settings.backend, tasks = [], extras = {}, bare = false } = filled;
   const [openNetwork, setOpenNetwork] = useState(false);
   const [pickedAgent, setPickedAgent] = useState(false);
   const [starting, setStarting] = useState(false);
@@ -64,7 +66,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   );
   const profile =
     usual ?? profiles.find(({ agent, installed }) => agent && installed) ?? (profiles[0] as ProfileSummary);
-  const takesCommand = profile.name === 'plain';
+  const { takesCommand } = profile;
   const canBeLive = forks === 1 && !(report?.available && !report.capabilities.live);
   const outside =
     useQuery(
@@ -93,6 +95,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           project,
           profile: profile.name,
           workspace,
+          bare,
           backend: backend ?? undefined,
           openNetwork: needsConsent && openNetwork,
         };
@@ -106,6 +109,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   const ready =
     input !== null &&
     preview.error === null &&
+    !preview.data?.setup.some(({ state }) => state === 'blocked') &&
     profile.installed &&
     (!takesCommand || command.trim() !== '') &&
     (!needsConsent || openNetwork);
@@ -184,6 +188,15 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
               onChange={(next) => fill({ command: next })}
             />
           )}
+          {takesCommand && (
+            <MakeProfile
+              command={command}
+              onMade={(name) => {
+                reloadProfiles();
+                fill({ profileName: name });
+              }}
+            />
+          )}
           <div className="field">
             <div className="launch-options">
               <Segmented
@@ -249,6 +262,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           ) : (
             (failure === null || failure !== preview.error) && <Reach preview={preview} />
           )}
+          <SetupPanel preview={preview} bare={bare} onBare={(next) => fill({ bare: next })} />
         </div>
       </div>
       <div className="new-box-foot">
@@ -270,7 +284,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
 }
 
 /** Agents first, then the shell, then a bare command. */
-const rank = ({ agent, name }: ProfileSummary): number => (agent ? 0 : name === 'plain' ? 2 : 1);
+const rank = ({ agent, takesCommand }: ProfileSummary): number => (agent ? 0 : takesCommand ? 2 : 1);
 
 export function NewBoxPage({ initialProject }: { initialProject: string | undefined }): ReactElement {
   const profiles = useQuery('profiles.list', {});

@@ -17,6 +17,7 @@ export interface Filled {
   forks?: number;
   tasks?: string[];
   extras?: Extras;
+  bare?: boolean;
   backend?: BackendName;
 }
 

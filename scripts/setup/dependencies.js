@@ -5,7 +5,7 @@ import { modules, root } from '../checkout.js';
 import { run, say } from '../commands.js';
 
 /** The only dependencies whose install scripts run. */
-const NEED_BUILDING = ['node-pty', 'esbuild', 'koffi', '@anthropic-ai/claude-code'];
+const NEED_BUILDING = ['node-pty', 'esbuild', 'koffi', '@anthropic-ai/claude-code', 'opencode-ai'];
 
 /**
  * @param {string[]} args

@@ -83,11 +83,15 @@ function replaceEtc(settings) {
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(upper, name), text);
   chownSync(join(upper, 'hosts'), uid, gid);
-  const policy = makeFolder(join(layers, 'vitrine'), 0o755, settings);
-  makeFolder(join(upper, 'vitrine'), 0o755);
+  // A test plays the administrator in these.
+  const managed = ['vitrine', 'claude-code', 'codex', 'gemini-cli'];
+  for (const name of managed) {
+    makeFolder(join(layers, name), 0o755, settings);
+    makeFolder(join(upper, name), 0o755);
+  }
   const work = makeFolder(join(layers, 'work'), 0o755);
   mount('-t', 'overlay', '-o', `lowerdir=/etc,upperdir=${upper},workdir=${work}`, 'overlay', '/etc');
-  mount('--bind', policy, '/etc/vitrine');
+  for (const name of managed) mount('--bind', join(layers, name), join('/etc', name));
 }
 
 /**

@@ -7,6 +7,8 @@ export type Step = { shell: string } | { tool: string; input: unknown } | { text
 export interface Dialect {
   host: string;
   keyVariable: string;
+  /** What else points the agent at this API. */
+  env?: Record<string, string>;
   keyOf(headers: IncomingHttpHeaders): string | undefined;
   /** The requests that ask the model something. */
   path: RegExp;
@@ -26,7 +28,7 @@ const claude: Dialect = {
   host: 'api.anthropic.com',
   keyVariable: 'ANTHROPIC_API_KEY',
   keyOf: (headers) => (headers['x-api-key'] as string | undefined) ?? bearer(headers),
-  path: /^\/v1\/messages(\?|$)/,
+  path: /\/v1\/messages(\?|$)|:streamRawPredict$/,
   isSideCall: (body) => !body.tools?.length,
   toolResults: (body) =>
     body.messages
@@ -112,5 +114,23 @@ const gemini: Dialect = {
   },
 };
 
-export const DIALECTS = { claude, codex, gemini };
+/** Anthropic's API, for an agent whose shell tool has another name. */
+const withShell = (tool: string, keyVariable = claude.keyVariable): Dialect => ({
+  ...claude,
+  keyVariable,
+  reply: (step, id, request) =>
+    claude.reply('shell' in step ? { tool, input: { command: step.shell, description: 'Run it' } } : step, id, request),
+});
+
+const copilot: Dialect = {
+  ...withShell('bash', 'COPILOT_PROVIDER_API_KEY'),
+  env: {
+    COPILOT_OFFLINE: 'true',
+    COPILOT_PROVIDER_BASE_URL: `https://${claude.host}`,
+    COPILOT_PROVIDER_TYPE: 'anthropic',
+    COPILOT_MODEL: 'claude-sonnet-4-5',
+  },
+};
+
+export const DIALECTS = { claude, codex, gemini, opencode: withShell('bash'), copilot, pi: withShell('bash') };
 export type Agent = keyof typeof DIALECTS;

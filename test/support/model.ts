@@ -13,6 +13,9 @@ export const HEADLESS: Record<Agent, string[]> = {
   claude: ['claude', '-p', 'Do the task'],
   codex: ['codex', 'exec', '--skip-git-repo-check', 'Do the task'],
   gemini: ['gemini', '-p', 'Do the task'],
+  opencode: ['opencode', 'run', '--model', 'anthropic/claude-sonnet-4-5', 'Do the task'],
+  copilot: ['copilot', '-p', 'Do the task'],
+  pi: ['pi', '-p', 'Do the task'],
 };
 
 /** A scripted model under its provider's real host name. Each new conversation starts the script again. */
@@ -28,14 +31,15 @@ export class MockModel {
   toolResults: string[] = [];
   readonly #dialect: Dialect;
 
-  private constructor(agent: Agent, script: Step[]) {
-    this.#dialect = DIALECTS[agent];
+  private constructor(agent: Agent, script: Step[], host = DIALECTS[agent].host) {
+    this.#dialect = { ...DIALECTS[agent], host };
     this.script = script;
-    this.env = { PATH: agentsPath, [this.#dialect.keyVariable]: this.key };
+    this.env = { PATH: agentsPath, ...this.#dialect.env, [this.#dialect.keyVariable]: this.key };
   }
 
-  static async start(origins: Origins, agent: Agent, script: Step[] = []) {
-    const model = new MockModel(agent, script);
+  /** `host` puts it under another name, as a company's gateway is. */
+  static async start(origins: Origins, agent: Agent, script: Step[] = [], host?: string) {
+    const model = new MockModel(agent, script, host);
     const { server } = await origins.https(model.host, (request, response) => {
       model.#respond(request, response).catch((error) => response.destroy(error));
     });
@@ -52,6 +56,12 @@ export class MockModel {
 
   get keyVariable() {
     return this.#dialect.keyVariable;
+  }
+
+  /** The body of the last request that offered the model tools. */
+  get asked() {
+    const bodies = this.requests.filter(({ url, body }) => body && this.#dialect.path.test(url));
+    return bodies.map(({ body }) => JSON.parse(body)).findLast((body) => !this.#dialect.isSideCall(body));
   }
 
   /** Each different key received. */

@@ -9,6 +9,7 @@ import type {
   PatchPage,
 } from '../../contract/changes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
+import { allProfiles } from '../../profiles/catalog.ts';
 import type { Emit } from '../../contract/events.ts';
 import type { Changes } from '../../workspace/changes.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
@@ -24,11 +25,12 @@ interface Needs {
   emit: Emit;
 }
 
-function whyNothingIsStored({ workspace, state, profile, name }: Box): string {
+function whyNothingIsStored({ workspace, state, profile, name, terminal }: Box): string {
   if (state === 'starting') return `${name} is still starting.`;
   if (workspace !== 'live') return `The draft of ${name} was discarded or pruned.`;
-  return profile === 'plain'
-    ? `${name} ran live with the plain profile, which takes no checkpoint. Use --workspace draft or --profile shell.`
+  const checkpoint = allProfiles().find((each) => each.name === profile)?.checkpoint;
+  return checkpoint === false || (checkpoint === 'on-terminal' && !terminal)
+    ? `${name} ran live with the ${profile} profile, which takes no checkpoint${checkpoint ? ' without a terminal' : ''}. Use --workspace draft or --profile shell.`
     : `${name} has no checkpoint, or it was pruned.`;
 }
 

@@ -5,7 +5,6 @@ import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
 import type { BoxAuthority } from '../asking/authority.ts';
 import { browserFor, type OpenUrl } from '../asking/browser.ts';
-import { installLineFor } from '../launch/command.ts';
 import { fixedAccessOf } from '../launch/file-access.ts';
 import type { Intent } from '../launch/intent.ts';
 import { seedHome, type Launch, type Prepared } from '../launch/prepare.ts';
@@ -119,7 +118,7 @@ export class LiveBox {
     void this.#running.exited.then((exit) => this.#end(exit, output));
     if (this.#freezeAtStart) await this.setFrozen(true).catch(() => this.stop(0));
     if (this.authority.absence() !== null || record.box.state === 'ended') return;
-    for (const offer of intent.policy.launchOffers()) authority.offer(offer);
+    for (const offer of [...intent.policy.launchOffers(), ...intent.setupOffers]) authority.offer(offer);
   }
 
   #host(gateway: BoxGateway): BoxHost {
@@ -198,8 +197,7 @@ export class LiveBox {
     if (reason !== 'timeout') void this.#gone.promise.then(() => this.console.drain());
     this.console.keepFullScreen();
     const patient = graceMs > 0 && this.record.box.state !== 'frozen';
-    // An interactive shell ignores SIGTERM; what it expects is a hang-up.
-    if (patient) running?.signal(this.intent.profile.name === 'shell' ? 'SIGHUP' : 'SIGTERM');
+    if (patient) running?.signal(this.intent.profile.stopSignal);
     const timer = setTimeout(() => this.#running?.kill(), patient ? graceMs : 0);
     await this.ended;
     clearTimeout(timer);
@@ -212,7 +210,7 @@ export class LiveBox {
       return { exitCode: TIMED_OUT, reason: 'timeout', detail: `It reached its time limit of ${String(timeout)} s.` };
     }
     if (cause && this.#endedBy === null) return { exitCode: cause.reason === 'failed' ? REFUSED : code, ...cause };
-    const install = code === NOT_FOUND ? installLineFor(this.intent.command[0] ?? '') : undefined;
+    const install = code === NOT_FOUND ? this.intent.install : undefined;
     const reason = this.#endedBy ?? (code > 128 && code <= 128 + 64 ? 'signal' : 'exited');
     return { exitCode: code, reason, detail: install ? `Install it with: ${install}` : null };
   }

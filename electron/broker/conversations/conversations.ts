@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import type { Box } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { profileNamed } from '../../profiles/catalog.ts';
@@ -11,7 +11,7 @@ import type { Places } from '../../system/places.ts';
 import { commandName } from '../../system/search-path.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
 import type { Intent } from '../launch/intent.ts';
-import { draftHomeOf, homesOf } from '../launch/private-home.ts';
+import { draftHomeOf, lastingHomeOf } from '../launch/private-home.ts';
 import { continueArguments, parseArguments, startArguments } from './arguments.ts';
 import { findOutside } from './outside.ts';
 import { conversationsIn, reportedIds, type StoredConversation } from './transcripts.ts';
@@ -119,8 +119,8 @@ export class Conversations {
     };
   }
 
-  #lastingHome({ repository, profile }: Box): string {
-    return join(homesOf(this.#places, repository), profile);
+  #lastingHome({ id, repository, profile }: Box): string {
+    return lastingHomeOf(this.#places, repository, profile, this.#table.launchOf(id)?.options.bare === true);
   }
 
   /** The folder that the box's home is written to, or null where its draft has gone. */

@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
 import type { ProfileSummary, StartOptions } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { allProfiles, profileNamed } from '../../profiles/catalog.ts';
+import { allProfiles, FALLBACK_PROFILE, type Catalog } from '../../profiles/catalog.ts';
 import type { Profile } from '../../profiles/schema.ts';
+import { isTable, overlay, union, type Table } from '../../setup/agent/tree.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { commandName, DEFAULT_PATH, findProgram, isBare, withPath } from '../../system/search-path.ts';
 
@@ -11,6 +12,10 @@ export interface ChosenCommand {
   command: string[];
   /** Where the program is on the host. Null where it is missing, or is the project's own. */
   program: string | null;
+  /** The line that installs the program, where it is an agent that Vitrine knows. */
+  install: string | undefined;
+  /** The names that the agent's own processes have. */
+  agentPrograms: string[];
 }
 
 interface Surroundings {
@@ -20,6 +25,8 @@ interface Surroundings {
   /** The box has an image of its own, which may hold a program that the host lacks. */
   ownPrograms: boolean;
 }
+
+const SYSTEM_PROGRAM = /^\/((usr\/)?s?bin|nix\/store)\//;
 
 function ownCommand(profile: Profile, env: Record<string, string>): string | undefined {
   const shell = env.SHELL ?? (process.platform === 'win32' ? 'powershell' : '/bin/sh');
@@ -34,10 +41,36 @@ function locate(name: string, { env, cwd, project }: Surroundings): { found: boo
 }
 
 /** A profile brings hosts and a key, so a script in the project must not get one by calling itself `claude`. */
-function matchingProfile([name = '', ...rest]: string[], isOutside: boolean): Profile {
+function matchingProfile(catalog: Catalog, [name = '', ...rest]: string[], isOutside: boolean): Profile {
   const matches = (profile: Profile): boolean =>
     profile.matches.includes(commandName(name)) && (profile.agent || rest.length === 0);
-  return (isBare(name) && isOutside ? allProfiles().find(matches) : undefined) ?? profileNamed('plain');
+  if (!isBare(name) || !isOutside) return catalog.named(FALLBACK_PROFILE);
+  catalog.assertNotBroken(commandName(name));
+  return catalog.named(catalog.profiles.find(matches)?.name ?? FALLBACK_PROFILE);
+}
+
+function jsonTable(text: string | undefined): Table | null {
+  try {
+    const value: unknown = JSON.parse(text ?? '');
+    return isTable(value) ? value : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Gives the first `flag JSON` the values of every later one, and drops those. */
+function mergeRepeats(words: string[], flag: string): string[] {
+  const end = words.includes('--') ? words.indexOf('--') : words.length;
+  const uses = words.slice(0, end).flatMap((word, at) => {
+    const table = word === flag ? jsonTable(words[at + 1]) : null;
+    return table ? [{ at, table }] : [];
+  });
+  const [first, ...later] = uses;
+  if (!first || later.length === 0) return words;
+  const merged = later.reduce((all, { table }) => overlay(all, table, union), first.table);
+  return words
+    .with(first.at + 1, JSON.stringify(merged))
+    .filter((_, index) => !later.some(({ at }) => index === at || index === at + 1));
 }
 
 /** The command line that really runs, given the box's variables. */
@@ -54,12 +87,12 @@ export function withFlags(
     .flatMap(({ add }) => add)
     .map((word) => word.replace(/\{(project|baseUrl)\}/g, (_, key: string) => JSON.stringify(values[key] ?? '')));
   const taskWords = task ? profile.taskArguments.map((word) => word.replace('{task}', () => task)) : [];
-  return [name, ...flags, ...rest, ...taskWords];
+  return profile.mergedFlags.reduce(mergeRepeats, [name, ...flags, ...rest, ...taskWords]);
 }
 
 /** Settles which profile applies and which program runs. */
-export function chooseCommand(options: StartOptions, surroundings: Surroundings): ChosenCommand {
-  const named = options.profile === undefined ? undefined : profileNamed(options.profile);
+export function chooseCommand(catalog: Catalog, options: StartOptions, surroundings: Surroundings): ChosenCommand {
+  const named = options.profile === undefined ? undefined : catalog.named(options.profile);
   const own = named && ownCommand(named, surroundings.env);
   const onlyArguments = options.command[0]?.startsWith('-') ?? true;
   const command = own !== undefined && onlyArguments ? [own, ...options.command] : options.command;
@@ -68,16 +101,19 @@ export function chooseCommand(options: StartOptions, surroundings: Surroundings)
 
   const { found, outside } = locate(name, surroundings);
   const inImage = !found && surroundings.ownPrograms;
-  const profile = named ?? matchingProfile(command, outside !== null || inImage);
+  const profile = named ?? matchingProfile(catalog, command, outside !== null || inImage);
   if (!found && !inImage && named?.install && named.matches.includes(name)) {
     throw new VitrineError('unavailable', `${named.title} is not on your PATH. Install it with: ${named.install}`);
   }
-  return { profile, command, program: outside };
-}
-
-/** The line that installs a missing program, where it is an agent that Vitrine knows. */
-export function installLineFor(name: string): string | undefined {
-  return allProfiles().find((profile) => profile.matches.includes(name))?.install;
+  const install = catalog.profiles.find(({ matches }) => matches.includes(name))?.install;
+  // A program that the person installed themselves may be an agent that has no profile. `ls` is not.
+  const real = outside === null ? null : realPathOrNull(outside);
+  const mayBeAgent = real !== null && !SYSTEM_PROGRAM.test(real);
+  const agentPrograms = [
+    ...(profile.agent ? profile.matches : []),
+    ...(mayBeAgent ? [basename(name), basename(real)] : []),
+  ];
+  return { profile, command, program: outside, install, agentPrograms };
 }
 
 export function summariseProfiles(env: Record<string, string>, home: string): ProfileSummary[] {
@@ -85,6 +121,6 @@ export function summariseProfiles(env: Record<string, string>, home: string): Pr
     const { name, title, description, agent, install = null } = profile;
     const own = ownCommand(profile, env);
     const installed = own === undefined || findProgram(own, withPath(env).PATH ?? DEFAULT_PATH, home) !== null;
-    return { name, title, description, agent, installed, install };
+    return { name, title, description, agent, installed, install, takesCommand: own === undefined };
   });
 }

@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import type { Backend } from '../../backends/backend.ts';
 import type { Mount, Plan } from '../../backends/plan.ts';
 import type { Backends } from '../../backends/registry.ts';
@@ -8,7 +8,9 @@ import { VitrineError } from '../../contract/errors.ts';
 import { shellWord } from '../../contract/text.ts';
 import type { FileGrant } from '../../policy/decision.ts';
 import { holdsSockets } from '../../policy/system-folders.ts';
+import { Catalog } from '../../profiles/catalog.ts';
 import type { Profile } from '../../profiles/schema.ts';
+import { loadOwnPacks } from '../../rules/packs.ts';
 import type { Rulebook } from '../../rules/rulebook.ts';
 import type { Store } from '../../store/store.ts';
 import { programFolders } from '../../system/installation.ts';
@@ -17,12 +19,13 @@ import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import type { Places } from '../../system/places.ts';
 import { enclosingWorktree, findProject, type Project } from '../../system/project.ts';
 import { DEFAULT_PATH, withPath } from '../../system/search-path.ts';
-import type { BoxRules } from '../../rules/box-rules.ts';
+import type { BoxRules, LaunchOffer } from '../../rules/box-rules.ts';
 import { randomId } from '../../system/short-names.ts';
 import { chooseCommand } from './command.ts';
-import { withBaseUrl } from './environment.ts';
+import { Consents } from './consents.ts';
 import { mountOf } from './file-access.ts';
-import { homesOf } from './private-home.ts';
+import { lastingHomeOf } from './private-home.ts';
+import { admitSetup, gatherSetup, type Setup } from './setup.ts';
 import { findToolchains, linksOnTheWay } from '../../setup/toolchains.ts';
 
 /** What a launch would be, worked out without changing anything. A preview stops here. */
@@ -35,6 +38,12 @@ export interface Intent {
   cwd: string;
   profile: Profile;
   command: string[];
+  /** The line that installs the command's program, if Vitrine knows it. */
+  install: string | undefined;
+  agentPrograms: string[];
+  setup: Setup;
+  /** The cards that ask for what the set-up left out. */
+  setupOffers: LaunchOffer[];
   backend: Backend;
   workspace: WorkspaceKind;
   /** The box whose draft is taken over. */
@@ -43,7 +52,7 @@ export interface Intent {
   readOnlyProject: boolean;
   /** The project's lasting private home, or null for `--fresh-home`. */
   lastingHome: string | null;
-  /** Toolchains and the person's instructions for the agent. */
+  /** Toolchains and the files of the person's set-up. */
   mounts: Mount[];
   links: Plan['links'];
   /** Whether a box, of this project or another, could have chosen where one of the person's paths leads. */
@@ -129,8 +138,8 @@ export async function formIntent(
   const backend = await needs.backends.get(options.backend ?? needs.backends.defaultName);
   backend.expect?.();
   const ownPrograms = backend.declared.ownKernel;
-  const chosen = chooseCommand(options, { env: clientEnv, cwd, project: folder, ownPrograms });
-  const profile = withBaseUrl(chosen.profile, clientEnv);
+  const catalog = new Catalog();
+  const chosen = chooseCommand(catalog, options, { env: clientEnv, cwd, project: folder, ownPrograms });
   const notices = options.project === undefined ? nestedNotice(project, needs) : [];
   // A worktree is a folder of its own, which the box works on live.
   const wanted = options.workspace === 'worktree' ? 'live' : options.workspace;
@@ -144,29 +153,40 @@ export async function formIntent(
   if (workspace === 'live') notices.push(...ownFilesNotice(folder));
 
   let projects: Set<string> | undefined;
-  const isPlanted = (path: string): boolean =>
-    isRedirected(path, () => (projects ??= new Set([folder, ...needs.store.boxes.projectFolders()])));
+  const knownProjects = (): Set<string> => (projects ??= new Set([folder, ...needs.store.boxes.projectFolders()]));
+  const isPlanted = (path: string): boolean => isRedirected(path, knownProjects);
   const toolchains = findToolchains(clientEnv.PATH ?? DEFAULT_PATH, chosen.program, {
     home,
     project: folder,
     isPlanted,
   });
-  const personal = profile.personal.flatMap((name) => {
-    const target = join(home, name);
-    const path = realPathOrNull(target);
-    return path === null || isWithin(home, path) || isWithin(path, folder) || isPlanted(target)
-      ? []
-      : [{ path, target }];
-  });
+  const consents = new Consents(needs.store.settings, repository);
+  const launch = {
+    home,
+    project,
+    profile: chosen.profile,
+    clientEnv,
+    namedEnv: options.env,
+    bare: options.bare,
+    allowed: consents.allowed(),
+    isGiven: (consent: string) => consents.isGiven(consent),
+    isPlanted,
+    projectHolding: (path: string) => [...knownProjects()].find((each) => isWithin(path, each)) ?? null,
+  };
+  const setup = await gatherSetup(launch, catalog.profiles, !backend.inPlace);
+  const { profile } = setup;
+  notices.push(...setup.notices, ...catalog.broken.map(({ problem }) => `A profile was not loaded: ${problem}`));
+  const copied = setup.files.flatMap(({ copyOf }) => (copyOf ? [{ path: copyOf, why: 'your instructions' }] : []));
   const implied: (FileGrant & { why: string })[] = [
     { kind: 'write', path: folder, why: 'the project' },
     ...(git && !isWithin(git.commonDir, folder)
       ? [{ kind: 'write' as const, path: git.commonDir, why: "the project's repository" }]
       : []),
     ...toolchains.paths.map((path) => ({ kind: 'read' as const, path, why: 'a toolchain on your PATH' })),
-    ...personal.map(({ path }) => ({ kind: 'read' as const, path, why: `your instructions for ${profile.title}` })),
+    ...[...setup.shown, ...copied].map(({ path, why }) => ({ kind: 'read' as const, path, why })),
   ];
 
+  loadOwnPacks();
   needs.rulebook.refresh();
   const { modelHosts } = profile;
   const subject = { boxId, project: folder, repository, backend: backend.name, profile, options, clientEnv };
@@ -175,32 +195,34 @@ export async function formIntent(
   if (readProject.effect !== 'allow' || readProject.sensitive) {
     throw new VitrineError('refused', `${folder} cannot be a project: ${readProject.reason}`);
   }
-  const mountIfAllowed = (path: string, target?: string): Mount[] => {
+  const mountIfAllowed = (path: string): Mount[] => {
     const decision = policy.decide({ kind: 'read', target: path }, null);
-    return decision.effect === 'allow' && !decision.sensitive ? mountOf({ kind: 'read', path }, target) : [];
+    return decision.effect === 'allow' && !decision.sensitive ? mountOf({ kind: 'read', path }) : [];
   };
 
   return {
     boxId,
     options,
-    clientEnv,
+    clientEnv: { ...clientEnv, ...setup.clientEnv },
     project,
     cwd,
     profile,
     command: chosen.command,
+    install: chosen.install,
+    agentPrograms: chosen.agentPrograms,
+    setup,
+    setupOffers: consents.offers(setup.questions),
     backend,
     workspace,
     resume: earlier?.id ?? null,
     readOnlyProject:
       workspace === 'live' && policy.decide({ kind: 'write', target: folder, isFolder: true }, null).effect !== 'allow',
-    lastingHome: options.freshHome ? null : join(homesOf(places, repository), profile.name),
-    mounts: [
-      ...toolchains.paths.flatMap((path) => mountIfAllowed(path)),
-      ...personal.flatMap(({ path, target }) => mountIfAllowed(path, target)),
-    ],
+    lastingHome: options.freshHome ? null : lastingHomeOf(places, repository, profile.name, options.bare),
+    mounts: [...toolchains.paths.flatMap((path) => mountIfAllowed(path)), ...admitSetup(setup, policy, home)],
     links: [
       ...(homedir() === home ? [] : linksOnTheWay(homedir())),
       ...toolchains.links.filter((link) => !isWithin(home, link.target)),
+      ...setup.links,
     ],
     isPlanted,
     policy,

@@ -8,7 +8,7 @@ import type { PreparedWorkspace } from '../../workspace/prepared.ts';
 import { withFlags } from './command.ts';
 import { boxEnvironment, currentUser } from './environment.ts';
 import { masksFor, mountOf, parentsFirst } from './file-access.ts';
-import { gitIdentity } from '../../setup/git-identity.ts';
+import { mountGenerated } from '../../setup/generated-files.ts';
 import type { Intent } from './intent.ts';
 import { scratchOf, type PrivateHome } from './private-home.ts';
 
@@ -30,7 +30,7 @@ function resumeCommand({ profile, command: [name = ''], project, options }: Inte
 }
 
 export function makePlan(places: Places, intent: Intent, { workspace, home, gateway }: Prepared): Plan {
-  const { boxId, options, profile, policy, clientEnv } = intent;
+  const { boxId, options, profile, policy, clientEnv, setup } = intent;
   const { folder, git } = intent.project;
   const live = workspace.kind === 'live';
   const project: Mount = {
@@ -41,15 +41,16 @@ export function makePlan(places: Places, intent: Intent, { workspace, home, gate
   };
   const needsRepository = live && git && !isWithin(git.commonDir, folder) && workspace.mounts.length === 0;
   const repository = needsRepository ? mountOf({ kind: project.access, path: git.commonDir }) : workspace.mounts;
-  const identity = gitIdentity(places, intent);
+  const generated = mountGenerated(places.state, setup.files);
   const env = boxEnvironment({
     boxId,
     home: places.home,
     terminal: options.terminal !== null,
     profile,
     clientEnv,
-    supplied: [policy.env, identity.env, gateway.env],
+    supplied: [policy.env, setup.env, gateway.env],
     named: options.env,
+    keyVariables: setup.keyVariables,
   });
 
   return {
@@ -63,10 +64,11 @@ export function makePlan(places: Places, intent: Intent, { workspace, home, gate
     home: { source: home.source, target: places.home },
     project,
     git: live && !intent.readOnlyProject ? git : null,
-    mounts: parentsFirst([...repository, ...intent.mounts, ...home.mounts, ...identity.mounts, ...gateway.mounts]),
+    mounts: parentsFirst([...repository, ...intent.mounts, ...home.mounts, ...generated, ...gateway.mounts]),
     links: intent.links,
     masks: masksFor([project, ...repository, ...intent.mounts], policy, live ? [] : programFolders()),
     holdFiles: true,
+    agentPrograms: intent.agentPrograms,
     signing: gateway.canSign,
     nestedUserNamespaces: profile.nestedUserNamespaces || policy.nestedUserNamespaces,
     limits: { memoryBytes: options.memory, cpus: options.cpus, pids: options.pids },

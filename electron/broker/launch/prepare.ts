@@ -16,8 +16,9 @@ import { modelKeysOf } from './environment.ts';
 import type { Intent } from './intent.ts';
 import { boxFolders, makePlan } from './plan.ts';
 import { preparePrivateHome } from './private-home.ts';
+import { updateHomeFiles, writeHomeFile } from '../../setup/home-files.ts';
 import { applySeeds } from '../../setup/seeds.ts';
-import { writeHomeFile } from '../../setup/home-files.ts';
+import { assertNotBlocked } from './setup.ts';
 import { sharedSignInFile } from './sign-in.ts';
 
 interface Needs {
@@ -73,17 +74,17 @@ function assertEnforceable({ backend, options }: Intent): void {
     throw new VitrineError('refused', `${name} cannot enforce the network, so it gets no secrets.`);
 }
 
-/** Spares the agent its first-run screens. Claude Code on Windows looks its project up with either kind of slash. */
+/** Gives the agent its settings. Claude Code on Windows looks its project up with either kind of slash. */
 export function seedHome(
-  { intent: { profile }, record }: Pick<Launch, 'intent' | 'record'>,
+  { intent: { profile, setup }, record }: Pick<Launch, 'intent' | 'record'>,
   gateway: BoxGateway,
   home: string,
   project: string,
 ): void {
   const key = profile.keys[0] && gateway.env[profile.keys[0].variable];
-  const spellings = new Set([project, project.replaceAll(sep, '/')]);
-  const problems = [...spellings].flatMap((spelling) => applySeeds(home, profile, spelling, key));
-  for (const problem of new Set(problems)) record.notice(problem);
+  const projects = [...new Set([project, project.replaceAll(sep, '/')])];
+  const problems = applySeeds(home, { seeds: profile.seeds, brought: setup.settings, projects, key });
+  for (const problem of problems) record.notice(problem);
 }
 
 /** Makes all that a box stands on, and its plan. */
@@ -92,8 +93,9 @@ export async function prepareBox(
   { intent, record, authority, signal, cleanUp }: Launch,
 ): Promise<Prepared> {
   const { places } = needs;
-  const { boxId, options, project, profile, backend, resume } = intent;
+  const { boxId, options, project, profile, backend, resume, setup } = intent;
   assertEnforceable(intent);
+  assertNotBlocked(setup.items);
 
   backend.assertReady?.();
   await needs.backends.tested(backend.name);
@@ -111,7 +113,12 @@ export async function prepareBox(
     clientEnv: intent.clientEnv,
     modelKeys: trusted ? modelKeysOf(profile) : [],
     secrets: options.secret,
+    ...(trusted && { brought: setup.secrets, logins: setup.logins }),
+    openPgp: setup.openPgp,
   });
+  if (!trusted && setup.secrets.length > 0) {
+    record.notice(`${backend.name} cannot enforce the network, so the secrets in your settings will not work in it.`);
+  }
   cleanUp.push(() => gateway.close());
 
   if (resume !== null) needs.marks.carry([markKey.box(resume)], [markKey.box(boxId)]);
@@ -119,7 +126,9 @@ export async function prepareBox(
     boxId,
     project,
     kind: intent.workspace,
-    checkpoint: profile.checkpoint && !intent.readOnlyProject,
+    checkpoint:
+      (profile.checkpoint === 'on-terminal' ? options.terminal !== null : profile.checkpoint) &&
+      !intent.readOnlyProject,
     canOverlay,
     protectsHistory: async () => (await needs.backends.report(backend.name)).capabilities.heldFiles,
     resume,
@@ -148,6 +157,7 @@ export async function prepareBox(
   cleanUp.push(() => home.release());
   for (const [path, content] of intent.homeFiles ?? []) writeHomeFile(home.own, path, content);
   const seenAt = backend.inPlace && workspace.source.kind === 'bind' ? workspace.source.path : project.folder;
+  for (const problem of updateHomeFiles(home.seedAt, setup.homeFiles)) record.notice(problem);
   seedHome({ intent, record }, gateway, home.seedAt, seenAt);
 
   return { plan: makePlan(places, intent, { workspace, home, gateway }), gateway };

@@ -14,9 +14,14 @@ function listed(items: string[]): string {
   return new Intl.ListFormat('en').format([...shown, ...rest]);
 }
 
-function signIn({ profile, clientEnv }: Intent): Preview['reach'] {
+function signIn({ profile, clientEnv, setup }: Intent): Preview['reach'] {
   if (!profile.agent) return [];
   const variable = profile.keys.flatMap((key) => key.from).find((name) => clientEnv[name]);
+  if (!variable && setup.secrets.some(({ targets }) => targets.some((target) => profile.modelHosts.includes(target)))) {
+    return [
+      { topic: 'sign-in', text: 'Uses the key from your set-up. It stays outside; the box holds a placeholder.' },
+    ];
+  }
   const text = variable
     ? `Uses your ${variable}. The key stays outside; the box holds a placeholder.`
     : 'Uses a key from Secrets if there is one. Otherwise it signs in inside the box, and that token lives there.';
@@ -48,7 +53,11 @@ export function previewOf(intent: Intent, marked: boolean): Preview {
         }.`,
       },
     ],
-    notices: [...intent.notices, ...(marked ? [MARKED_NOTICE] : [])],
+    setup: intent.setup.items,
+    notices: [
+      ...intent.notices.filter((notice) => !intent.setup.notices.includes(notice)),
+      ...(marked ? [MARKED_NOTICE] : []),
+    ],
   };
 }
 

@@ -5,11 +5,17 @@ import type { Profile } from '../../profiles/schema.ts';
 import type { Places } from '../../system/places.ts';
 import { digestOf } from '../../system/short-names.ts';
 import { readHomeFile, writeHomeFile } from '../../setup/home-files.ts';
+import { seededPaths } from '../../setup/seeds.ts';
 
 /** Holds one private home for each profile. */
 export function homesOf({ state }: Places, repository: string): string {
   const hash = digestOf(repository, 16);
   return join(state, 'homes', `${basename(repository).replace(/\W+/g, '-').slice(0, 40)}-${hash}`);
+}
+
+/** A bare box has a home of its own, so that it neither sees nor removes what was brought for the others. */
+export function lastingHomeOf(places: Places, repository: string, profile: string, bare: boolean): string {
+  return join(homesOf(places, repository), bare ? `${profile}.bare` : profile);
 }
 
 export function scratchOf({ state }: Places, boxId: string): string {
@@ -100,12 +106,7 @@ export function preparePrivateHome(request: HomeRequest): PrivateHome {
     home.source = { kind: 'overlay', lower: [made(lasting)], upper: own, work: made(`${own}-work`) };
     // What an earlier run changed hides the lasting home's version, so from then on the layer is what must be seeded.
     if (readdirSync(own).length === 0) home.seedAt = lasting;
-    else
-      copyUp(
-        lasting,
-        own,
-        profile.seeds.map(({ path }) => path),
-      );
+    else copyUp(lasting, own, seededPaths(profile));
   }
   // A refresh token works once, so two copies of a sign-in would sign each other out: drafts use the one file.
   const { signIn } = profile;

@@ -1,0 +1,94 @@
+// Instructions, skills and plugins. They are shown read-only where they are, so their size costs nothing.
+import { existsSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import { isWithin } from '../../system/paths.ts';
+import type { Launch } from '../contribution.ts';
+import { shortPath, type Findings } from './findings.ts';
+import { entriesOf, readText, type References } from './references.ts';
+
+/** How many rules or commands in one folder are searched for imports. */
+const MOST_TEXTS = 100;
+
+/** What every agent is told about where it is. */
+export const BOX_NOTE = `You are running inside a Vitrine box, a sandbox on the person's computer. The project is yours to work on.
+When a command pauses on a file outside the project or on a network host, the person is being asked: wait for it.
+"Permission denied", or a refusal that names Vitrine, means that they or their rules said no. Do not look for a way round it. Say what you needed and why, and go on with what you can.
+Values that contain "vitrine_placeholder" work as they are. "left-out-by-vitrine" marks a secret that was withheld; the person can see why with \`vitrine brought\`.`;
+
+/** Where the person keeps what the agent would find at `name` in home. */
+export function sourceOf(name: string, { home, profile, clientEnv }: Launch): string {
+  for (const { variable, from, to } of profile.setup.moves) {
+    const folder = clientEnv[variable];
+    if (folder && isAbsolute(folder) && `${name}/`.startsWith(`${from}/`))
+      return join(folder, to, name.slice(from.length));
+  }
+  return join(home, name);
+}
+
+function foldersAbove(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...foldersAbove(parent)];
+}
+
+function bringInstructions(launch: Launch, references: References, findings: Findings): void {
+  const { home, profile, bare } = launch;
+  const { instructions } = profile.setup;
+  const name = instructions.find((each) => !bare && existsSync(sourceOf(each, launch))) ?? instructions[0];
+  if (name === undefined) return;
+  const target = join(home, name);
+  const real = bare ? null : references.resolve(sourceOf(name, launch));
+  const why = `your instructions for ${profile.title}`;
+  const own = real === null ? '' : readText(real);
+  if (own === null || profile.flags.some(({ add }) => add.includes('{note}'))) {
+    if (real !== null) references.show(real, target, why);
+  } else {
+    const content = `${own}${own === '' ? '' : '\n\n'}${BOX_NOTE}\n`;
+    findings.contribution.files.push({ target, content, ...(real !== null && { copyOf: real }) });
+  }
+  if (real === null) return;
+  findings.list('brought', 'Instructions', shortPath(sourceOf(name, launch), home));
+  references.followImports(real, target);
+}
+
+export function bringPersonalFiles(launch: Launch, references: References, findings: Findings): void {
+  const { home, profile, project } = launch;
+  const { plugins, skills, ancestorInstructions, leftOut } = profile.setup;
+  bringInstructions(launch, references, findings);
+  if (launch.bare) return;
+  const why = `your set-up for ${profile.title}`;
+  const singly = skills.flatMap((folder) =>
+    entriesOf(sourceOf(folder, launch)).flatMap(({ name }) => (name.startsWith('.') ? [] : [`${folder}/${name}`])),
+  );
+  for (const name of [...profile.personal, ...singly, ...plugins]) {
+    const [source, target] = [sourceOf(name, launch), join(home, name)];
+    const real = references.resolve(source);
+    if (real === null) continue;
+    const isOwnState = real === target && profile.state.some((folder) => isWithin(dirname(real), join(home, folder)));
+    if (isOwnState) findings.contribution.shown.push({ path: real, why, isAgentState: true });
+    else references.show(real, target, why);
+    // Settings name these files by the path that they have outside.
+    references.show(real, source, why);
+    findings.list('brought', shortPath(source, home), 'The box can read it, but not change it.');
+    if (plugins.includes(name)) continue;
+    references.followLinks(real, target, why);
+    const texts = entriesOf(real)
+      .filter((entry) => entry.name.endsWith('.md'))
+      .slice(0, MOST_TEXTS);
+    for (const entry of texts) {
+      const text = references.resolve(join(real, entry.name));
+      if (text !== null) references.followImports(text, join(target, entry.name));
+    }
+  }
+  for (const folder of ancestorInstructions.length > 0 ? foldersAbove(project.folder) : []) {
+    for (const path of ancestorInstructions.map((name) => join(folder, name)).filter(existsSync)) {
+      const real = references.resolve(path);
+      if (real === null) continue;
+      references.show(real, path, 'instructions in a folder above the project');
+      findings.list('brought', shortPath(path, home), 'These instructions are in a folder above the project.');
+      references.followImports(real, path);
+    }
+  }
+  for (const { path, title, why: detail, advice } of leftOut) {
+    if (existsSync(sourceOf(path, launch))) findings.list('left-out', title, detail, { advice });
+  }
+}
