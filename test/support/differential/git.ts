@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { canary, onHost, signCommits, startSshAgent } from './home.ts';
 import type { Case } from './index.ts';
 import { forgeOverHttps, forgeOverSsh } from './servers.ts';
@@ -103,7 +104,7 @@ export const gitCases: Case[] = [
   {
     name: 'a commit is signed with an OpenPGP key, and verifies',
     given: async ({ machine }) => {
-      machine.defer(() => machine.exec(['gpgconf', '--kill', 'all']));
+      machine.defer(() => execFileSync('gpgconf', ['--kill', 'all'], { env: machine.env }));
       await onHost(
         machine,
         `gpg --batch --passphrase '' --quick-gen-key 'Ada Person <ada@home.example>' ed25519 2>/dev/null
