@@ -6,6 +6,7 @@ import { findProgram, say, status } from '../commands.js';
 
 const CHECKERS = {
   actionlint: ['actionlint'],
+  uv: ['--no-deps', 'uv'],
   zig: ['zig=0.15'],
   'windows-node': ['--platform', 'win-64', '--no-deps', 'nodejs>=22.22'],
 };

@@ -81,6 +81,7 @@ const REQUIREMENTS = {
     program('golang-go', 'go'),
     program('ruby', 'gem'),
     program('pipx'),
+    files('cargo', 'Cargo', '/usr/bin/cargo'),
     program('redis-tools', 'redis-cli'),
     files('python3-pip', 'pip', '/usr/bin/pip3'),
     files('wine64', 'Wine', '/usr/lib/wine/wine64'),

@@ -4,4 +4,5 @@ import { differential } from '../support/differential/index.ts';
 import { machineCases } from '../support/differential/machine.ts';
 import { toolchainCases } from '../support/differential/toolchains.ts';
 
+// Set-up fetches checker('uv') for these.
 differential([...gitCases, ...toolchainCases, ...machineCases]);

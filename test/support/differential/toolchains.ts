@@ -122,7 +122,10 @@ export const toolchainCases: Case[] = [
   },
   {
     name: 'pnpm adds to what it installed outside',
-    given: (world) => (withPnpm(world), onHost(world.machine, `${PACK_TINY}; pnpm add --offline --ignore-scripts ./tiny-1.0.0.tgz`)),
+    given: (world) => (
+      withPnpm(world),
+      onHost(world.machine, `${PACK_TINY}; pnpm add --offline --ignore-scripts ./tiny-1.0.0.tgz`)
+    ),
     does: 'cp tiny-1.0.0.tgz c.tgz; pnpm add --offline --ignore-scripts second@file:c.tgz >&2 && ls node_modules',
     shows: 'second\ntiny',
   },
