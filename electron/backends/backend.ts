@@ -1,6 +1,7 @@
 import type { Duplex, Readable, Writable } from 'node:stream';
 import type { BackendName, BackendReport, Capabilities } from '../contract/backends.ts';
 import type { Signal, TerminalSize, Usage } from '../contract/boxes.ts';
+import type { RepositoryHost } from '../gate/host.ts';
 import type { Authority } from '../policy/decision.ts';
 import type { Command, FixedAccess, Plan } from './plan.ts';
 
@@ -8,7 +9,7 @@ import type { Command, FixedAccess, Plan } from './plan.ts';
 export type DialOwnServer = (port: number) => Promise<Duplex | null>;
 
 /** What a back end may ask of the broker for one box. Holding this object is the box's identity. */
-export interface BoxHost {
+export interface BoxHost extends RepositoryHost {
   authority: Authority;
   /** A connection to the box's proxy port: HTTP, CONNECT or SOCKS5. Streams must allow half-close. */
   proxied(stream: Duplex, via?: string, ownServer?: DialOwnServer): void;
