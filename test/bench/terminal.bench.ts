@@ -1,9 +1,12 @@
 // The terminal path through a broker in its own process, as the window uses it.
 import { readFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import headless from '@xterm/headless';
 import type { Client } from '../../electron/contract/api.ts';
+import { SCROLLBACK_LINES } from '../../electron/contract/flow.ts';
 import { connectToBroker } from '../../electron/control/connect.ts';
 import { followBox } from '../../electron/control/follow.ts';
+import { until } from '../support/wait.ts';
 import { interleaved, percentile, time, type Bench } from './harness/index.ts';
 
 const terminal = { cols: 120, rows: 40 };
@@ -11,7 +14,7 @@ const LINE = `\x1b[32mok\x1b[0m ${'the quick brown fox jumps over the lazy dog '
 
 /** The emulator alone, fed as a terminal would be: in pieces, a bounded way ahead. */
 async function parseAlone(bytes: Buffer) {
-  const emulator = new headless.Terminal({ ...terminal, scrollback: 2000 });
+  const emulator = new headless.Terminal({ ...terminal, scrollback: SCROLLBACK_LINES });
   for (let at = 0; at < bytes.length; at += 1 << 22) {
     const slice = bytes.subarray(at, at + (1 << 22));
     for (let piece = 0; piece < slice.length; piece += 65_536) emulator.write(slice.subarray(piece, piece + 65_536));
@@ -93,6 +96,24 @@ export default async ({ quick, machine, origin, report }: Bench) => {
     return { 'Keystroke echo': percentile(echoes, 0.99), 'Prompt delivery': percentile(prompts, 0.99) };
   };
 
+  // From the key that makes a box report to the event that the window draws from.
+  const report7501 = String.raw`while read state; do printf '\033]7501;state=%s\033\\' $state; done`;
+  const agent = await watch(client, `seq 20000; ${report7501}`);
+  let onActivity = (_: string | null) => {};
+  client.onEvent((event) => event.type === 'box' && event.box.id === agent.id && onActivity(event.box.activity));
+  const reportStatus = async (measure: string) => {
+    const times = [];
+    for (let count = 0; count < (quick ? 8 : 40); count++) {
+      const state = count % 2 ? 'done' : 'working';
+      const shown = new Promise<void>((heard) => (onActivity = (activity) => void (activity === state && heard())));
+      times.push(await time(() => Promise.all([shown, type(agent.id, `${state}\r`)])));
+      await delay(150);
+    }
+    report({ measure, value: percentile(times, 0.95), unit: 'ms', atMost: 200 });
+  };
+  await until(async () => (await client.call('terminal.text', { box: agent.id })).includes('20000'));
+  await reportStatus("An agent's report to the window's event: p95");
+
   const idle = await latencies();
   const source = await origin.http('flood.example.com', (_, response) => response.end(onTerminal));
   const noise = `(while :; do curl -sf -o /dev/null ${source.url} || exit; done) & while :; do cat flood; done`;
@@ -101,6 +122,7 @@ export default async ({ quick, machine, origin, report }: Bench) => {
     const { id, ended } = await watch(await session(), script, () => flooding.resolve(), { allowNet: [source.host] });
     await flooding.promise;
     const busy = await latencies();
+    await reportStatus(`An agent's report to the window's event beside ${what}: p95`);
     await client.call('boxes.stop', { box: id });
     await ended;
     for (const measure of ['Keystroke echo', 'Prompt delivery'] as const) {
