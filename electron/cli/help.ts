@@ -2,7 +2,20 @@ import type { Command } from 'commander';
 import { VitrineError } from '../contract/errors.ts';
 
 const GROUPS: Record<string, string[]> = {
-  'Boxes:': ['run', 'ls', 'resume', 'conversations', 'rename', 'attach', 'stop', 'rm', 'publish', 'panic', 'reset'],
+  'Boxes:': [
+    'run',
+    'ls',
+    'resume',
+    'conversations',
+    'rename',
+    'attach',
+    'screen',
+    'stop',
+    'rm',
+    'publish',
+    'panic',
+    'reset',
+  ],
   'Asking:': ['serve', 'prompts', 'answer', 'away', 'digest', 'log'],
   'Access:': ['rules', 'secret', 'brought', 'clear'],
   'Changes:': ['diff', 'apply', 'update', 'discard', 'undo', 'restore', 'compare', 'keep', 'disk'],
@@ -17,6 +30,7 @@ export const EXAMPLES: Record<string, string[]> = {
   conversations: ['vitrine conversations', 'vitrine conversations --json'],
   rename: ["vitrine rename api-server 'Fix the login page'"],
   attach: ['vitrine attach api-server    # Ctrl-] detaches'],
+  screen: ['vitrine screen api-server | tail'],
   stop: ['vitrine stop try-1 try-2'],
   rm: ['vitrine rm try', 'vitrine rm --force try    # even with a draft that was not applied'],
   publish: ['vitrine publish api-server 5173', 'vitrine publish api-server 8000:3000'],
