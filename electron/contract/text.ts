@@ -11,6 +11,11 @@ export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
+/** The folder of a rule's `list:FOLDER` target. Null for any other target, a host that is called `list` included. */
+export function listedFolder(target: string): string | null {
+  return /^list:(?!\d+$)(.+)$/s.exec(target)?.[1] ?? null;
+}
+
 export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
 }

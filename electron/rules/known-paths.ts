@@ -120,15 +120,14 @@ export class KnownPaths {
     this.#underHome = Map.groupBy(inHome, ({ target }) => target.split('/')[1] ?? '');
 
     const own =
-      (kind: 'read' | 'write', why: string, remedy: string) =>
+      (kind: 'read' | 'write', why: string, remedy?: string) =>
       (target: string): Clause => ({ effect: 'deny', kind, target, rule: 'vitrine', why, remedy });
-    const never = 'No rule can allow it';
     const programs = [...programFolders(), realPathSoFar(dirname(adminFile))];
     this.own = new ClauseIndex(
       [
-        ...places.hidden.map(own('read', "It is Vitrine's own state, which no box may see", never)),
+        ...places.hidden.map(own('read', "It is Vitrine's own state, which no rule can show to a box")),
         ...programs.map(
-          own('write', 'It is part of Vitrine, which no box may change', `${never}; work on a second copy`),
+          own('write', 'It is part of Vitrine, which no box may change', 'Work on a second copy of Vitrine'),
         ),
       ],
       PLATFORM,

@@ -1,13 +1,15 @@
 import { app, clipboard, dialog, shell, type BrowserWindow } from 'electron';
 import { readFile, realpath, stat, writeFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type * as z from 'zod';
 import type { Client } from '../contract/api.ts';
 import { textOf } from '../contract/decode.ts';
 import { VitrineError } from '../contract/errors.ts';
+import type { Rule } from '../contract/rules.ts';
 import { MAX_TRANSFER, type ShellMethodName, type shellMethods, type ShellResult } from '../contract/shell.ts';
 import { formatBytes } from '../contract/text.ts';
-import { prepareDemo } from './demo.ts';
+import { isWithin } from '../system/paths.ts';
+import { DEMO_HOST, prepareDemo } from './demo.ts';
 import { editorCommand, startEditor } from './editor.ts';
 import { parseLink } from './links.ts';
 import { loginEnvironment } from './login-environment.ts';
@@ -113,8 +115,9 @@ export function shellHandlers({ window, client, connect, cardShown }: Context): 
       // The last demo's answers would leave this one with no card to show.
       const folder = await realpath(demo.project);
       const rules = await client().call('rules.list', {});
-      for (const { id } of rules.filter(({ project }) => project === folder))
-        await client().call('rules.remove', { rule: id });
+      const isOfDemo = ({ project, target }: Rule): boolean =>
+        project === folder || isWithin(target, dirname(folder)) || target.split(':', 1)[0] === DEMO_HOST;
+      for (const { id } of rules.filter(isOfDemo)) await client().call('rules.remove', { rule: id });
       return demo;
     },
   };

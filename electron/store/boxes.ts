@@ -180,7 +180,11 @@ export class BoxTable {
 
   recentProjects(limit: number): { project: string; profile: string; used: string }[] {
     return this.#store
-      .statement('SELECT folder, profile, max(time) AS used FROM runs GROUP BY folder ORDER BY used DESC LIMIT ?')
+      .statement(
+        // A run in one of Vitrine's own worktrees counts for the project that it came from.
+        `SELECT iif(instr(folder, project || '.worktrees') = 1, project, folder) AS folder, profile, max(time) AS used
+         FROM runs GROUP BY 1 ORDER BY used DESC LIMIT ?`,
+      )
       .all(limit)
       .map((row) => ({
         project: String(row.folder),

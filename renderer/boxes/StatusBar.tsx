@@ -3,20 +3,28 @@ import type { ReactElement } from 'react';
 import type { Box, Port } from '../../electron/contract/boxes.ts';
 import { formatBytes, plural } from '../../electron/contract/text.ts';
 import { call, callShell, useQuery } from '../broker.ts';
-import { attempt, Button, IconButton, Popover, Prose, Tip, useAction, useNow } from '../ui/index.ts';
+import { attempt, Button, IconButton, Popover, Tip, useAction, useNow } from '../ui/index.ts';
+import { Advice } from './Advice.tsx';
 import { Lights } from './Lights.tsx';
 
 const PORTS_IN_BAR = 2;
 const USAGE_EVERY_MS = 2000;
 
-export function PortButton({ box, port: { port, hostPort } }: { box: string; port: Port }): ReactElement {
+export function PortButton({
+  box,
+  port: { port, hostPort, stopped },
+}: {
+  box: string;
+  port: Port & { stopped?: true };
+}): ReactElement {
   const [open, opening] = useAction(() => callShell('shell.openPort', { box, port }));
-  const label =
-    hostPort === null
+  const label = stopped
+    ? `The server on port ${port} has stopped`
+    : hostPort === null
       ? `Publish port ${port} and open it in your browser`
       : `Open port ${port} at 127.0.0.1:${hostPort}`;
   return (
-    <span className="port" data-published={hostPort !== null}>
+    <span className="port" data-published={hostPort !== null && !stopped}>
       <Tip text={label}>
         <Button
           variant="quiet"
@@ -24,11 +32,13 @@ export function PortButton({ box, port: { port, hostPort } }: { box: string; por
           icon={hostPort === null ? Plug : ArrowUpRight}
           aria-label={label}
           isPending={opening}
+          isDisabled={stopped}
           preventFocusOnPress
           onPress={() => open()}
         >
           :{port}
           {hostPort !== null && hostPort !== port && ` → ${hostPort}`}
+          {stopped && ' stopped'}
         </Button>
       </Tip>
       {hostPort !== null && (
@@ -90,7 +100,7 @@ export function StatusBar({ box }: { box: Box }): ReactElement {
         >
           {box.notices.map((notice, index) => (
             <p key={index}>
-              <Prose text={notice} />
+              <Advice text={notice} project={box.project} />
             </p>
           ))}
         </Popover>

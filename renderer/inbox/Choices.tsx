@@ -43,15 +43,12 @@ function Wording({
   );
   const exact = target === requested;
   const lead = label.endsWith(` ${shown}`) ? label.slice(0, -shown.length) : null;
+  const noun = /^[^/]+:\d+$/.test(target) ? 'host ' : lead?.endsWith(' in ') ? 'folder ' : '';
   const needsTarget = !exact && !isNamedGrant(target) && (lead !== null || !label.includes(shown));
   return (
     <>
       <span className="choice-label">
-        <Untrusted
-          text={sentenceCase(
-            lead === null ? label : exact ? `${lead}this ${/^[^/]+:\d+$/.test(target) ? 'host ' : ''}only` : lead,
-          )}
-        />{' '}
+        <Untrusted text={sentenceCase(lead === null ? label : exact ? `${lead}this ${noun}only` : lead)} />{' '}
         {broad && <Badge tone="warn">broad</Badge>} {readOnly && !/\bread/.test(label) && <Badge>read only</Badge>}
       </span>
       {needsTarget && (

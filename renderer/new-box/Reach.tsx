@@ -1,6 +1,7 @@
 import { EyeOff, FolderOpen, Globe, KeyRound } from 'lucide-react';
 import type { ReactElement } from 'react';
 import type { Preview } from '../../electron/contract/boxes.ts';
+import { Advice } from '../boxes/Advice.tsx';
 import type { Query } from '../broker.ts';
 import { Notice, Prose, Untrusted } from '../ui/index.ts';
 
@@ -34,7 +35,7 @@ export function Reach({ preview: { data, error } }: { preview: Query<Preview> })
       </ul>
       {data?.notices.map((notice) => (
         <Notice key={notice} tone="warn">
-          <Prose text={notice} />
+          <Advice text={notice} project={data.project} />
         </Notice>
       ))}
     </section>

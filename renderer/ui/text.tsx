@@ -1,6 +1,6 @@
 import { Copy } from 'lucide-react';
 import { useEffect, useState, type ReactElement, type ReactNode } from 'react';
-import { HIDDEN_CHARACTERS } from '../../electron/contract/text.ts';
+import { HIDDEN_CHARACTERS, listedFolder } from '../../electron/contract/text.ts';
 import { useStore } from '../store.ts';
 import { IconButton } from './Button.tsx';
 import { copyText } from './desktop.ts';
@@ -54,7 +54,13 @@ export function baseName(path: string): string {
 /** A host or a path, whole, with the home folder as `~`. */
 export function Target({ value }: { value: string }): ReactElement {
   const home = useStore((state) => state.home);
-  return <Untrusted mono text={shortenHome(value, home)} />;
+  const folder = listedFolder(value);
+  return (
+    <>
+      {folder !== null && 'the names in '}
+      <Untrusted mono text={shortenHome(folder ?? value, home)} />
+    </>
+  );
 }
 
 /** One of the broker's sentences, which may quote a box, with the home folder as `~`. */

@@ -129,6 +129,7 @@ test('the first run checks the machine, and its demo needs no key and can be run
   await expect(window.terminal).toContainText('Press Enter');
   await window.page.keyboard.press('Enter');
   await expect(window.card).toContainText('~/vitrine-demo/notes/style.md');
+  await window.card.getByText('Everywhere', { exact: true }).click();
   await window.allow();
   await expect(window.terminal).toContainText(/Greet people warmly.*Press Enter/);
   await window.page.keyboard.press('Enter');

@@ -123,6 +123,12 @@ test("a session's work is copied out before it is deprovisioned, following no li
   expect(fs.readdirSync(home.join('state/mxc-sessions'))).toEqual([]);
 });
 
+test("a session's home, which holds its conversation, is there for the next", async ({ home }) => {
+  const { places, load, draft } = windowsAt(home);
+  await outcomeOf(await sessionIsolation(places, load).launch(draft('echo said > ~/conversation'), closedHost));
+  expect(await home.read('state/private/conversation')).toBe('said\n');
+});
+
 test("a sweep saves and removes a dead broker's session", async ({ home }) => {
   const { places, load, draft, sdk, shared } = windowsAt(home);
   // This broker never gets past stopping its container.

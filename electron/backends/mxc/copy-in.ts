@@ -82,6 +82,15 @@ export async function copyIn(
 
   const project = await copy(plan.project, 'project', true);
   const home = await copy({ ...plan.home, access: 'write', isFolder: true }, 'home', false);
+  // The home holds the agent's conversation. What is only linked into it stays where it is.
+  const linked = [plan.project, ...plan.mounts, ...granted.mounts].map(({ target }) =>
+    below(path, plan.home.target, target),
+  );
+  returning.push({
+    from: `home/${path.basename(plan.home.target)}`,
+    to: pathOf(plan.home.source),
+    untouched: linked.flatMap((rest) => (rest ? [rest.replaceAll(path.sep, '/')] : [])),
+  });
   const mounts: Mount[] = [];
   for (const mount of plan.mounts.filter((wanted) => isNeeded(wanted, plan, personsHome))) {
     // A writable folder that is not a grant is a draft's own copy of its repository.

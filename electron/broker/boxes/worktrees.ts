@@ -120,6 +120,7 @@ export class Worktrees {
       head.length > 0 ? 'HEAD' : `refs/heads/${branch ?? ''}`,
       '--not',
       ...others,
+      '--',
     ];
     return Number(await this.#git(args, bind(commonDir, 'read')));
   }

@@ -1,0 +1,50 @@
+import type { ReactElement } from 'react';
+import { call } from '../broker.ts';
+import { navigate } from '../navigation.ts';
+import { attempt, Button, confirm, Prose } from '../ui/index.ts';
+
+interface Remedy {
+  /** The sentence with which the broker tells the command line what to run. */
+  sentence: RegExp;
+  label: string;
+  run: (project: string) => unknown;
+}
+
+async function clearMark(project: string): Promise<void> {
+  const body =
+    'Earlier rules apply again without asking, for every box in this project. Files that a box wrote may still hold what it read.';
+  if (await confirm({ title: 'Clear the private-data mark?', body, action: 'Clear the mark', danger: true })) {
+    await call('projects.clearMark', { cwd: project, project });
+  }
+}
+
+async function clearHomes(project: string): Promise<void> {
+  const body = 'The conversations, sign-ins and caches that boxes keep for this project will be deleted.';
+  if (await confirm({ title: 'Clear the private homes?', body, action: 'Clear', danger: true })) {
+    await call('projects.reset', { cwd: project, project });
+  }
+}
+
+const REMEDIES: Remedy[] = [
+  { sentence: / `vitrine clear` lifts that\.$/, label: 'Clear the mark…', run: clearMark },
+  { sentence: / `vitrine reset` clears the private home\.$/, label: 'Clear the private homes…', run: clearHomes },
+  {
+    sentence: /, with `vitrine disk --prune` for one,(?= and try again\.$)/,
+    label: 'Free disk space',
+    run: () => navigate({ page: 'settings', section: 'disk' }),
+  },
+];
+
+/** One of the broker's messages about a project, with a button in place of the command that it names. */
+export function Advice({ text, project }: { text: string; project: string }): ReactElement {
+  const remedy = REMEDIES.find(({ sentence }) => sentence.test(text));
+  if (!remedy) return <Prose text={text} />;
+  return (
+    <>
+      <Prose text={text.replace(remedy.sentence, '')} />{' '}
+      <Button size="small" onPress={() => attempt(Promise.try(remedy.run, project))}>
+        {remedy.label}
+      </Button>
+    </>
+  );
+}
