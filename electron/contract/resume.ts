@@ -29,6 +29,8 @@ const resumeShape = {
   task: text.optional(),
   /** Begin a new conversation, and a new draft if the old one has gone. */
   fresh: z.boolean().default(false),
+  /** Run the person's shell in place of the box's command, and leave its conversation as it is. */
+  shell: z.boolean().optional(),
   ...clientShape,
 };
 export type ResumeOptions = z.output<z.ZodObject<typeof resumeShape>>;

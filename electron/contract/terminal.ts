@@ -7,6 +7,13 @@ import { boxRef, bytes, id, path, returning } from './method.ts';
 export const MOST_GIVEN_BYTES = 25_000_000;
 export const MOST_GIVEN_FILES = 20;
 
+/** Runs the person's own shell, where the box has it. */
+export const SHELL_COMMAND = [
+  '/bin/sh',
+  '-c',
+  'if [ -x "$SHELL" ]; then exec "$SHELL"; fi; command -v bash >/dev/null && exec bash; exec sh',
+];
+
 const colour = z.string().regex(/^#[\da-f]{6}$/);
 const terminalTheme = z.strictObject({ isDark: z.boolean(), background: colour, foreground: colour });
 export type TerminalTheme = z.infer<typeof terminalTheme>;

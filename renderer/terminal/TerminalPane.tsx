@@ -1,8 +1,9 @@
 import './terminal.css';
-import { Plus, X } from 'lucide-react';
+import { Plus, SquareTerminal, X } from 'lucide-react';
 import { useState, type ReactElement } from 'react';
 import { ToggleButton } from 'react-aria-components';
 import type { Box } from '../../electron/contract/boxes.ts';
+import { SHELL_COMMAND } from '../../electron/contract/terminal.ts';
 import { call, useBrokerEvent, useQuery } from '../broker.ts';
 import { attempt, Button, IconButton, useAction } from '../ui/index.ts';
 import { themeVariables } from './appearance.ts';
@@ -10,12 +11,6 @@ import { focusTerminal } from './requests.ts';
 import { TerminalView } from './TerminalView.tsx';
 
 const SHELL_LABEL = /^Shell (\d+)$/;
-/** The person's own shell, where the box has it. */
-const SHELL = [
-  '/bin/sh',
-  '-c',
-  'if [ -x "$SHELL" ]; then exec "$SHELL"; fi; command -v bash >/dev/null && exec bash; exec sh',
-];
 /** The pane gives it the real size as soon as it shows. */
 const FIRST_SIZE = { cols: 100, rows: 30 };
 
@@ -44,10 +39,20 @@ export function TerminalPane({ box, visible }: { box: Box; visible: boolean }): 
       Number(SHELL_LABEL.exec(label ?? '')?.[1] ?? 0),
     );
     const label = `Shell ${Math.max(0, ...numbers) + 1}`;
-    const options = { command: SHELL, terminal: FIRST_SIZE, env: themeVariables(), detach: true, label };
+    const options = { command: SHELL_COMMAND, terminal: FIRST_SIZE, env: themeVariables(), detach: true, label };
     show((await call('boxes.exec', { box: box.id, ...options })).id);
     reload();
   });
+
+  const isEndedDraft = box.state === 'ended' && box.workspace !== 'live';
+  const obstacle = useQuery('boxes.resumeObstacle', isEndedDraft ? { box: box.id } : null, {
+    topics: ['changes'],
+    box: box.id,
+  });
+  const hasDraft = obstacle.data === null || obstacle.data?.kind === 'conversation';
+  const [openShell, opening] = useAction(() =>
+    call('boxes.resume', { box: box.id, shell: true, terminal: FIRST_SIZE, env: themeVariables(), detach: true }),
+  );
 
   return (
     <>
@@ -59,6 +64,13 @@ export function TerminalPane({ box, visible }: { box: Box; visible: boolean }): 
         hasEnded={box.state === 'ended'}
         visible={visible}
       />
+      {hasDraft && (
+        <div className="terminal-tabs">
+          <Button size="small" variant="quiet" icon={SquareTerminal} isPending={opening} onPress={() => openShell()}>
+            Open a shell on this draft
+          </Button>
+        </div>
+      )}
       {canExec && (
         <div className="terminal-tabs" role="group" aria-label="Terminals of this box">
           {shells.length > 0 && (

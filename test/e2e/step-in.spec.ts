@@ -204,3 +204,22 @@ test(
     await window.screenshot('claude-stopped');
   },
 );
+
+test('a shell on an ended draft changes that draft, below what the box last showed', async ({
+  open,
+  project,
+  vitrine,
+}) => {
+  await project.gitInit({ 'README.md': 'A project\n' });
+  const window = await open();
+  const box = await window.run('echo one > first; echo last words', { workspace: 'draft' });
+  await window.button('Open a shell on this draft').click();
+  await expect(window.terminal).toContainText(/last words.*\$/s);
+  await window.terminal.click({ force: true });
+  await window.page.keyboard.type('cp first second; exit\n');
+  await expect(window.button('Open a shell on this draft')).toBeVisible();
+  await window.screenshot('terminal-ended-draft');
+  expect(await vitrine.json(['diff', box.id])).toMatchObject([{ path: 'first' }, { path: 'second' }]);
+  expect(await vitrine.json(['ls'])).toHaveLength(1);
+  await expect(project.read('second')).rejects.toThrow();
+});

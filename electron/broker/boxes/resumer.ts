@@ -1,6 +1,7 @@
 import type { Box } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { Obstacle, ResumeOptions } from '../../contract/resume.ts';
+import { SHELL_COMMAND } from '../../contract/terminal.ts';
 import { profileNamed } from '../../profiles/catalog.ts';
 import type { BoxTable } from '../../store/boxes.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
@@ -52,7 +53,8 @@ export class Resumer {
     const { box, profile } = ended;
     const clientEnv = asked.clientEnv ?? caller.env;
     const obstacle = obstacleTo(ended, clientEnv);
-    if (obstacle && (!asked.fresh || obstacle.kind === 'project' || obstacle.kind === 'variable')) {
+    const isNeedless = asked.shell && obstacle?.kind === 'conversation';
+    if (obstacle && !isNeedless && (!asked.fresh || obstacle.kind === 'project' || obstacle.kind === 'variable')) {
       throw new VitrineError('not-found', obstacle.text);
     }
     if (asked.task && profile.taskArguments.length === 0) {
@@ -74,7 +76,12 @@ export class Resumer {
     const { boxes, conversations, plan } = this.#needs;
     const options = withTerminalIfDetached(restoredOptions(box, launch, asked));
     const planned = await plan(options, caller.env, box.id);
-    const { changes, conversation } = conversations.resume(planned, launch?.conversation ?? null, found, asked.fresh);
+    const { changes, conversation } = asked.shell
+      ? {
+          changes: { command: SHELL_COMMAND, earlierText: await boxes.output(box.id), notices: [] },
+          conversation: launch?.conversation ?? null,
+        }
+      : conversations.resume(planned, launch?.conversation ?? null, found, asked.fresh);
     const missing = launch ? missingVariables(launch, { ...asked.clientEnv, ...asked.env }) : [];
     const notices = missing.map(
       (name) => `It runs without ${name}, which it had before: the value is not stored, and is not set here.`,

@@ -59,6 +59,8 @@ export interface Intent {
   isPlanted: (path: string) => boolean;
   policy: BoxRules;
   notices: string[];
+  /** What its terminal shows before the command's own output. */
+  earlierText?: string;
   /** Written into the box's home before it starts, by their paths there. */
   homeFiles?: Map<string, Buffer>;
 }

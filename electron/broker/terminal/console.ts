@@ -40,6 +40,8 @@ interface Viewer {
 interface MainCommand {
   screens?: StoredScreens;
   titles?: ActivityTitles;
+  /** Plain text for the history to begin with. */
+  earlierText?: string;
 }
 
 /** Carries one box's input and output to and from its viewers, at the pace of the slowest. */
@@ -74,7 +76,7 @@ export class Console {
     box: string,
     size: TerminalSize | null,
     owner: Caller | null,
-    { screens, titles = {} }: MainCommand = {},
+    { screens, titles = {}, earlierText }: MainCommand = {},
   ) {
     this.#box = box;
     this.#size = size;
@@ -92,6 +94,7 @@ export class Console {
               for (const listener of this.#activityListeners) listener(report);
             },
           });
+    if (earlierText) this.#history.write(Buffer.from(`${earlierText}\n\n`.replaceAll('\n', '\r\n')), () => undefined);
     this.#saver = screens?.saver(box, this.#history);
   }
 
