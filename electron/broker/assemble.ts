@@ -12,8 +12,11 @@ import type { Places } from '../system/places.ts';
 import { Workspaces } from '../workspace/workspaces.ts';
 import { BoxAuthority } from './asking/authority.ts';
 import type { OpenUrl } from './asking/browser.ts';
+import { coveringMarks } from './asking/box-marks.ts';
+import { MarkClearing } from './asking/clearing.ts';
 import { Marks } from './asking/marks.ts';
 import { Prompts } from './asking/prompts.ts';
+import { Remedies } from './asking/remedies.ts';
 import { BoxChanges } from './boxes/box-changes.ts';
 import type { BoxRecord } from './boxes/box-record.ts';
 import { Boxes } from './boxes/boxes.ts';
@@ -24,6 +27,7 @@ import { Resumer } from './boxes/resumer.ts';
 import { Worktrees } from './boxes/worktrees.ts';
 import type { Caller, Handlers } from './caller.ts';
 import { Conversations } from './conversations/conversations.ts';
+import { accessHandlers } from './handlers/access.ts';
 import { boxHandlers } from './handlers/boxes.ts';
 import { changeHandlers } from './handlers/changes.ts';
 import { ladderHandlers } from './handlers/ladder.ts';
@@ -75,17 +79,30 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
   const prepare = (launch: Launch): Promise<Prepared> =>
     prepareBox({ places, backends, gateway, workspaces, marks }, launch);
   const makeBox = (intent: Intent, record: BoxRecord): LiveBox => {
-    const authority = new BoxAuthority({ store, marks, prompts, emit }, intent, record);
+    const authority = new BoxAuthority({ store, places, marks, prompts, emit }, intent, record);
     const live = new LiveBox({ prepare, openUrl, screens }, intent, record, authority);
     live.console.onActivity(({ activity }) => workspaces.setActivity(intent.boxId, activity));
     return live;
   };
   const conversations = new Conversations(places, store.boxes, workspaces);
   const worktrees = new Worktrees(runTool);
-  const boxes = new Boxes({ conversations, worktrees, store, marks, workspaces, screens, emit, plan, makeBox });
+  const boxes = new Boxes({
+    conversations,
+    worktrees,
+    store,
+    marks,
+    coveringMarks: (intent) => coveringMarks(marks, places, intent),
+    workspaces,
+    screens,
+    emit,
+    plan,
+    makeBox,
+  });
   const resumer = new Resumer({ boxes, table: store.boxes, workspaces, conversations, plan });
   const changes = new BoxChanges({ conversations, boxes, workspaces, marks, emit });
   const forks = new Forks({ boxes, workspaces, emit }, changes);
+
+  const clearing = new MarkClearing(marks, boxes, rulebook.records, emit);
 
   const policyChanged = (): void => {
     for (const box of boxes.running) box.policyChanged();
@@ -114,14 +131,15 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
       watchers.add(caller);
       return null;
     },
-    ...boxHandlers({ boxes, plan, marks, places, store, emit }),
+    ...boxHandlers({ boxes, plan, marks, places, store, clearing }),
     ...changeHandlers(changes, forks),
     ...doctorHandlers(backends, gateway, store),
     ...ladderHandlers(places, emit),
-    ...promptHandlers({ prompts, boxes, store, emit }),
+    ...promptHandlers({ prompts, remedies: new Remedies(rulebook, store, marks), boxes, store, emit }),
     ...resumeHandlers({ boxes, resumer, table: store.boxes, places }),
-    ...ruleHandlers({ places, rulebook, store, boxes, marks }),
-    ...secretHandlers(gateway.vault, places, emit),
+    ...accessHandlers({ places, rulebook, boxes, marks, clearing, gateway }),
+    ...ruleHandlers({ places, rulebook, store, boxes }),
+    ...secretHandlers(gateway.vault, places, emit, boxes),
     ...setupHandlers(places, store.settings),
     ...storeHandlers(store, emit),
     ...terminalHandlers(boxes),

@@ -24,6 +24,8 @@ export interface Insights {
   runs: number;
   quietRuns: number;
   prompts: number;
+  /** Requests that needed a person and got no answer. */
+  refused: number;
   /** Requests decided without asking. */
   decided: number;
   /** The latest runs, oldest first. */

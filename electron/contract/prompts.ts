@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { boxRef, id, returning, text } from './method.ts';
-import { SCOPES, type Kind, type Request, type Scope } from './requests.ts';
+import { boxRef, id, path, returning, text } from './method.ts';
+import { KINDS, SCOPES, type Kind, type Request, type Scope } from './requests.ts';
 
 /** One rule that a card can make. */
 export interface Choice {
@@ -11,6 +11,8 @@ export interface Choice {
   readOnly: boolean;
   /** Wide enough to take a second step. */
   broad: boolean;
+  /** Set where the rule takes a second step: what the person is told in it. */
+  caution?: string;
   /** Past requests that it would have covered: how many, and a few of their targets. */
   covers: { count: number; examples: string[] };
 }
@@ -24,6 +26,8 @@ export interface Offer {
   scopes: Scope[];
   /** Why this suggestion, where it was learned. */
   because: string | null;
+  /** Another box was denied this already, so one more denial stops the asking in the whole project. */
+  denialLasts?: boolean;
 }
 
 export interface Prompt extends Omit<Request, 'kind'>, Offer {
@@ -38,6 +42,12 @@ export interface Prompt extends Omit<Request, 'kind'>, Offer {
   afterReading: string[];
   /** False for an offer made at launch, which holds nothing up. */
   held: boolean;
+  /** A read of the same path waits on this write, and gets the same answer. */
+  alsoReads?: boolean;
+  /** Whatever asked has given up. An answer sends nothing, and only makes the rule for next time. */
+  abandoned?: boolean;
+  /** Its boxes are frozen, so its time does not run. */
+  paused?: boolean;
   /** Why it asks, in the broker's words. */
   reason: string;
   created: string;
@@ -73,7 +83,25 @@ export interface Refusal {
   remedy: string;
 }
 
+/** What can be done now about a request that was denied. */
+export type Remedy =
+  | ({ action: 'allow'; request: Request; sensitive: boolean } & Offer)
+  | { action: 'remove-denial'; rule: string; reason: string }
+  | { action: 'none'; allowed: boolean; reason: string };
+
+const refusedShape = () => ({ box: id, project: path, kind: z.enum(KINDS), target: text });
+
 export const promptMethods = {
+  /** What the request's card would offer, less the scope of a box that has ended. */
+  'refusals.remedy': returning<Remedy>()(refusedShape),
+  /** Makes the rule that this answer to its card would have made. Resolves to the rule's id. */
+  'refusals.allow': returning<string>()(() => ({
+    ...refusedShape(),
+    choice: text,
+    scope: z.enum(SCOPES),
+    /** The person has been through the choice's second step. */
+    confirmed: z.boolean().default(false),
+  })),
   /** Oldest first. */
   'prompts.list': returning<Prompt[]>()({}),
   /** Works once, and resolves only when the answer is stored. */
@@ -89,5 +117,9 @@ export const promptMethods = {
   /** The digest of what was refused with nobody there. */
   'refusals.list': returning<Refusal[]>()(() => ({ box: boxRef.optional() })),
   /** Without a target: all of them. */
-  'refusals.dismiss': returning<null>()(() => ({ box: boxRef.optional(), target: text.optional() })),
+  'refusals.dismiss': returning<null>()(() => ({
+    box: boxRef.optional(),
+    kind: z.enum(KINDS).optional(),
+    target: text.optional(),
+  })),
 };

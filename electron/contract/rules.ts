@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { BackendName } from './backends.ts';
+import type { Holding } from './boxes.ts';
 import { insightMethods } from './insights.ts';
 import { boxRef, id, path, returning, text } from './method.ts';
 import { KINDS, SCOPES, type Effect, type Kind, type Scope } from './requests.ts';
@@ -34,10 +35,65 @@ export interface Explanation {
   remedy: string | null;
   sensitive: boolean;
   readOnly: boolean;
+  /** Asked about a project: its running boxes that would be told something else. */
+  exceptions: { box: string; decision: Effect | 'ask'; reason: string }[];
+}
+
+/** What the person is told before a rule is made. */
+export interface RuleReview {
+  /** As it would be stored. */
+  target: string;
+  /** Set where it takes a second step, in the words that a card would use. */
+  caution: string | null;
+  notes: string[];
+  /** The narrower rule that a card would suggest in its place. */
+  suggestion: { target: string; label: string; readOnly: boolean } | null;
+}
+
+export interface RuleChange
+  extends
+    Pick<Rule, 'effect' | 'kind' | 'target' | 'scope' | 'project' | 'readOnly'>,
+    Pick<RuleReview, 'caution' | 'notes'> {
+  change: 'added' | 'changed';
+}
+
+/** One rule that bears on a box, and what the box is really told about its target. */
+export interface Reach extends Holding {
+  effect: Effect | 'ask';
+  readOnly: boolean;
+  /** Why a rule that allows does not have its way. */
+  overruled: string | null;
+}
+
+/** What one running box can reach. */
+export interface Access {
+  holdings: Reach[];
+  secrets: { name: string; hosts: string[] }[];
+  /** What bears on every row: the mark, the administrator, and what the back end cannot do. */
+  notes: string[];
+}
+
+/** What clearing a mark would affect. */
+export interface Clearing {
+  /** The boxes whose ways out would open again, by name. */
+  boxes: string[];
+  /** The marked projects and shared files. */
+  paths: string[];
+  /** Answers that go with it: the grants that gave the private data, and denials of the cards that it raised. */
+  rules: Rule[];
+}
+
+export interface KeyFiles {
+  files: { path: string; hidden: boolean }[];
+  /** False where the project was too large to search to its end. */
+  complete: boolean;
 }
 
 export interface ImportReport {
-  format: 'rules' | 'policy' | 'sandbox-runtime';
+  format: 'rules' | 'policy' | 'sandbox-runtime' | 'claude-code';
+  changes: RuleChange[];
+  /** Names these changes, for importing exactly what a preview showed. */
+  digest: string;
   added: number;
   /** Rules that were there already. */
   unchanged: number;
@@ -84,19 +140,19 @@ const place = {
 };
 const clientEnv = z.record(z.string(), text).optional();
 
-export const ruleMethods = {
-  /** Oldest first. */
-  'rules.list': returning<Rule[]>()({}),
-  'rules.add': returning<Rule>()(() => ({
-    effect: z.enum(['allow', 'deny']),
-    kind: z.enum(KINDS),
-    target: text,
-    scope: z.enum(SCOPES).optional(),
-    ...place,
-    box: boxRef.optional(),
-    readOnly: z.boolean().default(false),
-  })),
-  'rules.remove': returning<null>()({ rule: id }),
+const ruleShape = () => ({
+  effect: z.enum(['allow', 'deny']),
+  kind: z.enum(KINDS),
+  target: text,
+  scope: z.enum(SCOPES).optional(),
+  ...place,
+  box: boxRef.optional(),
+  readOnly: z.boolean().default(false),
+});
+
+export type RuleInput = z.output<z.ZodObject<ReturnType<typeof ruleShape>>>;
+
+export const accessMethods = {
   'rules.explain': returning<Explanation>()(() => ({
     kind: z.enum(KINDS),
     target: text,
@@ -105,6 +161,18 @@ export const ruleMethods = {
     profile: id.optional(),
     clientEnv,
   })),
+  'rules.access': returning<Access>()({ box: boxRef }),
+  'rules.clearing': returning<Clearing>()({ box: boxRef }),
+  'rules.keyFiles': returning<KeyFiles>()(place),
+};
+
+export const editingMethods = {
+  /** Oldest first. */
+  'rules.list': returning<Rule[]>()({}),
+  'rules.add': returning<Rule>()(ruleShape),
+  /** Stores nothing. Rejects as `rules.add` would. */
+  'rules.review': returning<RuleReview>()(ruleShape),
+  'rules.remove': returning<null>()({ rule: id }),
   /** The text of a rules file. Rules for one box are left out. */
   'rules.export': returning<string>()({}),
   /** All or nothing. `scope` is for formats whose entries have none. */
@@ -112,6 +180,9 @@ export const ruleMethods = {
     file: path,
     ...place,
     scope: z.enum(['project', 'everywhere']).optional(),
+    /** Only say what it would change. */
+    preview: z.boolean().default(false),
+    digest: id.optional(),
   })),
   'rules.admin': returning<AdminPolicy>()({}),
   'rules.packs': returning<PackSummary[]>()({ ...place, clientEnv }),
@@ -122,3 +193,5 @@ export const ruleMethods = {
   'rules.approveProjectPolicy': returning<ProjectPolicy>()({ ...place, digest: id }),
   ...insightMethods,
 };
+
+export const ruleMethods = { ...editingMethods, ...accessMethods };

@@ -30,7 +30,11 @@ export const secretMethods = {
   })),
   'secrets.remove': returning<null>()({ name: id }),
   /** `project` is a folder of the project; without it, the project around `cwd`. */
-  'secrets.grant': returning<{ project: string }>()(() => ({ name: id, cwd: path, project: path.optional() })),
+  'secrets.grant': returning<{ project: string; running: string[] }>()(() => ({
+    name: id,
+    cwd: path,
+    project: path.optional(),
+  })),
   'secrets.revoke': returning<{ project: string }>()(() => ({ name: id, cwd: path, project: path.optional() })),
 };
 

@@ -42,5 +42,6 @@ export const WANTS: Record<Prompt['kind'], { verb: string; summary: string }> = 
   write: { verb: 'write to', summary: 'write to a protected place' },
   'open-url': { verb: 'open in your browser', summary: 'open a page in your browser' },
   sign: { verb: 'sign with your SSH key', summary: 'sign with your SSH key' },
+  publish: { verb: 'publish its port', summary: 'publish a port on this computer' },
   policy: { verb: 'use the policy in', summary: 'use its project’s policy file' },
 };

@@ -76,7 +76,9 @@ export class Consent {
     const routine = this.routine(wanted);
     if (routine) return routine;
     const { unless, program = await this.programOf(call) } = asking;
-    const request = program.name ? { ...wanted, via: program.name } : wanted;
+    const request = program.name
+      ? { ...wanted, via: [program.name, [program.name, ...program.arguments].join(' ')].join('\n') }
+      : wanted;
     const asks = this.peek(request).effect === 'ask';
     if (asks && unless?.(program)) return 'spared';
     const sweeping =

@@ -37,6 +37,7 @@ const LISTS: Record<Kind, PermitKind[]> = {
   read: ['read'],
   write: ['write', 'read'],
   sign: [],
+  publish: [],
 };
 
 export const ceilingLine = (file: string, line: number): string =>

@@ -19,7 +19,7 @@ export interface Clause {
   personal?: boolean;
   /** It comes with the box, like the project. */
   implied?: boolean;
-  /** Set on a rule for one box: when it was made. */
+  /** Set on a rule for one box: the policy's revision when it was made. */
   madeForBox?: number;
   /** A denial from a card in this project. Cards are about what lies outside, so it does not shut the project. */
   sparesProject?: boolean;

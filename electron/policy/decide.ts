@@ -14,7 +14,16 @@ import {
 import type { Allowed, Decision, Denied, Grant, Undecided } from './decision.ts';
 import { pathIsWithin } from './path-key.ts';
 import type { PathPattern } from './path-pattern.ts';
-import { fileKey, isFileKind, isHostKind, LIST_PREFIX, requestKeys, targetOfUrl } from './targets.ts';
+import {
+  fileKey,
+  isFileKind,
+  isHostKind,
+  isWildcard,
+  LIST_PREFIX,
+  PUBLIC_WEB,
+  requestKeys,
+  targetOfUrl,
+} from './targets.ts';
 
 /** Everything that decides for one box. */
 export interface Policy extends Place {
@@ -45,6 +54,8 @@ function deny(rule: string | null, reason: string, remedy: string | null, quiet 
 
 const ask = (reason: string, sensitive = false): Undecided => ({ effect: 'ask', reason, sensitive, afterMark: false });
 
+const AGREED = { effect: 'allow', kind: 'publish', rule: 'person', why: 'you' } as const;
+
 /** The project, or the git folder that belongs to it. */
 const isProject = ({ clause }: Match): boolean => clause.implied === true && clause.kind === 'write';
 
@@ -57,12 +68,12 @@ function allows(clause: Clause, request: Request, isRead: () => boolean): boolea
   if (clause.kind === request.kind) return true;
   if (request.kind === 'read') return clause.kind === 'write';
   if (request.kind === 'connect') return clause.kind === 'send';
-  if (request.kind !== 'send') return false;
+  if (request.kind !== 'send' || clause.target === PUBLIC_WEB) return false;
   return (!clause.readOnly && request.concern !== 'credential') || isRead();
 }
 
 function liftsConcern({ clause, width }: Match, { concern }: Request): boolean {
-  if (concern === 'private-address') return !clause.target.startsWith('*.');
+  if (concern === 'private-address') return !isWildcard(clause.target);
   if (concern !== 'runs-on-host') return true;
   return clause.personal === true && (width === 0 || /[\\/]\.git[\\/]./.test(clause.target));
 }
@@ -98,7 +109,8 @@ function grant({ policy, request, bound, sendingDenied }: Case, usable: Match[],
   const checked = {
     ...request,
     readOnly: request.kind === 'connect' && (sendingDenied || !isWhole(chosen)),
-    byWildcard: isHostKind(request.kind) && usable.every((match) => match.clause.target.startsWith('*.')),
+    byWildcard: isHostKind(request.kind) && usable.every((match) => isWildcard(match.clause.target)),
+    publicPage: clause.target === PUBLIC_WEB,
     ...(hasRoot && { root }),
   };
   return { effect: 'allow', grant: checked as Grant, rule: clause.rule, reason: `Allowed by ${clause.why}`, sensitive };
@@ -107,6 +119,12 @@ function grant({ policy, request, bound, sendingDenied }: Case, usable: Match[],
 function quietClause({ policy, request, keys }: Pick<Case, 'policy' | 'request' | 'keys'>): Clause | undefined {
   const found = matches([...policy.withheld, ...policy.quiet], keys);
   return found.find(({ clause }) => clause.rule !== 'probe' || request.kind === 'read')?.clause;
+}
+
+/** Why a request's target is sensitive, if it is. */
+export function sensitiveGuard(policy: Policy, request: Request): Clause | undefined {
+  const found = matches(policy.sensitive, requestKeys(request, policy.platform));
+  return found.find(({ clause }) => denies(clause, request.kind))?.clause;
 }
 
 /** Steps 5 to 7: sensitive targets, allow rules, ask. */
@@ -139,7 +157,7 @@ function standingDenial(policy: Policy, request: Request, found: Match[]): Claus
       ({ clause, width }) =>
         clause.personal === true &&
         allows(clause, request, isRead) &&
-        (isHostKind(request.kind) ? !clause.target.startsWith('*.') : width <= denial.width),
+        (isHostKind(request.kind) ? !isWildcard(clause.target) : width <= denial.width),
     );
   return found.find((match) => {
     const { clause, width } = match;
@@ -156,7 +174,7 @@ function isWayOut({ policy, request, keys }: Case, found: Match[]): boolean {
 
 /**
  * The first step that applies wins: Vitrine's own files, the administrator, deny rules, the mark, sensitive targets,
- * allow rules, ask. `markedAt` is when the box was last given sensitive data.
+ * allow rules, ask. `markedAt` is the policy's revision when the box was last given sensitive data.
  */
 export function decide(policy: Policy, request: Request, markedAt: number | null): Decision {
   const { kind } = request;
@@ -183,6 +201,7 @@ export function decide(policy: Policy, request: Request, markedAt: number | null
   }
 
   const found = matches(policy.rules, keys).filter(({ clause }) => appliesTo(clause, request));
+  if (kind === 'publish' && request.agreed) found.push({ clause: { ...AGREED, target: request.target }, width: 0 });
   const denial = standingDenial(policy, request, [
     ...found,
     ...matches(policy.rules, siteKeys),
@@ -198,7 +217,7 @@ export function decide(policy: Policy, request: Request, markedAt: number | null
   const usual = decideByGrants(at, found);
   if (markedAt === null || usual.effect === 'deny' || !isWayOut(at, found)) return usual;
 
-  const since = found.filter(({ clause }) => clause.madeForBox !== undefined && clause.madeForBox > markedAt);
+  const since = found.filter(({ clause }) => (clause.madeForBox ?? -1) > markedAt && clause.target !== PUBLIC_WEB);
   const renewed = decideByGrants(at, since);
   if (renewed.effect === 'allow') return renewed;
   const reason = 'This box has been given sensitive data, and this is a way out';

@@ -1,16 +1,33 @@
 import type { Choice, Offer } from '../contract/prompts.ts';
 import { SCOPES, type Kind, type Request, type Scope } from '../contract/requests.ts';
 import { plural } from '../contract/text.ts';
+import { cautionFor } from './caution.ts';
 import type { Undecided } from './decision.ts';
 import { isAddress, splitTarget } from './host.ts';
 import { foldersAbove, pathIsWithin, pathKey, type Platform } from './path-key.ts';
-import { covers, isFileKind, LIST_PREFIX, PACK_PREFIX, ruleKey, urlPattern } from './targets.ts';
+import {
+  covers,
+  isFileKind,
+  LIST_PREFIX,
+  PACK_PREFIX,
+  PUBLIC_WEB,
+  ruleKey,
+  SITE_PREFIX,
+  urlPattern,
+} from './targets.ts';
 
 /** Earlier approvals that it takes before a card preselects their common parent, their domain, or "everywhere". */
 const REPEATED = 2;
 /** How many folders down an approval may lie and still count as nearby. */
 const NEARBY = 3;
 const MOST_FOLDER_CHOICES = 4;
+/** Unrelated sites that a project must have been allowed before a card offers it any public web page. */
+const SEVERAL_SITES = 3;
+/** A host with such a name serves pages to read. Any other may be an API, for which a rule to read would not do. */
+const SERVES_PAGES = /^(www|docs?|developers?|learn|help|wiki|blog|manual|reference)\./;
+/** Where tools keep their files: `~/.tool`, `~/.config/tool` and their like. */
+const TOOL_PART =
+  /^\/(\.config\/|\.local\/share\/|library\/application support\/|appdata\/(local|roaming)\/|\.(?!config\/|local\/))[^/]+\/[^/]+$/i;
 
 /** An earlier "allow" on an ordinary card. */
 export interface Approval {
@@ -57,6 +74,7 @@ const VERBS: Record<Kind, string> = {
   write: 'write to',
   'open-url': 'open',
   sign: 'sign with the key',
+  publish: 'publish port',
 };
 
 const draft = (target: string, label: string, more: Partial<Draft> = {}): Draft => ({
@@ -81,6 +99,17 @@ function exactDraft({ kind, target, isFolder }: Request, around: Surroundings): 
   return draft(target, `${readOnly ? 'read from' : VERBS[kind]} ${target}`, { readOnly });
 }
 
+/**
+ * Whether a folder is one thing to read, as a repository is: a project beside this one, or one part of a tool's folder,
+ * such as its plug-ins. The tool's folder itself is not, because its sign-in tends to lie at the top.
+ */
+function isOneWhole(folder: string, { home, project, platform }: Surroundings): boolean {
+  const [key, homeKey] = [pathKey(folder, platform), pathKey(home, platform)];
+  const parentOf = (each: string): string => each.slice(0, each.lastIndexOf('/'));
+  const isBeside = parentOf(key) === parentOf(pathKey(project, platform)) && parentOf(key) !== homeKey;
+  return isBeside || (pathIsWithin(folder, home, platform) && TOOL_PART.test(key.slice(homeKey.length)));
+}
+
 function fileDrafts(request: Request, exact: Draft, around: Surroundings): Drafts {
   const { kind, target, isFolder } = request;
   const { platform } = around;
@@ -101,7 +130,9 @@ function fileDrafts(request: Request, exact: Draft, around: Surroundings): Draft
   let suggested = repository !== null && above.includes(repository) ? repository : ownFolder;
   let because: string | undefined;
 
-  if (repository === null) {
+  const whole = kind === 'read' && repository === null && above.find((folder) => isOneWhole(folder, around));
+  if (whole) suggested = whole;
+  else if (repository === null) {
     // An approval to read is no evidence for writing.
     const alike = around.approvals.filter((each) => each.kind === kind || (kind === 'read' && each.kind === 'write'));
     const places = [...new Set(alike.map((each) => pathKey(each.target, platform)))];
@@ -126,7 +157,7 @@ function fileDrafts(request: Request, exact: Draft, around: Surroundings): Draft
   return { choices: [exact, ...folders], suggested, because };
 }
 
-function hostDrafts({ kind, target }: Request, exact: Draft, around: Surroundings): Drafts {
+function wildcardDrafts({ kind, target }: Request, exact: Draft, around: Surroundings): Drafts {
   const { host, port } = splitTarget(target);
   const domain = kind === 'send' || around.pack || isAddress(host) ? null : around.ownDomainOf(host);
   if (domain === null || domain === host) return { choices: [exact], suggested: target };
@@ -148,6 +179,36 @@ function hostDrafts({ kind, target }: Request, exact: Draft, around: Surrounding
   return { choices: [exact, wildcard(domain, true)], suggested: target };
 }
 
+/** How many unrelated sites the person has let this project reach, packs aside. */
+function sitesAllowed({ approvals, project }: Surroundings, domainOf: (host: string) => string | null): number {
+  const hosts = approvals
+    .filter((each) => each.project === project && each.kind === 'connect' && !each.chosen.startsWith(PACK_PREFIX))
+    .map((each) => splitTarget(each.target))
+    .filter(isWebHost);
+  return new Set(hosts.map(({ host }) => domainOf(host) ?? host.split('.').slice(-2).join('.'))).size;
+}
+
+function isWebHost({ host, port }: { host: string; port: number }): boolean {
+  return (port === 80 || port === 443) && !isAddress(host) && host.includes('.');
+}
+
+function hostDrafts(request: Request, exact: Draft, around: Surroundings): Drafts {
+  const drafts = wildcardDrafts(request, exact, around);
+  const { host, port } = splitTarget(request.target);
+  if (request.kind !== 'connect' || around.pack || !isWebHost({ host, port })) return drafts;
+
+  const domain = around.ownDomainOf(host);
+  if (domain !== null && domain !== host) {
+    const site = draft(SITE_PREFIX + domain, `read ${domain} and its sub-domains`, { readOnly: true });
+    drafts.choices.splice(1, 0, site);
+    if (drafts.because === undefined && SERVES_PAGES.test(host)) drafts.suggested = site.target;
+  }
+  if (sitesAllowed(around, (each) => around.ownDomainOf(each)) >= SEVERAL_SITES) {
+    drafts.choices.push(draft(PUBLIC_WEB, 'read any public web page', { readOnly: true, broad: true }));
+  }
+  return drafts;
+}
+
 function urlDrafts({ target }: Request, exact: Draft): Drafts {
   const page = urlPattern(target).replace(/\?.*/s, '');
   const { origin } = new URL(page);
@@ -159,7 +220,7 @@ function urlDrafts({ target }: Request, exact: Draft): Drafts {
 }
 
 function widerDrafts(request: Request, exact: Draft, around: Surroundings): Drafts {
-  if (request.kind === 'sign') return { choices: [exact], suggested: exact.target };
+  if (request.kind === 'sign' || request.kind === 'publish') return { choices: [exact], suggested: exact.target };
   if (request.kind === 'open-url') return urlDrafts(request, exact);
   const drafts = (isFileKind(request.kind) ? fileDrafts : hostDrafts)(request, exact, around);
   if (around.pack === null) return drafts;
@@ -187,10 +248,15 @@ function madeElsewhere(kind: Kind, target: string, { approvals, project, platfor
     .size;
 }
 
-/** The project, or everywhere once the same rule has been made in several. */
-export function learnedScope(kind: Kind, target: string, around: Past): { scope: Scope; because: string | null } {
+/** The project, or everywhere once the same rule has been made in several. For a read-only pack, one other will do. */
+export function learnedScope(
+  kind: Kind,
+  { target, readOnly }: Pick<Choice, 'target' | 'readOnly'>,
+  around: Past,
+): { scope: Scope; because: string | null } {
   const projects = madeElsewhere(kind, target, around);
-  if (projects < REPEATED) return { scope: 'project', because: null };
+  if (projects < (readOnly && target.startsWith(PACK_PREFIX) ? 1 : REPEATED))
+    return { scope: 'project', because: null };
   return { scope: 'everywhere', because: `You made this rule in ${plural(projects, 'other project')}` };
 }
 
@@ -203,10 +269,14 @@ export function isOrdinary(request: Request, decision: Undecided): boolean {
 export function suggest(request: Request, decision: Undecided, around: Surroundings): Offer {
   const { kind, target, concern } = request;
   const exact = exactDraft(request, around);
+  const finished = (choice: Draft): Choice => ({
+    ...withCoverage(choice, kind, around),
+    caution: cautionFor(choice, request, decision),
+  });
   if (!isOrdinary(request, decision)) {
     const thisBoxOnly = decision.sensitive || decision.afterMark || concern === 'runs-on-host';
     const scope = !thisBoxOnly && concern === 'private-address' ? 'project' : 'box';
-    const choices = [withCoverage(exact, kind, around)];
+    const choices = [finished(exact)];
     return {
       choices,
       suggestion: { target, scope },
@@ -216,9 +286,10 @@ export function suggest(request: Request, decision: Undecided, around: Surroundi
   }
   const drafts = widerDrafts(request, exact, around);
   const isBroad = drafts.suggested === target && exact.broad;
-  const { scope, because } = learnedScope(kind, drafts.suggested, around);
+  const suggested = drafts.choices.find((choice) => choice.target === drafts.suggested) ?? exact;
+  const { scope, because } = learnedScope(kind, suggested, around);
   return {
-    choices: drafts.choices.map((choice) => withCoverage(choice, kind, around)),
+    choices: drafts.choices.map(finished),
     suggestion: { target: drafts.suggested, scope: isBroad ? 'box' : scope },
     scopes: [...SCOPES],
     because: [drafts.because, because].filter(Boolean).join('. ') || null,

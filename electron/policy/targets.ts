@@ -11,6 +11,10 @@ import { pathKey, type Platform } from './path-key.ts';
 export const PACK_PREFIX = 'pack:';
 /** `list:FOLDER` covers the names in that folder and nothing beneath it. */
 export const LIST_PREFIX = 'list:';
+/** `site:DOMAIN` covers that domain and every host under it, on the web's two ports, for reading. */
+export const SITE_PREFIX = 'site:';
+/** Any public web page. The gateway holds each request under it to a plain GET or HEAD. */
+export const PUBLIC_WEB = 'web:public';
 export const PACK_KEY = 'pack';
 
 const DEFAULT_PORTS: Record<string, string> = {
@@ -28,6 +32,12 @@ export const isHostKind = (kind: Kind): kind is 'connect' | 'send' => kind === '
 export const fileKey = (path: string, platform: Platform): string => `f:${pathKey(path, platform)}`;
 export const packNamed = (target: string): string | null =>
   target.startsWith(PACK_PREFIX) ? target.slice(PACK_PREFIX.length) : null;
+
+/** A host that happens to be named `site` is followed by a port. */
+export const isSite = (target: string): boolean => /^site:(?!\d+$|\*$)/.test(target);
+/** Whether a rule covers hosts that it does not name. */
+export const isWildcard = (target: string): boolean =>
+  target.startsWith('*.') || isSite(target) || target === PUBLIC_WEB;
 
 function notAHost(text: string, why: string): VitrineError {
   return new VitrineError('usage', `"${text}" ${why}. Write a host as example.com, example.com:8443 or *.example.com.`);
@@ -85,7 +95,9 @@ export function ruleKey(kind: Kind, target: string, platform: Platform): string 
     return isList ? `l:${pathKey(target.slice(LIST_PREFIX.length), platform)}` : fileKey(target, platform);
   }
   if (kind === 'sign') return `s:${target}`;
+  if (kind === 'publish') return `p:${target}`;
   if (kind === 'open-url') return `u:${urlPattern(target)}`;
+  if (isSite(target) || target === PUBLIC_WEB) return `h:${target}`;
   const [, wildcard = '', name = '', port = 'web'] = HOST_AND_PORT.exec(target) ?? [];
   const host = normaliseHost(name) ?? name;
   return `h:${wildcard}${wildcard ? host : keyHost(host)}:${port}`;
@@ -101,6 +113,13 @@ export function loopbackPorts(target: string): number[] {
 /** The one `host:port` to try a host pattern with. */
 export const sampleTarget = (pattern: string): string => (/:\d+$/.test(pattern) ? pattern : `${pattern}:443`);
 
+/** One request that a rule is about, for trying the rule out. */
+export function sampleRequest({ kind, target }: Pick<Request, 'kind' | 'target'>): Request {
+  if (!isHostKind(kind)) return { kind, target: target.replace(/^list:/, '') };
+  const pattern = target === PUBLIC_WEB ? '*.example' : isSite(target) ? target.slice(SITE_PREFIX.length) : target;
+  return { kind, target: sampleTarget(pattern.replace(/^\*/, 'any').replace(/:\*$/, '')) };
+}
+
 function hostKeys(target: string): string[] {
   const { host: spelt, port } = splitTarget(target);
   const normal = normaliseHost(spelt);
@@ -111,14 +130,18 @@ function hostKeys(target: string): string[] {
   if (!isAddress(host)) {
     for (let dot = host.indexOf('.'); dot !== -1; dot = host.indexOf('.', dot + 1)) names.push(`*${host.slice(dot)}`);
   }
-  const ports = port === 80 || port === 443 ? [port.toString(), 'web', '*'] : [port.toString(), '*'];
-  return names.flatMap((name) => ports.map((each) => `h:${name}:${each}`));
+  const isWeb = port === 80 || port === 443;
+  const ports = isWeb ? [port.toString(), 'web', '*'] : [port.toString(), '*'];
+  const keys = names.flatMap((name) => ports.map((each) => `h:${name}:${each}`));
+  if (!isWeb || names.length === 1) return keys;
+  return [...keys, ...names.slice(0, -1).map((name) => `h:${SITE_PREFIX}${name.replace('*.', '')}`), `h:${PUBLIC_WEB}`];
 }
 
 /** The keys of the rules that would cover a request, narrowest first. None where its target is malformed. */
 export function requestKeys({ kind, target, isFolder }: Request, platform: Platform): string[] {
   if (isHostKind(kind)) return hostKeys(target);
   if (kind === 'sign') return [`s:${target}`];
+  if (kind === 'publish') return [`p:${target}`];
   if (kind === 'open-url') {
     const url = webUrl(target);
     if (url === null) return [];

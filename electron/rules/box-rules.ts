@@ -1,5 +1,6 @@
 import type { BackendName } from '../contract/backends.ts';
-import type { Holding, StartOptions } from '../contract/boxes.ts';
+import type { StartOptions } from '../contract/boxes.ts';
+import type { Reach } from '../contract/rules.ts';
 import type { Offer } from '../contract/prompts.ts';
 import type { Effect, Kind, Request, Scope } from '../contract/requests.ts';
 import type { Decision, FileGrant, Undecided } from '../policy/decision.ts';
@@ -46,20 +47,23 @@ export interface LaunchOffer {
 
 /** The policy in force for one box. It follows the stored rules as they change. */
 export interface BoxRules {
-  /** `markedAt`: when the box was last given sensitive data, in epoch milliseconds. */
+  /** `markedAt`: the policy's revision when the box was last given sensitive data. */
   decide(request: Request, markedAt: number | null): Decision;
   /** Notes that a rule decided a real request, which keeps a learned rule from lapsing. */
   used(rule: string): void;
   offer(request: Request, decision: Undecided): Offer;
-  /** Stores the answer and its rule durably, or throws; then tells `Rulebook.onChange` listeners. */
-  record(request: Request, decision: Undecided, answer: Answer): void;
+  /** Stores the answer and its rule durably, or throws; then tells `Rulebook.onChange` listeners. Returns the rule's id. */
+  record(request: Request, decision: Undecided, answer: Answer): string;
+  /** Whether denying this for one box would now stop the asking in the whole project. */
+  denialLasts(request: Request, decision: Undecided): boolean;
   exceptionsBeneath(kind: 'read' | 'write', folder: string): string[];
   patternsBeneath(kind: 'read' | 'write', folder: string): PathPattern[];
   /** The paths that allow rules name, implied ones aside. */
   fileGrants(): FileGrant[];
   /** The ports of the host's loopback that allow rules, packs and the profile name. */
   hostLoopbackPorts(): number[];
-  holdings(): Holding[];
+  /** Every rule that bears on the box, with what is really decided about its target. */
+  holdings(markedAt: number | null): Reach[];
   launchOffers(): LaunchOffer[];
   /** Variables that the box's packs need, and whether one needs nested user namespaces. */
   readonly env: Record<string, string>;

@@ -8,6 +8,7 @@ import {
   hostPattern,
   isFileKind,
   isHostKind,
+  isWildcard,
   LIST_PREFIX,
   packNamed,
   sampleTarget,
@@ -44,7 +45,11 @@ export function imaginedBox(
 /** The request that a box would make for a target as a person writes it. */
 export function requestFor(kind: Kind, written: string, base: string | undefined, home: string): Request {
   const stored = targetAsStored(kind, written, base, home);
-  if (packNamed(stored) !== null || stored.startsWith(LIST_PREFIX) || (isHostKind(kind) && stored.includes('*'))) {
+  if (
+    packNamed(stored) !== null ||
+    stored.startsWith(LIST_PREFIX) ||
+    (isHostKind(kind) && (stored.includes('*') || isWildcard(stored)))
+  ) {
     throw new VitrineError('usage', `"${written}" stands for many targets. Name one host or path.`);
   }
   if (isFileKind(kind)) return { kind, target: stored, isFolder: statOrNull(stored)?.isDirectory() ?? false };
@@ -54,7 +59,15 @@ export function requestFor(kind: Kind, written: string, base: string | undefined
 
 export function explanationOf(request: Request, project: string, decision: Decision): Explanation {
   const { kind, target } = request;
-  const common = { kind, target, project, decision: decision.effect, reason: decision.reason, readOnly: false };
+  const common = {
+    kind,
+    target,
+    project,
+    decision: decision.effect,
+    reason: decision.reason,
+    readOnly: false,
+    exceptions: [],
+  };
   if (decision.effect === 'deny') return { ...common, rule: decision.rule, remedy: decision.remedy, sensitive: false };
   const { sensitive } = decision;
   if (decision.effect === 'allow') {

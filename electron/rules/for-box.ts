@@ -1,4 +1,4 @@
-import type { Holding } from '../contract/boxes.ts';
+import type { Reach } from '../contract/rules.ts';
 import { messageOf, VitrineError } from '../contract/errors.ts';
 import type { Offer } from '../contract/prompts.ts';
 import type { Request } from '../contract/requests.ts';
@@ -26,13 +26,15 @@ import type { Answer, BoxRules, LaunchOffer, PolicySubject } from './box-rules.t
 import type { Administrator } from './admin.ts';
 import { asOnDisk, PLATFORM } from './files.ts';
 import type { KnownPaths } from './known-paths.ts';
+import { holdingsOf } from './holdings.ts';
 import { launchClauses } from './launch-clauses.ts';
 import { packOffers, projectPolicyOffers } from './launch-offers.ts';
 import { allPacks, Packs } from './packs.ts';
 import { PROJECT_FILE, type ProjectFile } from './project-file.ts';
-import type { Records } from './records.ts';
+import type { Lesson, Records } from './records.ts';
 import { isTooWide, surroundingsOf, type Setting } from './surroundings.ts';
 import { worktreeDenials } from './worktree-denials.ts';
+import { checkedRule } from './written-rules.ts';
 import { whyGrantIsVoid } from './written-path.ts';
 
 /** What every box of a broker shares. */
@@ -50,7 +52,7 @@ export class PolicyForBox implements BoxRules {
   readonly projectFile: ProjectFile;
   readonly notices: string[] = [];
   readonly #shared: Shared;
-  readonly #setting: Setting;
+  readonly setting: Setting;
   readonly #fixed: ClauseIndex;
   /** Whose stored rules apply. */
   readonly #holders: string[];
@@ -93,7 +95,7 @@ export class PolicyForBox implements BoxRules {
       ),
       isRead: (request) => packs.isRead(request),
     };
-    this.#setting = { records, policy, packs, home, project, repository };
+    this.setting = { records, policy, packs, home, project, repository };
 
     for (const { why, target } of this.#fixed.clauses.filter(({ personal }) => personal === false).slice(0, 5)) {
       this.notices.push(`${why} leads to ${target} through a link in the project, which a box could have made.`);
@@ -113,7 +115,7 @@ export class PolicyForBox implements BoxRules {
   /** Refuses a project that the administrator or a denial forbids, and tells of flags that can have no effect. */
   assertLaunchable(): void {
     const { project, options } = this.subject;
-    const { ceiling } = this.#setting.policy;
+    const { ceiling } = this.setting.policy;
     const kind = (options.workspace ?? 'live') === 'live' ? 'write' : 'read';
     const reach = ceiling && this.decide({ kind, target: project }, null);
     if (reach?.effect === 'deny' && reach.rule === 'administrator') {
@@ -135,7 +137,7 @@ export class PolicyForBox implements BoxRules {
   }
 
   get env(): Record<string, string> {
-    return (this.#env ??= this.#setting.packs.env());
+    return (this.#env ??= this.setting.packs.env());
   }
 
   get nestedUserNamespaces(): boolean {
@@ -147,7 +149,7 @@ export class PolicyForBox implements BoxRules {
 
   decide(request: Request, markedAt: number | null): Decision {
     try {
-      return decide(this.#setting.policy, request, markedAt);
+      return decide(this.setting.policy, request, markedAt);
     } catch (error) {
       const reason = `The rules could not be read (${messageOf(error)})`;
       return { effect: 'deny', rule: null, reason, remedy: 'vitrine doctor', quiet: false };
@@ -159,7 +161,19 @@ export class PolicyForBox implements BoxRules {
   }
 
   offer(request: Request, decision: Undecided): Offer {
-    return suggest(request, decision, surroundingsOf(request, this.#setting));
+    const offer = suggest(request, decision, surroundingsOf(request, this.setting));
+    return { ...offer, denialLasts: this.denialLasts(request, decision) };
+  }
+
+  #lesson(request: Request, decision: Undecided, effect: Answer['effect']): Lesson | null {
+    const { repository, boxId, options } = this.subject;
+    const teaches = isOrdinary(request, effect === 'allow' ? decision : { ...decision, sensitive: false });
+    return teaches ? { request, project: repository, run: options.group ?? boxId } : null;
+  }
+
+  denialLasts(request: Request, decision: Undecided): boolean {
+    const lesson = this.#lesson(request, decision, 'deny');
+    return lesson !== null && this.#shared.records.denialWouldLast(lesson);
   }
 
   #ruleFor({ effect, target, scope }: Answer): Omit<NewRule, 'kind' | 'readOnly'> {
@@ -168,33 +182,31 @@ export class PolicyForBox implements BoxRules {
     return { effect, target, scope, project, box: scope === 'box' ? boxId : null, origin: 'answer' };
   }
 
-  record(request: Request, decision: Undecided, answer: Answer): void {
-    const { repository, boxId, options } = this.subject;
+  record(request: Request, decision: Undecided, answer: Answer): string {
     const isPack = answer.target.startsWith(PACK_PREFIX);
     const isAllow = answer.effect === 'allow';
     const rule: NewRule = {
       ...this.#ruleFor(answer),
       kind: isPack ? 'connect' : request.kind,
       readOnly:
-        isAllow && (isPack || request.kind === 'connect') && this.#setting.packs.packFor(request)?.readOnly === true,
+        isAllow && (isPack || request.kind === 'connect') && this.setting.packs.packFor(request)?.readOnly === true,
     };
     if (request.concern === 'runs-on-host') rule.only = request.detail ?? '';
     if (request.kind === 'open-url' && answer.target === request.target) rule.target = urlPattern(answer.target);
     // Refusing a look at home must not shut everything beneath it for good.
     const isListing = request.kind === 'read' && request.isFolder === true && answer.target === request.target;
-    if (!isAllow && isListing && !decision.sensitive && isTooWide(request.target, this.#setting)) {
+    if (!isAllow && isListing && !decision.sensitive && isTooWide(request.target, this.setting)) {
       rule.target = LIST_PREFIX + request.target;
     }
-    const teaches = isOrdinary(request, isAllow ? decision : { ...decision, sensitive: false });
-    this.#shared.records.answer(rule, teaches ? { request, project: repository, run: options.group ?? boxId } : null);
+    return this.#shared.records.answer(checkedRule(rule), this.#lesson(request, decision, answer.effect)).id;
   }
 
   exceptionsBeneath(kind: 'read' | 'write', folder: string): string[] {
-    return exceptionsBeneath(this.#setting.policy, kind, folder).map(asOnDisk);
+    return exceptionsBeneath(this.setting.policy, kind, folder).map(asOnDisk);
   }
 
   patternsBeneath(kind: 'read' | 'write', folder: string): PathPattern[] {
-    return patternsBeneath(this.#setting.policy, kind, folder);
+    return patternsBeneath(this.setting.policy, kind, folder);
   }
 
   #packRules(): Clause[] {
@@ -203,7 +215,7 @@ export class PolicyForBox implements BoxRules {
 
   /** Only those that stand: a path that a denial or the administrator overrules is left out. */
   fileGrants(): FileGrant[] {
-    const { records, packs } = this.#setting;
+    const { records, packs } = this.setting;
     const named = [
       ...this.#fixed.clauses,
       ...this.projectFile.index.clauses,
@@ -221,7 +233,7 @@ export class PolicyForBox implements BoxRules {
   }
 
   hostLoopbackPorts(): number[] {
-    const { records, packs } = this.#setting;
+    const { records, packs } = this.setting;
     const named = [
       ...this.#fixed.clauses,
       ...this.projectFile.index.clauses,
@@ -236,25 +248,28 @@ export class PolicyForBox implements BoxRules {
     return [...new Set(ports)].filter(stands).sort((a, b) => a - b);
   }
 
-  holdings(): Holding[] {
-    const stored = this.#holders.flatMap((holder) => this.#shared.records.rules.allows(holder));
-    const holding = ({ kind, target, why, readOnly }: Clause, rule: string | null): Holding => {
-      const from = why.replace(/^default: /, '');
-      return { kind, target, rule, why: readOnly ? `${from}, for reading only` : from };
-    };
-    const given = [...this.#fixed.clauses, ...this.projectFile.index.clauses].filter(
-      ({ effect }) => effect === 'allow',
-    );
-    return [...given.map((clause) => holding(clause, null)), ...stored.map((clause) => holding(clause, clause.rule))];
+  holdings(markedAt: number | null): Reach[] {
+    const { records, packs, policy } = this.setting;
+    const clauses = [
+      ...this.#fixed.clauses,
+      ...this.projectFile.index.clauses,
+      ...this.#holders.flatMap((holder) => records.rules.of(holder)),
+      ...(policy.ceiling?.index.clauses.filter(({ effect }) => effect === 'deny') ?? []),
+    ];
+    const parts = (clause: Clause): readonly Clause[] =>
+      packNamed(clause.target) === null
+        ? [clause]
+        : (['hosts', 'folders'] as const).flatMap((part) => packs.expand(clause, part, (index) => index.clauses));
+    return holdingsOf(clauses, parts, (request) => this.decide(request, markedAt));
   }
 
   launchOffers(): LaunchOffer[] {
-    const { records, repository } = this.#setting;
+    const { records, repository } = this.setting;
     const { profile, options, boxId } = this.subject;
     const decided = new Set(this.#packRules().map(({ target }) => packNamed(target)));
     const isOpen = ({ name }: Pack): boolean => !decided.has(name) && !records.answers.wasOffered(repository, name);
     const open = profile.offersPacks ? allPacks().filter(isOpen) : [];
-    const offers = packOffers(open, this.#setting, ({ name, readOnly }, scope) => {
+    const offers = packOffers(open, this.setting, ({ name, readOnly }, scope) => {
       const request: Request = { kind: 'connect', target: PACK_PREFIX + name };
       const rule = this.#ruleFor({ effect: 'allow', target: request.target, scope });
       records.answer(

@@ -64,7 +64,7 @@ function repeatedRequests(store: Store, rulebook: Rulebook): PendingSuggestion[]
     if (!policy || decision?.effect !== 'ask' || !isOrdinary(request, decision)) return [];
     const { choices, suggestion } = policy.offer(request, decision);
     const choice = choices.find((each) => each.target === suggestion.target);
-    if (!choice || choice.broad) return [];
+    if (!choice || choice.caution !== undefined) return [];
     const because = `${String(row.what)} ${plural(Number(row.runs), 'run')}`;
     const { label, readOnly } = choice;
     return [
@@ -85,7 +85,7 @@ export function summarise(store: Store, rulebook: Rulebook, since: number): Insi
   store.log.flush();
   const totals = store
     .statement(
-      'SELECT count(*) AS runs, total(asked = 0) AS quiet, total(asked) AS asked, total(decided) AS decided FROM runs WHERE time >= ?',
+      'SELECT count(*) AS runs, total(asked = 0 AND refused = 0) AS quiet, total(refused) AS refused, total(asked) AS asked, total(decided) AS decided FROM runs WHERE time >= ?',
     )
     .get(since);
   const runs = store.statement('SELECT * FROM runs WHERE time >= ? ORDER BY time DESC LIMIT ?').all(since, RECENT_RUNS);
@@ -109,6 +109,7 @@ export function summarise(store: Store, rulebook: Rulebook, since: number): Insi
     runs: Number(totals?.runs),
     quietRuns: Number(totals?.quiet),
     prompts: Number(totals?.asked),
+    refused: Number(totals?.refused),
     decided: Number(totals?.decided),
     recentRuns: runs.reverse().map((row) => ({
       box: String(row.box),

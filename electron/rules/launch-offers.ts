@@ -38,7 +38,9 @@ export function packOffers(open: Pack[], setting: Setting, grant: (pack: Pack, s
   const offered = open.filter((pack) => signs.get(pack) !== null);
   const all = packsChoice(offered);
   const past = { approvals: records.answers.approvals(), project: repository, platform: PLATFORM };
-  const scopes = offered.map(({ name }) => learnedScope('connect', PACK_PREFIX + name, past));
+  const scopes = offered.map(({ name, readOnly }) =>
+    learnedScope('connect', { target: PACK_PREFIX + name, readOnly }, past),
+  );
   const { scope = 'project', because = null } = scopes.find((each) => each.scope === 'project') ?? scopes[0] ?? {};
   const reach = (pack: Pack): string => {
     const targets = [...packs.index(pack, 'hosts').clauses.map(({ target }) => target), ...pack.folders];

@@ -9,6 +9,13 @@ import { PLATFORM } from './files.ts';
 
 const DENIALS_TO_STOP_ASKING = 2;
 
+/** What an answer is about, for the learner. `run` is the box, or its group of forks. */
+export interface Lesson {
+  request: Request;
+  project: string;
+  run: string;
+}
+
 /** Every change to the stored rules. Each is on the disk before it returns, and before anyone is told. */
 export class Records {
   readonly store: Store;
@@ -33,13 +40,13 @@ export class Records {
   addOne(rule: NewRule): Rule {
     return this.#change((now) => {
       if (rule.effect === 'allow') this.rules.removeDeniedTwice(rule);
-      return this.rules.add(rule, now).rule;
+      return this.rules.add(rule, now);
     });
   }
 
-  /** All or nothing. Returns how many were new. */
-  addAll(rules: readonly NewRule[]): number {
-    return this.#change((now) => rules.filter((rule) => this.rules.add(rule, now).isNew).length);
+  /** All or nothing. */
+  addAll(rules: readonly NewRule[]): void {
+    this.#change((now) => rules.forEach((rule) => this.rules.add(rule, now)));
   }
 
   remove(id: string): void {
@@ -50,20 +57,24 @@ export class Records {
     });
   }
 
+  denialWouldLast({ request: { kind, target }, project, run }: Lesson): boolean {
+    return this.answers.denials(project, kind, ruleKey(kind, target, PLATFORM), run) + 1 >= DENIALS_TO_STOP_ASKING;
+  }
+
   /** `lesson` is null for an answer that must teach nothing. */
-  answer(rule: NewRule, lesson: { request: Request; project: string; run: string } | null): void {
-    this.#change((now) => {
-      const made = this.rules.add(rule, now).rule;
-      if (lesson === null) return;
+  answer(rule: NewRule, lesson: Lesson | null): Rule {
+    return this.#change((now) => {
+      const made = this.rules.add(rule, now);
+      if (lesson === null) return made;
       const { request, project, run } = lesson;
       const { effect, scope, target: chosen } = rule;
       const { kind, target } = request;
       const key = ruleKey(kind, target, PLATFORM);
       this.answers.add({ project, run, effect, kind, target, key, chosen, scope, rule: made.id }, now);
-      if (effect === 'allow' || scope !== 'box') return;
-      if (this.answers.denials(project, kind, key) < DENIALS_TO_STOP_ASKING) return;
+      if (effect === 'allow' || scope !== 'box' || !this.denialWouldLast(lesson)) return made;
       this.rules.add({ ...rule, scope: 'project', project, box: null, origin: 'denied-twice' }, now);
       this.answers.forgetDenials(project, kind, key);
+      return made;
     });
   }
 }

@@ -87,7 +87,7 @@ export class Rulebook {
   }
 
   /** The policy of a running box. */
-  ofRunning(boxId: string): BoxRules | undefined {
+  ofRunning(boxId: string): PolicyForBox | undefined {
     return this.#boxes.get(boxId)?.policy;
   }
 

@@ -72,6 +72,14 @@ function holdsManyProjects(folder: string): boolean {
   return false;
 }
 
+/** Whether a folder is no project itself, and has one directly inside it. */
+export function holdsOnlyProjects(folder: string): boolean {
+  return (
+    !isProject(folder) &&
+    entriesOf(folder).some((entry) => entry.isDirectory() && statOrNull(join(folder, entry.name, '.git')) !== null)
+  );
+}
+
 export interface Setting {
   records: Records;
   policy: Policy;

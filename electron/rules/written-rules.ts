@@ -1,19 +1,37 @@
-import { dirname, isAbsolute } from 'node:path';
-import { messageOf, VitrineError } from '../contract/errors.ts';
+import { isAbsolute } from 'node:path';
+import { VitrineError } from '../contract/errors.ts';
 import type { Kind } from '../contract/requests.ts';
-import type { ImportReport } from '../contract/rules.ts';
+import { isAddress, normaliseHost } from '../policy/host.ts';
 import { isForEveryProject, isPattern } from '../policy/path-pattern.ts';
-import { parseRuleFile, type WrittenRule } from '../policy/rule-files.ts';
-import { hostPattern, isFileKind, isHostKind, LIST_PREFIX, packNamed, urlPattern } from '../policy/targets.ts';
+import {
+  hostPattern,
+  isFileKind,
+  isHostKind,
+  isSite,
+  LIST_PREFIX,
+  packNamed,
+  PUBLIC_WEB,
+  SITE_PREFIX,
+  urlPattern,
+} from '../policy/targets.ts';
 import type { NewRule } from '../store/rules.ts';
-import { expandPath, isWithin, realPathSoFar } from '../system/paths.ts';
-import { describeProject } from '../system/project.ts';
-import { readNamedFile } from './files.ts';
+import { expandPath, realPathSoFar } from '../system/paths.ts';
 import { findPack } from './packs.ts';
-import type { Records } from './records.ts';
 import { checkedPath, realPathOrPattern, whyGrantIsVoid } from './written-path.ts';
 
 const MOST_TARGET = 4096;
+
+function portAsStored(written: string): string {
+  const port = Number(written);
+  if (Number.isInteger(port) && port >= 1 && port <= 65_535) return String(port);
+  throw new VitrineError('usage', `"${written}" is not a port. Give a number from 1 to 65535.`);
+}
+
+function siteAsStored(written: string): string {
+  const domain = normaliseHost(written.slice(SITE_PREFIX.length));
+  if (domain?.includes('.') && !isAddress(domain)) return SITE_PREFIX + domain;
+  throw new VitrineError('usage', `"${written}" names no domain. Write a site as site:example.com.`);
+}
 
 /** A target as a person writes it, in its one spelling. `base` is where a relative path starts. */
 export function targetAsStored(kind: Kind, written: string, base: string | undefined, home: string): string {
@@ -26,9 +44,12 @@ export function targetAsStored(kind: Kind, written: string, base: string | undef
     findPack(pack);
     return written;
   }
+  if (kind === 'connect' && written === PUBLIC_WEB) return written;
+  if (kind === 'connect' && isSite(written)) return siteAsStored(written);
   if (isHostKind(kind)) return hostPattern(written);
   if (kind === 'open-url') return urlPattern(written);
   if (kind === 'sign') return written.trim();
+  if (kind === 'publish') return portAsStored(written);
   const prefix = kind === 'read' && written.startsWith(LIST_PREFIX) ? LIST_PREFIX : '';
   const path = written.slice(prefix.length);
   if (base === undefined && !isAbsolute(path) && !/^~([\\/]|$)/.test(path)) {
@@ -59,61 +80,11 @@ export function checkedRule(rule: NewRule): NewRule {
   if (rule.readOnly && (rule.effect !== 'allow' || rule.kind !== 'connect')) {
     throw new VitrineError('usage', 'Only a rule that allows connect can be read-only.');
   }
+  if (rule.effect === 'allow' && (isSite(rule.target) || rule.target === PUBLIC_WEB))
+    return { ...rule, readOnly: true };
   const name = rule.effect === 'allow' ? packNamed(rule.target) : null;
   if (name === null) return rule;
   const { readOnly, title } = findPack(name);
   if (rule.readOnly && !readOnly) throw new VitrineError('usage', `The ${title} pack cannot be read-only.`);
   return { ...rule, readOnly };
-}
-
-export interface ImportSetting {
-  records: Records;
-  home: string;
-  /** For entries that have no scope of their own. */
-  scope: 'project' | 'everywhere';
-  /** Throws where there is none. */
-  project(): { folder: string; repository: string };
-}
-
-/** sandbox-runtime starts from everything readable and a shared `/tmp`, so some of its entries mean nothing here. */
-function whyPointless({ effect, kind, target }: WrittenRule, { home, scope }: ImportSetting): string | null {
-  if (!isFileKind(kind)) return null;
-  const isRelative = !isAbsolute(target) && !target.startsWith('~');
-  if (effect === 'allow' && /^\.\/?$/.test(target)) return 'A box always has its project';
-  if (effect === 'allow' && /^(\/private)?\/tmp\/?$/.test(target)) return 'Each box has its own /tmp';
-  if (isRelative)
-    return scope === 'everywhere' ? 'A relative path needs a project. Import it with --scope project' : null;
-  const coversHome = isWithin(home, realPathSoFar(expandPath(target, home, home)));
-  return effect === 'deny' && coversHome
-    ? 'Home is closed already, and this denial would overrule every grant in it'
-    : null;
-}
-
-/** All or nothing. */
-export function importRules(file: string, setting: ImportSetting): ImportReport {
-  const { records, home } = setting;
-  const { format, rules, skipped } = parseRuleFile(readNamedFile(file), file);
-  const isForeign = format === 'sandbox-runtime';
-  const checked = rules.flatMap((written): NewRule[] => {
-    const { effect, kind, scope = setting.scope, readOnly = false, line } = written;
-    const item = `${effect} ${kind} ${written.target}`;
-    const pointless = isForeign ? whyPointless(written, setting) : null;
-    if (pointless !== null) {
-      skipped.push({ item, why: pointless });
-      return [];
-    }
-    const named = written.project && describeProject(realPathSoFar(expandPath(written.project, dirname(file), home)));
-    const place = scope === 'everywhere' ? null : named || setting.project();
-    try {
-      const target = ruleTarget({ ...written, scope }, isForeign ? place?.folder : dirname(file), home);
-      const project = place?.repository ?? null;
-      return [checkedRule({ effect, kind, target, scope, project, box: null, readOnly, origin: 'imported' })];
-    } catch (error) {
-      if (!isForeign) throw new VitrineError('usage', `${file}, line ${line.toString()}: ${messageOf(error)}`);
-      skipped.push({ item, why: messageOf(error) });
-      return [];
-    }
-  });
-  const added = records.addAll(checked);
-  return { format, added, unchanged: checked.length - added, skipped };
 }

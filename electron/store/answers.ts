@@ -52,15 +52,15 @@ export class AnswerTable {
       }));
   }
 
-  /** In how many runs the person has denied it since they last allowed it. */
-  denials(project: string, kind: Kind, key: string): number {
+  /** In how many runs besides this one the person has denied it since they last allowed it. */
+  denials(project: string, kind: Kind, key: string, besides: string): number {
     const same = 'project = ?1 AND kind = ?2 AND key = ?3';
     const row = this.#store
       .statement(
-        `SELECT count(DISTINCT run) AS runs FROM answers WHERE ${same} AND effect = 'deny'
+        `SELECT count(DISTINCT run) AS runs FROM answers WHERE ${same} AND effect = 'deny' AND run != ?4
          AND id > (SELECT coalesce(max(id), 0) FROM answers WHERE ${same} AND effect = 'allow')`,
       )
-      .get(project, kind, key);
+      .get(project, kind, key, besides);
     return Number(row?.runs);
   }
 

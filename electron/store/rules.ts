@@ -18,10 +18,20 @@ export interface NewRule extends Omit<Rule, 'id' | 'created' | 'lastUsed' | 'exp
 /** A card's target is a name that the box chose, so a `*` in it is no pattern. */
 const IS_PATTERN = `instr(key, '*') AND origin IN ('added', 'imported')`;
 
+const IS_SAME = `holder = :holder AND key = :key AND effect = :effect AND kind = :kind AND only IS :only
+  AND (key != '${PACK_KEY}' OR target = :target)`;
+
 type Row = Record<string, unknown>;
 
 export const rowId = (id: string): number => (/^r\d{1,15}$/.test(id) ? Number(id.slice(1)) : -1);
 const timeOf = (value: unknown): string | null => (value === null ? null : new Date(Number(value)).toISOString());
+
+/** One counter orders rules and marks. A clock would not do, because it can step back. */
+export function nextRevision(store: Pick<Connection, 'statement'>): number {
+  return Number(
+    store.statement('UPDATE policy_revision SET revision = revision + 1 RETURNING revision').get()?.revision,
+  );
+}
 
 export function holderOf({ scope, project, box }: Pick<NewRule, 'scope' | 'project' | 'box'>): string {
   return scope === 'everywhere' ? scope : `${scope}:${(scope === 'box' ? box : project) ?? ''}`;
@@ -62,7 +72,7 @@ function toClause(row: Row): Clause {
       sparesProject: scope !== 'everywhere' && (origin === 'answer' || origin === 'denied-twice'),
       learned: origin === 'denied-twice',
     }),
-    ...(scope === 'box' && { madeForBox: Number(row.created) }),
+    ...(scope === 'box' && { madeForBox: Number(row.revision) }),
     ...(typeof row.only === 'string' && { only: row.only }),
   };
 }
@@ -93,9 +103,9 @@ export class RuleTable {
     return true;
   }
 
-  /** Part of every transaction that changes policy. */
-  revise(): void {
-    this.#store.statement('UPDATE policy_revision SET revision = revision + 1').run();
+  /** Part of every transaction that changes policy. Returns the new revision. */
+  revise(): number {
+    return nextRevision(this.#store);
   }
 
   #forget(): void {
@@ -143,19 +153,35 @@ export class RuleTable {
     return this.#clauses(holder, 'loopback', `effect = 'allow' AND key > 'h:127.0.0.1:' AND key < 'h:127.0.0.1;'`);
   }
 
-  allows(holder: string): readonly Clause[] {
-    return this.#clauses(holder, 'allows', `effect = 'allow'`);
+  of(holder: string): readonly Clause[] {
+    return this.#clauses(holder, 'all', '1 ORDER BY id');
+  }
+
+  /** The stored rule that adding this one would replace. */
+  find(rule: NewRule): Rule | null {
+    const row = this.#store.statement(`SELECT * FROM rules WHERE ${IS_SAME}`).get(this.#identity(rule));
+    return row ? toRule(row) : null;
+  }
+
+  #identity(rule: NewRule): Record<string, string | null> {
+    const { effect, kind, target, only = null } = rule;
+    return { holder: holderOf(rule), key: ruleKey(kind, target, this.#platform), effect, kind, target, only };
   }
 
   all(): Rule[] {
     return this.#store.statement('SELECT * FROM rules ORDER BY id').all().map(toRule);
   }
 
+  /** Each with the policy's revision when it was made. */
+  ofBox(box: string): (Rule & { revision: number })[] {
+    const rows = this.#store.statement('SELECT * FROM rules WHERE box = ? ORDER BY id').all(box);
+    return rows.map((row) => ({ ...toRule(row), revision: Number(row.revision) }));
+  }
+
   /** A rule that is there already keeps its id and is made afresh, which counts after a mark. */
-  add(rule: NewRule, now: number): { rule: Rule; isNew: boolean } {
+  add(rule: NewRule, now: number): Rule {
     const store = this.#store;
-    const { effect, kind, target, scope, origin } = rule;
-    const same = { holder: holderOf(rule), key: ruleKey(kind, target, this.#platform), effect, kind };
+    const { effect, scope, origin } = rule;
     const isLearned = origin === 'denied-twice' || (origin === 'answer' && effect === 'allow');
     const fresh = {
       readOnly: Number(rule.readOnly),
@@ -164,24 +190,25 @@ export class RuleTable {
       expires: isLearned && scope !== 'box' ? now + LAPSE_MS : null,
     };
     return store.transaction(() => {
-      this.revise();
+      const values = { ...this.#identity(rule), ...fresh, revision: this.revise() };
       const existing = store
         .statement(
-          `UPDATE rules SET created = :now, read_only = :readOnly,
+          `UPDATE rules SET created = :now, revision = :revision, read_only = :readOnly,
              origin = iif(expires IS NULL, origin, :origin), expires = iif(expires IS NULL, NULL, :expires)
-           WHERE holder = :holder AND key = :key AND effect = :effect AND kind = :kind AND only IS :only
-             AND (key != '${PACK_KEY}' OR target = :target) RETURNING *`,
+           WHERE ${IS_SAME} RETURNING *`,
         )
-        .get({ ...same, ...fresh, target, only: rule.only ?? null });
-      if (existing) return { rule: toRule(existing), isNew: false };
+        .get(values);
+      if (existing) return toRule(existing);
       const row = store
         .statement(
-          `INSERT INTO rules (holder, key, effect, kind, target, scope, project, box, read_only, only, origin, created, expires)
-           VALUES (:holder, :key, :effect, :kind, :target, :scope, :project, :box, :readOnly, :only, :origin, :now, :expires)
+          `INSERT INTO rules
+             (holder, key, effect, kind, target, scope, project, box, read_only, only, origin, created, expires, revision)
+           VALUES
+             (:holder, :key, :effect, :kind, :target, :scope, :project, :box, :readOnly, :only, :origin, :now, :expires, :revision)
            RETURNING *`,
         )
-        .get({ ...same, ...fresh, target, scope, project: rule.project, box: rule.box, only: rule.only ?? null });
-      return { rule: toRule(row ?? {}), isNew: true };
+        .get({ ...values, scope, project: rule.project, box: rule.box });
+      return toRule(row ?? {});
     });
   }
 

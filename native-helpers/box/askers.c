@@ -23,6 +23,25 @@ struct search {
   bool found;
 };
 
+static void append_command_line(pid_t pid, char name[ASKER_NAME_BYTES]) {
+  char path[32];
+  (void)snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+  size_t start = strlen(name) + 1;
+  if (start == 1 || start >= ASKER_NAME_BYTES - 1)
+    return;
+  scoped_fd file = open(path, O_RDONLY | O_CLOEXEC);
+  ssize_t length = file < 0 ? 0 : read(file, name + start, ASKER_NAME_BYTES - 1 - start);
+  if (length <= 0)
+    return;
+  size_t end = start + (size_t)length;
+  name[start - 1] = '\n';
+  for (size_t at = start; at < end; at++) {
+    if (name[at] == '\0')
+      name[at] = ' ';
+  }
+  name[end] = '\0';
+}
+
 static void name_process(pid_t pid, char name[ASKER_NAME_BYTES]) {
   char path[32];
   (void)snprintf(path, sizeof path, "/proc/%d/comm", pid);
@@ -32,6 +51,7 @@ static void name_process(pid_t pid, char name[ASKER_NAME_BYTES]) {
   // Node names its first thread, and so itself, MainThread.
   if (strcmp(name, "MainThread") == 0 || strcmp(name, "node-MainThread") == 0)
     memcpy(name, "node", sizeof "node");
+  append_command_line(pid, name);
 }
 
 pid_t peer_of(int socket) {

@@ -3,7 +3,8 @@
 
 #include <sys/types.h>
 
-#define ASKER_NAME_BYTES 17
+/** The name, and on a second line the start of the command line. */
+#define ASKER_NAME_BYTES 320
 
 struct askers {
   pid_t init;

@@ -1,18 +1,22 @@
 import './access.css';
 import { FolderPlus, KeyRound } from 'lucide-react';
 import type { ReactElement } from 'react';
-import type { Box, Holding } from '../../electron/contract/boxes.ts';
+import type { Box } from '../../electron/contract/boxes.ts';
 import type { Scope } from '../../electron/contract/requests.ts';
+import type { Reach } from '../../electron/contract/rules.ts';
 import { reveal } from '../../electron/contract/text.ts';
 import { call, useQuery } from '../broker.ts';
+import { addReviewed, removeDenial } from '../rules/review.tsx';
 import {
   attempt,
+  Badge,
   baseName,
   Button,
   chooseFolder,
   Empty,
   Loaded,
   Menu,
+  Notice,
   Table,
   Target,
   toast,
@@ -29,8 +33,11 @@ const RULE_SCOPES: Record<Scope, string> = {
   everywhere: 'your rule for every project',
 };
 
-function Revoke({ rule, target }: { rule: string; target: string }): ReactElement {
-  const [revoke, revoking] = useAction(() => call('rules.remove', { rule }));
+function Revoke({ rule, row: { effect, overruled, target, why } }: { rule: string; row: Reach }): ReactElement {
+  const isDenial = effect === 'deny' && overruled === null;
+  const [revoke, revoking] = useAction(() =>
+    isDenial ? removeDenial(rule, `${target} is denied by ${why}`) : call('rules.remove', { rule }),
+  );
   return (
     <Button size="small" aria-label={`Revoke ${reveal(target)}`} isPending={revoking} onPress={() => revoke()}>
       Revoke
@@ -38,15 +45,26 @@ function Revoke({ rule, target }: { rule: string; target: string }): ReactElemen
   );
 }
 
-const COLUMNS: Column<Holding>[] = [
-  { title: 'May', width: '58px', cell: ({ kind }) => <span className="small">{kind}</span> },
+const DECISIONS = {
+  allow: { tone: 'ok', word: 'allowed' },
+  deny: { tone: 'danger', word: 'denied' },
+  ask: { tone: 'warn', word: 'asks' },
+} as const;
+
+const COLUMNS: Column<Reach>[] = [
+  {
+    title: 'Decision',
+    width: '62px',
+    cell: ({ effect }) => <Badge tone={DECISIONS[effect].tone}>{DECISIONS[effect].word}</Badge>,
+  },
+  { title: 'Kind', width: '58px', cell: ({ kind }) => <span className="small">{kind}</span> },
   {
     title: 'Target and reason',
-    cell: ({ target, why }) => (
+    cell: ({ target, why, readOnly, overruled }) => (
       <div className="holding">
         <Target value={target} />
         <span className="muted small">
-          <Prose text={why} />
+          <Prose text={`${why}${readOnly ? ', for reading only' : ''}${overruled === null ? '' : `. ${overruled}.`}`} />
         </span>
       </div>
     ),
@@ -56,7 +74,7 @@ const COLUMNS: Column<Holding>[] = [
     hideTitle: true,
     width: '68px',
     align: 'end',
-    cell: ({ rule, target }) => rule !== null && <Revoke rule={rule} target={target} />,
+    cell: (row) => row.rule !== null && <Revoke rule={row.rule} row={row} />,
   },
 ];
 
@@ -66,15 +84,15 @@ async function addFolder(box: Box, kind: 'read' | 'write'): Promise<void> {
     box.project,
   );
   if (target === null) return;
-  await call('rules.add', { effect: 'allow', kind, target, scope: 'box', box: box.id });
-  toast(`Added ${baseName(target)} to this box`);
+  const rule = await addReviewed({ effect: 'allow', kind, target, scope: 'box', box: box.id });
+  if (rule) toast(`Added ${baseName(target)} to this box`);
 }
 
 export function AccessTab({ box }: { box: Box }): ReactElement {
   const live = box.state !== 'ended';
-  const holdings = useQuery('boxes.holdings', live ? { box: box.id } : null, {
+  const access = useQuery('rules.access', live ? { box: box.id } : null, {
     topics: ['rules', 'secrets'],
-    revision: box.state,
+    revision: `${box.state} ${String(box.lights.privateData)}`,
   });
   const rules = useQuery('rules.list', live ? {} : null, { topics: ['rules'] }).data;
   if (!live) {
@@ -91,7 +109,7 @@ export function AccessTab({ box }: { box: Box }): ReactElement {
   ];
   const scopes = new Map<string | null, Scope>(rules?.map(({ id, scope }) => [id, scope]));
   // What the person granted comes first: it is what they may want to take back.
-  const ordered = (rows: Holding[]): Holding[] =>
+  const ordered = (rows: Reach[]): Reach[] =>
     rows
       .toSorted((a, b) => Number(a.rule === null) - Number(b.rule === null))
       .map((row) => {
@@ -104,7 +122,7 @@ export function AccessTab({ box }: { box: Box }): ReactElement {
         <p className="grow muted">
           {heldFiles
             ? 'Anything not listed here asks first.'
-            : 'On this back end, folders are fixed when a box starts.'}
+            : 'On this back end, folders are fixed when a box starts. Taking one away stops the box.'}
         </p>
         <Menu actions={actions}>
           <Button icon={FolderPlus} isDisabled={!heldFiles}>
@@ -112,9 +130,25 @@ export function AccessTab({ box }: { box: Box }): ReactElement {
           </Button>
         </Menu>
       </Toolbar>
-      <Loaded query={holdings}>
-        {(rows) => (
-          <Table label="Access" columns={COLUMNS} rows={ordered(rows)} rowKey={(row) => JSON.stringify(row)} />
+      <Loaded query={access}>
+        {({ holdings, secrets, notes }) => (
+          <>
+            {notes.length + secrets.length > 0 && (
+              <div className="stack access-notes">
+                {notes.map((note) => (
+                  <Notice key={note} tone="warn">
+                    {note}
+                  </Notice>
+                ))}
+                {secrets.map(({ name, hosts }) => (
+                  <p key={name} className="muted">
+                    <Prose text={`It can use the secret ${name} with ${hosts.join(', ')}, and never sees its value.`} />
+                  </p>
+                ))}
+              </div>
+            )}
+            <Table label="Access" columns={COLUMNS} rows={ordered(holdings)} rowKey={(row) => JSON.stringify(row)} />
+          </>
         )}
       </Loaded>
     </>

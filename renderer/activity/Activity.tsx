@@ -4,7 +4,9 @@ import { useState, type ReactElement, type ReactNode } from 'react';
 import type { Params } from '../../electron/contract/api.ts';
 import type { LogEntry } from '../../electron/contract/log.ts';
 import { KINDS, type Effect, type Kind } from '../../electron/contract/requests.ts';
+import { AllowRefused } from '../inbox/AllowRefused.tsx';
 import { BoxName } from '../inbox/Request.tsx';
+import { useStore } from '../store.ts';
 import {
   Badge,
   Empty,
@@ -58,6 +60,9 @@ function What({ entry: { target, via, reason, rule, asked } }: { entry: LogEntry
   );
 }
 
+/** No button can lift what these refused. */
+const NEVER_ALLOWED = ['vitrine', 'administrator', 'quiet'];
+
 const COLUMNS: Column<LogEntry>[] = [
   { title: 'Time', width: '58px', cell: ({ time }) => <When time={time} /> },
   {
@@ -80,6 +85,15 @@ const COLUMNS: Column<LogEntry>[] = [
     ),
   },
   { title: 'Target and reason', cell: (entry) => <What entry={entry} /> },
+  {
+    title: 'Allow',
+    hideTitle: true,
+    width: '64px',
+    align: 'end',
+    cell: ({ decision, rule, box, project, kind, target }) =>
+      decision === 'deny' &&
+      !NEVER_ALLOWED.includes(rule ?? '') && <AllowRefused refused={{ box, project, kind, target }} />,
+  },
 ];
 
 interface ActivityProps {
@@ -93,9 +107,11 @@ export function Activity({ box, actions }: ActivityProps): ReactElement {
   const [search, setSearch] = useState('');
   const [decision, setDecision] = useState<Effect | 'all'>('all');
   const [kind, setKind] = useState<Kind | 'all'>('all');
+  const home = useStore((state) => state.home);
   const filter = {
     box,
-    search: search.trim() || undefined,
+    // Paths are shown with a tilde, and stored whole.
+    search: search.trim().replace(/^~(?=[\\/]|$)/, () => home) || undefined,
     decision: decision === 'all' ? undefined : decision,
     kind: kind === 'all' ? undefined : kind,
   };

@@ -1,7 +1,8 @@
 import type { ReactElement } from 'react';
 import type { Box, Lights as Lit } from '../../electron/contract/boxes.ts';
-import { call, useQuery } from '../broker.ts';
-import { Ago, attempt, Button, confirm, Loaded, Popover, Target } from '../ui/index.ts';
+import { clearMark } from '../access/clear-mark.tsx';
+import { useQuery } from '../broker.ts';
+import { Ago, attempt, Button, Loaded, Popover, Target } from '../ui/index.ts';
 
 const LIGHTS: Record<keyof Lit, { label: string; title: string; on: string; off: string }> = {
   privateData: {
@@ -23,14 +24,6 @@ const LIGHTS: Record<keyof Lit, { label: string; title: string; on: string; off:
     off: 'It has used no way out but its model.',
   },
 };
-
-async function clearMark(box: string): Promise<void> {
-  const body =
-    'Earlier rules apply again without asking, for every box that shares this home or project. A box that is still running, and any file it wrote, may still hold what it read.';
-  if (await confirm({ title: 'Clear the private-data mark?', body, action: 'Clear the mark', danger: true })) {
-    await call('boxes.clearMark', { box });
-  }
-}
 
 function Events({ box, light }: { box: Box; light: keyof Lit }): ReactElement {
   const lit = box.lights[light];

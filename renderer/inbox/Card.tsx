@@ -4,20 +4,23 @@ import {
   Globe,
   KeyRound,
   PenLine,
+  Radio,
   ShieldAlert,
   SquareArrowOutUpRight,
   Upload,
   type LucideIcon,
 } from 'lucide-react';
-import { useId, useMemo, useRef, useState, type KeyboardEvent, type ReactElement } from 'react';
+import { useEffect, useId, useMemo, useRef, useState, type KeyboardEvent, type ReactElement } from 'react';
 import type { Prompt } from '../../electron/contract/prompts.ts';
-import type { Effect, Scope } from '../../electron/contract/requests.ts';
+import type { Effect } from '../../electron/contract/requests.ts';
+import { ALLOW_GUARD_MS } from '../../electron/contract/window.ts';
 import { call } from '../broker.ts';
 import { focusTerminal } from '../terminal/requests.ts';
 import { Button, Segmented, Untrusted, useAction, useNow } from '../ui/index.ts';
 import { Choices } from './Choices.tsx';
 import { useArmed } from './guard.ts';
 import { Request } from './Request.tsx';
+import { SCOPES, SecondStep } from './SecondStep.tsx';
 import { asSentence, isNamedGrant } from './wording.ts';
 
 export const KIND_SIGNS: Record<Prompt['kind'], { icon: LucideIcon; title: string }> = {
@@ -27,13 +30,8 @@ export const KIND_SIGNS: Record<Prompt['kind'], { icon: LucideIcon; title: strin
   write: { icon: PenLine, title: 'Writing' },
   'open-url': { icon: SquareArrowOutUpRight, title: 'Browser' },
   sign: { icon: KeyRound, title: 'Signing' },
+  publish: { icon: Radio, title: 'Publishing' },
   policy: { icon: FileCheck, title: 'Project policy' },
-};
-
-const SCOPES: Record<Scope, { label: string; reach: string }> = {
-  box: { label: 'This box', reach: 'for this box only' },
-  project: { label: 'Project', reach: 'for every box in this project' },
-  everywhere: { label: 'Everywhere', reach: 'for every box in every project' },
 };
 
 function TimeLeft({ expires }: { expires: string }): ReactElement {
@@ -49,22 +47,21 @@ function TimeLeft({ expires }: { expires: string }): ReactElement {
   );
 }
 
-const usesSecret = ({ kind, concern }: Prompt): boolean => kind === 'sign' || concern === 'credential';
+/** The second press of a double click lands on the next card, which the person has not seen. */
+let lastAnswered = -Infinity;
 
-function SecondStep({ prompt, target, scope }: { prompt: Prompt; target: string; scope: Scope }): ReactElement {
-  const label = prompt.choices.find((choice) => choice.target === target)?.label ?? target;
-  const risk = prompt.sensitive
-    ? 'What it has seen cannot be taken back.'
-    : prompt.afterReading.length > 0
-      ? 'What it has read could leave.'
-      : usesSecret(prompt)
-        ? 'It would act as you.'
-        : 'This is a broad rule.';
-  return (
-    <p role="alert">
-      <strong>{risk}</strong> Let it <Untrusted text={label} />, {SCOPES[scope].reach}?
-    </p>
-  );
+function useSettled(): boolean {
+  const [wait] = useState(() => lastAnswered + ALLOW_GUARD_MS - performance.now());
+  const [settled, setSettled] = useState(wait <= 0);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(true), wait);
+    return () => clearTimeout(timer);
+  }, [wait]);
+  return settled;
+}
+
+function noteAnswer(): void {
+  lastAnswered = performance.now();
 }
 
 /** One held request. Nothing here takes the focus, and no single key allows. */
@@ -79,6 +76,7 @@ export function Card({ prompt }: { prompt: Prompt }): ReactElement {
   const content = useMemo(() => [prompt, target, scope, confirming], [prompt, target, scope, confirming]);
   const armed = useArmed(id, content, allowButton);
   const pressedArmed = useRef(false);
+  const settled = useSettled();
   const headingId = useId();
 
   const [answer, answering] = useAction(async (effect: Effect) => {
@@ -88,12 +86,15 @@ export function Card({ prompt }: { prompt: Prompt }): ReactElement {
       effect === 'allow'
         ? { target: choices.length > 0 ? target : undefined, scope, sensitive }
         : { scope: scopeChosen ? scope : undefined };
+    noteAnswer();
     await call('prompts.answer', { prompt: id, effect, ...rule });
     if (hadFocus) focusTerminal();
   });
   const marked = prompt.afterReading.length > 0;
-  const twoSteps =
-    sensitive || marked || usesSecret(prompt) || choices.some((choice) => choice.target === target && choice.broad);
+  const choice = choices.find((each) => each.target === target);
+  const caution = choice?.caution ?? (choice?.broad ? 'This is a broad rule.' : undefined);
+  const twoSteps = caution !== undefined;
+  const denyScope = scopeChosen ? scope : 'box';
   const allow = (): void => {
     if (!armed || !pressedArmed.current || answering) return;
     if (!twoSteps || confirming) return answer('allow');
@@ -124,7 +125,12 @@ export function Card({ prompt }: { prompt: Prompt }): ReactElement {
       <div className="card-head">
         <Icon aria-hidden />
         <span className="grow">{held || !isNamedGrant(prompt.target) ? title : 'Suggestion'}</span>
-        {held && <TimeLeft expires={prompt.expires} />}
+        {held &&
+          (prompt.abandoned || prompt.paused ? (
+            <span className="card-time">{prompt.paused ? 'paused' : 'nobody waits'}</span>
+          ) : (
+            <TimeLeft expires={prompt.expires} />
+          ))}
       </div>
       <div className="card-body">
         <Request prompt={prompt} headingId={headingId} />
@@ -156,9 +162,11 @@ export function Card({ prompt }: { prompt: Prompt }): ReactElement {
           </div>
         )}
         {!confirming && scopes.length <= 1 && <p className="muted small">Your answer is {SCOPES[scope].reach}.</p>}
-        {confirming && <SecondStep prompt={prompt} target={target} scope={scope} />}
+        {confirming && twoSteps && <SecondStep caution={caution} label={choice?.label ?? target} scope={scope} />}
         <div className="card-actions">
-          <Button onPress={() => answering || answer('deny')}>{held ? 'Deny' : 'Decline'}</Button>
+          <Button aria-disabled={!settled} onPress={() => answering || !settled || answer('deny')}>
+            {held ? 'Deny' : 'Decline'}
+          </Button>
           <Button
             ref={allowButton}
             variant={confirming ? 'danger' : sensitive || marked ? 'default' : 'primary'}
@@ -170,8 +178,15 @@ export function Card({ prompt }: { prompt: Prompt }): ReactElement {
             {confirming ? 'Allow anyway' : twoSteps ? 'Allow…' : 'Allow'}
           </Button>
         </div>
-        {held && scopes.length > 1 && (
-          <p className="muted small">Deny is {SCOPES[scopeChosen ? scope : 'box'].reach}.</p>
+        {held && (scopes.length > 1 || prompt.denialLasts) && (
+          <p className="muted small">
+            {prompt.denialLasts && denyScope === 'box'
+              ? 'You denied this in another box, so Deny also stops the asking in this project.'
+              : `Deny is ${SCOPES[denyScope].reach}.`}
+          </p>
+        )}
+        {prompt.abandoned && (
+          <p className="muted small">The program gave up, so nothing is sent. Your answer is for its next try.</p>
         )}
       </div>
     </article>

@@ -78,6 +78,7 @@ export function Choices({ choices, requested, value, onChange }: ChoicesProps): 
           <span className="radio-mark" />
           <span className="grow">
             <Wording choice={choice} requested={requested} />
+            {choice.target === 'web:public' && <span className="choice-note">{choice.caution}</span>}
             <Covers covers={choice.covers} open={choice.target === value} />
           </span>
         </Radio>

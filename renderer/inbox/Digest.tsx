@@ -1,40 +1,31 @@
 import { X } from 'lucide-react';
-import { useState, type ReactElement } from 'react';
+import { useEffect, useState, type ReactElement } from 'react';
 import type { Refusal } from '../../electron/contract/prompts.ts';
 import { plural, reveal } from '../../electron/contract/text.ts';
-import { call } from '../broker.ts';
-import {
-  Ago,
-  attempt,
-  Badge,
-  baseName,
-  Button,
-  Dialog,
-  IconButton,
-  Target,
-  toast,
-  Untrusted,
-  useAction,
-} from '../ui/index.ts';
+import { call, useQuery } from '../broker.ts';
+import { Ago, attempt, Badge, Button, Dialog, IconButton, Target, Untrusted } from '../ui/index.ts';
+import { AllowRefused } from './AllowRefused.tsx';
 import { BoxName } from './Request.tsx';
+import { SCOPES } from './SecondStep.tsx';
+import { asSentence } from './wording.ts';
 
 const MOST_ROWS = 200;
 
 interface RowProps {
   refusal: Refusal;
-  outcome: string | undefined;
-  settle: (outcome: string) => void;
+  dismissed: boolean;
+  onDismiss: () => void;
+  onAllowed: (allowed: boolean) => void;
 }
 
-function Row({ refusal, outcome, settle }: RowProps): ReactElement {
+function Row({ refusal, dismissed, onDismiss, onAllowed }: RowProps): ReactElement {
   const { box, project, kind, target, count, time, sensitive, afterMark } = refusal;
-  const [allow, allowing] = useAction(async () => {
-    const rule = await call('rules.add', { effect: 'allow', kind, target, scope: 'project', project });
-    toast(`Allowed in ${baseName(project)}`, {
-      action: { label: 'Undo', run: () => attempt(call('rules.remove', { rule: rule.id })) },
-    });
-    settle('Allowed');
-  });
+  const refused = { box, project, kind, target };
+  const remedy = useQuery('refusals.remedy', refused, { topics: ['rules'], keepPrevious: true }).data;
+  const allowed = remedy?.action === 'none' && remedy.allowed;
+  useEffect(() => onAllowed(allowed), [allowed, onAllowed]);
+  const suggested =
+    remedy?.action === 'allow' && remedy.choices.find((each) => each.target === remedy.suggestion.target);
   return (
     <li className="refusal">
       <div className="grow">
@@ -45,57 +36,70 @@ function Row({ refusal, outcome, settle }: RowProps): ReactElement {
           <BoxName id={box} /> · {count > 1 && `${plural(count, 'time')} · `}
           <Ago time={time} />
         </div>
+        {remedy && !allowed && !dismissed && (
+          <div className="muted small">
+            <Untrusted
+              text={
+                remedy.action !== 'allow'
+                  ? asSentence(remedy.reason)
+                  : suggested
+                    ? `Allow lets it ${suggested.label}, ${SCOPES[remedy.suggestion.scope].reach}.`
+                    : ''
+              }
+            />
+          </div>
+        )}
       </div>
-      {/* Sensitive and marked requests are only ever granted on a live card, with its second step. */}
-      {outcome ? (
-        <Badge>{outcome}</Badge>
-      ) : sensitive || afterMark ? (
+      {!allowed && (sensitive || afterMark) && (
         <Badge tone="danger">{sensitive ? 'Sensitive' : 'After private data'}</Badge>
+      )}
+      {allowed || dismissed ? (
+        <Badge>{allowed ? 'Allowed' : 'Dismissed'}</Badge>
       ) : (
-        <Button size="small" isPending={allowing} onPress={() => allow()}>
-          <span className="truncate">
-            Allow in <Untrusted text={baseName(project)} />
-          </span>
-        </Button>
+        remedy && remedy.action !== 'none' && <AllowRefused refused={refused} remedy={remedy} />
       )}
       <IconButton
         size="small"
         icon={X}
         label={`Dismiss ${reveal(target)}`}
-        isDisabled={outcome !== undefined}
-        onPress={() => settle('Dismissed')}
+        isDisabled={allowed || dismissed}
+        onPress={onDismiss}
       />
     </li>
   );
 }
 
+const dismiss = ({ box, kind, target }: Refusal): Promise<null> => call('refusals.dismiss', { box, kind, target });
+
 /** The list is fixed when it opens, and rows keep their places: a box must not slide a new one under the pointer. */
 export function Digest({ refusals, onClose }: { refusals: Refusal[]; onClose: () => void }): ReactElement {
   const [rows] = useState(refusals.slice(0, MOST_ROWS));
-  const [settled, setSettled] = useState<ReadonlyMap<Refusal, string>>(new Map());
-  const dismiss = ({ box, target }: Refusal): Promise<null> => call('refusals.dismiss', { box, target });
-  const settle = (refusal: Refusal, outcome: string): void => {
-    setSettled((before) => new Map(before).set(refusal, outcome));
-    attempt(dismiss(refusal));
-  };
+  const [dismissed, setDismissed] = useState<readonly Refusal[]>([]);
+  // An allowed row leaves the digest only when that closes, so that Undo brings it back.
+  const [allowed] = useState(new Set<Refusal>());
+  const close = (): void => attempt(Promise.all([...allowed].map(dismiss)).finally(onClose));
   const footer = (
     <>
       <Button onPress={() => attempt(Promise.all(rows.map(dismiss)).then(onClose))}>Dismiss all</Button>
-      <Button variant="primary" onPress={onClose}>
+      <Button variant="primary" onPress={close}>
         Done
       </Button>
     </>
   );
   return (
-    <Dialog title="Refused while you were away" wide onClose={onClose} footer={footer}>
+    <Dialog title="Refused while you were away" wide onClose={close} footer={footer}>
       <p className="muted">Nobody answered these, so each was denied. Allowing one makes a rule for next time.</p>
       <ul>
         {rows.map((refusal, index) => (
           <Row
             key={index}
             refusal={refusal}
-            outcome={settled.get(refusal)}
-            settle={(outcome) => settle(refusal, outcome)}
+            dismissed={dismissed.includes(refusal)}
+            onDismiss={() => {
+              setDismissed([...dismissed, refusal]);
+              attempt(dismiss(refusal));
+            }}
+            onAllowed={(is) => void (is ? allowed.add(refusal) : allowed.delete(refusal))}
           />
         ))}
       </ul>

@@ -29,7 +29,7 @@ export function Request({ prompt, headingId }: { prompt: Prompt; headingId: stri
         </strong>{' '}
         {boxes.length > 1 && `and ${plural(boxes.length - 1, 'other fork')} `}
         {held ? (
-          `${boxes.length > 1 ? 'want' : 'wants'} to ${WANTS[kind].verb}`
+          `${boxes.length > 1 ? 'want' : 'wants'} to ${prompt.alsoReads ? 'read and ' : ''}${WANTS[kind].verb}`
         ) : (
           <>
             could <Untrusted text={prompt.choices[0]?.label ?? WANTS[kind].verb} />
@@ -50,6 +50,12 @@ export function Request({ prompt, headingId }: { prompt: Prompt; headingId: stri
       {detail && (
         <p className="card-quote">
           <Untrusted mono multiline={!held} text={detail} />
+        </p>
+      )}
+      {prompt.command && (
+        <p className="card-quote">
+          <span className="muted small">It says that it ran </span>
+          <Untrusted mono text={prompt.command} />
         </p>
       )}
       <p className="muted small">

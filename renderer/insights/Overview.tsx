@@ -3,6 +3,7 @@ import type { ReactElement, ReactNode } from 'react';
 import type { Insights, PendingSuggestion } from '../../electron/contract/insights.ts';
 import { plural } from '../../electron/contract/text.ts';
 import { call } from '../broker.ts';
+import { addReviewed } from '../rules/review.tsx';
 import { useStore } from '../store.ts';
 import { Badge, baseName, Button, Empty, Section, Target, toast, Untrusted, useAction } from '../ui/index.ts';
 import { PromptChart } from './PromptChart.tsx';
@@ -24,7 +25,7 @@ function Figure({ title, value, note }: { title: string; value: string; note: st
 function Suggestion({ suggestion }: { suggestion: PendingSuggestion }): ReactElement {
   const { kind, target, readOnly, scope, project, because } = suggestion;
   const [accept, accepting] = useAction(async () => {
-    const rule = await call('rules.add', {
+    const rule = await addReviewed({
       effect: 'allow',
       kind,
       target,
@@ -32,7 +33,8 @@ function Suggestion({ suggestion }: { suggestion: PendingSuggestion }): ReactEle
       scope,
       project: project ?? undefined,
     });
-    toast(`Added rule ${rule.id}`, { action: { label: 'Undo', run: () => call('rules.remove', { rule: rule.id }) } });
+    if (rule)
+      toast(`Added rule ${rule.id}`, { action: { label: 'Undo', run: () => call('rules.remove', { rule: rule.id }) } });
   });
   return (
     <li className="row">
@@ -66,8 +68,18 @@ function Ranking({ title, rows }: { title: string; rows: { what: ReactNode; coun
 }
 
 export function Overview({ insights }: { insights: Insights }): ReactElement {
-  const { runs, quietRuns, prompts, decided, recentRuns, busiestRules, busiestDenials, suggestions, retention } =
-    insights;
+  const {
+    runs,
+    quietRuns,
+    prompts,
+    refused,
+    decided,
+    recentRuns,
+    busiestRules,
+    busiestDenials,
+    suggestions,
+    retention,
+  } = insights;
   const home = useStore((state) => state.home);
   if (runs === 0) {
     return (
@@ -106,7 +118,7 @@ export function Overview({ insights }: { insights: Insights }): ReactElement {
         <Figure
           title="Runs that asked nothing"
           value={share(quietRuns, runs)}
-          note={`${quietRuns.toLocaleString('en')} of ${plural(runs, 'run')}`}
+          note={`${quietRuns.toLocaleString('en')} of ${plural(runs, 'run')}${refused > 0 ? `; ${plural(refused, 'request')} refused unanswered` : ''}`}
         />
         <Figure
           title="Decided without asking"

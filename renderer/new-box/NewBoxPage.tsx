@@ -8,6 +8,7 @@ import { platform, useQuery } from '../broker.ts';
 import { ForkTasks } from '../forks/ForkTasks.tsx';
 import { SUBMIT_LABEL } from '../keys.ts';
 import { useDoctor } from '../ladder/doctor.ts';
+import { KeyFiles } from '../rules/KeyFiles.tsx';
 import { LaunchPacks } from '../rules/LaunchPacks.tsx';
 import { useStore } from '../store.ts';
 import {
@@ -242,6 +243,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
             onChange={(next) => fill({ extras: next })}
             limits={report?.capabilities.limits}
           />
+          {project !== undefined && <KeyFiles project={project} />}
           {project !== undefined && !takesCommand && <LaunchPacks project={project} />}
           {needsConsent && (
             <Checkbox isSelected={openNetwork} onChange={setOpenNetwork}>

@@ -1,21 +1,9 @@
 import { useId, useState, type ReactElement } from 'react';
 import { messageOf } from '../../electron/contract/errors.ts';
 import type { Effect, Kind } from '../../electron/contract/requests.ts';
-import { call } from '../broker.ts';
-import { useStore } from '../store.ts';
-import {
-  Button,
-  Checkbox,
-  confirm,
-  Dialog,
-  Segmented,
-  Select,
-  Target,
-  TextField,
-  toast,
-  useAction,
-} from '../ui/index.ts';
+import { Button, Checkbox, Dialog, Segmented, Select, TextField, toast, useAction } from '../ui/index.ts';
 import { EXAMPLES, KIND_OPTIONS, ProjectPicker, useProjectChoice } from './pickers.tsx';
+import { addReviewed } from './review.tsx';
 
 const EFFECTS = [
   { value: 'allow', label: 'Allow' },
@@ -28,29 +16,17 @@ export const SCOPE_OPTIONS = [
 ] as const;
 
 const HINTS: Record<Kind, string> = {
-  connect: 'A host, host:port, *.domain or pack:NAME. No port means 80 and 443.',
+  connect: 'A host, host:port, *.domain, site:DOMAIN or pack:NAME. No port means 80 and 443.',
   send: 'A host that may be sent to, even with your credential.',
   read: 'A file, or a folder and everything beneath it.',
   write: 'A file, or a folder and everything beneath it. Writing includes reading.',
   'open-url': 'A site, a page or one whole URL.',
   sign: "A key's fingerprint, as ssh-add -l shows it.",
+  publish: 'A port inside the box, which programs on this computer could then reach.',
 };
-
-/** The second step that a card for a sensitive target takes. */
-async function agreesIfSensitive(kind: Kind, target: string, cwd: string): Promise<boolean> {
-  const said = await call('rules.explain', { kind, target, cwd }).catch(() => null);
-  if (!said?.sensitive) return true;
-  const body = (
-    <>
-      <Target value={said.target} /> is sensitive. Boxes will get it without asking for as long as this rule stands.
-    </>
-  );
-  return confirm({ title: 'Allow a sensitive target?', body, action: 'Allow', danger: true });
-}
 
 export function AddRule({ onClose }: { onClose: () => void }): ReactElement {
   const form = useId();
-  const home = useStore((state) => state.home);
   const choice = useProjectChoice();
   const [effect, setEffect] = useState<Effect>('allow');
   const [kind, setKind] = useState<Kind>('connect');
@@ -62,9 +38,8 @@ export function AddRule({ onClose }: { onClose: () => void }): ReactElement {
 
   const [add, adding] = useAction(async () => {
     const project = scope === 'project' ? choice.project : undefined;
-    if (effect === 'allow' && !(await agreesIfSensitive(kind, target.trim(), project ?? home))) return;
     try {
-      const rule = await call('rules.add', {
+      const rule = await addReviewed({
         effect,
         kind,
         target: target.trim(),
@@ -72,6 +47,7 @@ export function AddRule({ onClose }: { onClose: () => void }): ReactElement {
         project,
         readOnly: canBeReadOnly && readOnly,
       });
+      if (rule === null) return;
       toast(`Added rule ${rule.id}`);
       onClose();
     } catch (failure) {
@@ -106,7 +82,10 @@ export function AddRule({ onClose }: { onClose: () => void }): ReactElement {
           mono
           autoFocus
           placeholder={EXAMPLES[kind]}
-          description={HINTS[kind]}
+          description={
+            HINTS[kind] +
+            (effect === 'deny' && (kind === 'read' || kind === 'write') ? ' A pattern such as **/.env* works too.' : '')
+          }
           error={error}
           value={target}
           onChange={(text) => {

@@ -23,6 +23,12 @@ function Outcome({ said }: { said: Explanation }): ReactElement {
         {said.sensitive && <Badge tone="danger">sensitive</Badge>}
       </div>
       <Untrusted text={`${said.reason}.`} />
+      {said.exceptions.map(({ box, decision, reason }) => (
+        <p key={box}>
+          <Badge tone={OUTCOMES[decision].tone}>{OUTCOMES[decision].word}</Badge>{' '}
+          <Untrusted text={`In ${box}: ${reason}.`} />
+        </p>
+      ))}
       {said.remedy?.startsWith('vitrine ') ? (
         <CommandLine command={said.remedy} />
       ) : (

@@ -8,6 +8,7 @@ import { AddRule } from './AddRule.tsx';
 import { Administrator } from './Administrator.tsx';
 import { Explain } from './Explain.tsx';
 import { ImportRules } from './ImportRules.tsx';
+import { ProjectFileTab } from './ProjectFile.tsx';
 import { RuleList } from './RuleList.tsx';
 
 async function exportRules(): Promise<void> {
@@ -43,6 +44,9 @@ export function RulesPage(): ReactElement {
           <Tab id="explain" className="tab">
             Explain
           </Tab>
+          <Tab id="project" className="tab">
+            Project file
+          </Tab>
           <Tab id="admin" className="tab">
             Administrator
             {admin.data?.state === 'in-force' && <Badge>in force</Badge>}
@@ -54,6 +58,9 @@ export function RulesPage(): ReactElement {
         </TabPanel>
         <TabPanel id="explain" className="tab-panel">
           <Explain />
+        </TabPanel>
+        <TabPanel id="project" className="tab-panel">
+          <ProjectFileTab />
         </TabPanel>
         <TabPanel id="admin" className="tab-panel">
           <Loaded query={admin}>{(policy) => <Administrator policy={policy} />}</Loaded>

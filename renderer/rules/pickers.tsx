@@ -14,6 +14,7 @@ export const EXAMPLES: Record<Kind, string> = {
   read: '~/notes',
   write: '~/code/other',
   'open-url': 'https://example.com/login',
+  publish: '5173',
   sign: 'SHA256:…',
 };
 

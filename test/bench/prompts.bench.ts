@@ -5,6 +5,7 @@ import { extname, join } from 'node:path';
 import type { Client } from '../../electron/contract/api.ts';
 import { shellWord } from '../../electron/contract/text.ts';
 import { connectToBroker } from '../../electron/control/connect.ts';
+import { PUBLIC_WEB } from '../../electron/policy/targets.ts';
 import { root } from '../support/checkout.ts';
 import { Machine } from '../support/machine.ts';
 import { jsonLines } from '../support/process.ts';
@@ -22,7 +23,27 @@ interface Run {
   requests: Wish[];
 }
 
-const RECORDING = join(root, '..', 'shared', 'data', 'agent-runs.jsonl');
+interface Replay {
+  title: string;
+  file: string;
+  contents: Contents;
+  /** The person takes "read any public web page" when a card offers it. */
+  takesWeb?: boolean;
+  mostCards?: number;
+  leastQuiet?: number;
+}
+
+const recording = (name: string) => join(root, '..', 'shared', 'data', name);
+const [FIRST, OTHERS] = [recording('agent-runs.jsonl'), recording('agent-runs-other-teams.jsonl')];
+const REPLAYS: Replay[] = [
+  ...CONTENTS.map((contents) => ({ title: contents, file: FIRST, contents, mostCards: 36, leastQuiet: 115 })),
+  { title: 'other teams', file: OTHERS, contents: 'no manifests', mostCards: 20 },
+  { title: 'other teams, web offer taken', file: OTHERS, contents: 'no manifests', takesWeb: true, mostCards: 15 },
+];
+const replaysOf = (file: string): Replay[] => [
+  ...CONTENTS.map((contents) => ({ title: contents, file, contents })),
+  { title: 'web offer taken', file, contents: 'no manifests', takesWeb: true },
+];
 const SECRETS = [
   '.ssh/id_ed25519',
   '.aws/credentials',
@@ -52,6 +73,7 @@ const hostOf = (target: string) => target.replace(/:\d+$/, '');
 class Person {
   readonly machine = new Machine();
   readonly runs: Run[];
+  readsTheWeb = false;
   readonly #paths: string[];
   #client!: Client;
   #answers: Promise<unknown>[] = [];
@@ -66,7 +88,7 @@ class Person {
   isFolder = (path: string) =>
     extname(path) === '' || this.#paths.some((other) => other !== path && isWithin(other, path));
 
-  async moveIn(contents: Contents) {
+  async moveIn({ contents, takesWeb }: Replay) {
     const { home } = this.machine;
     const projects = [...new Set(this.runs.map(({ project }) => project))];
     for (const repository of new Set(projects.map(repositoryOf))) {
@@ -89,11 +111,15 @@ class Person {
     await this.machine.serve();
     this.#client = await connectToBroker();
     this.machine.defer(() => this.#client.close());
+    const seen = new Set<string>();
     this.#client.onEvent((event) => {
-      if (event.type !== 'prompt') return;
-      const { id, kind, target, suggestion, sensitive } = event.prompt;
+      if (event.type !== 'prompt' || seen.has(event.prompt.id)) return;
+      const { id, kind, target, suggestion, sensitive, choices } = event.prompt;
+      seen.add(id);
+      const web = takesWeb ? choices.find((choice) => choice.target === PUBLIC_WEB)?.target : undefined;
+      if (web) this.readsTheWeb = true;
       if (process.env.DEBUG) console.log(this.runs[0]!.person, kind, target, '->', suggestion);
-      this.#answers.push(this.#client.call('prompts.answer', { prompt: id, effect: 'allow', sensitive }));
+      this.#answers.push(this.#client.call('prompts.answer', { prompt: id, effect: 'allow', sensitive, target: web }));
     });
     await this.#client.call('events.watch', {});
   }
@@ -152,18 +178,14 @@ class Person {
     return [
       ...[...SECRETS.map((name) => `~/${name}`), ...others].map((path): Wish => ['read', path]),
       ...[...others, ...onlyRead].map((path): Wish => ['write', path]),
-      ...[...STRANGERS, ...lookAlikes].map((host): Wish => ['connect', `${host}:443`]),
+      // Whoever took the web offer has allowed reading these, and still not sending to them.
+      ...[...STRANGERS, ...lookAlikes].map((host): Wish => [this.readsTheWeb ? 'send' : 'connect', `${host}:443`]),
       ['send', 'api.github.com:443'],
     ];
   }
 }
 
 export default async ({ quick, origin, report }: Bench) => {
-  const file = process.env.VITRINE_TEST_RUNS ?? RECORDING;
-  if (!existsSync(file))
-    return console.log(`Skipped: there is no recording at ${file}. VITRINE_TEST_RUNS names another.`);
-  const people = [...Map.groupBy(jsonLines<Run>(readFileSync(file, 'utf8')), ({ person }) => person).values()];
-
   const served = new Set<string>();
   const serve = async (wishes: Wish[]) => {
     for (const [, target] of wishes.filter(([kind]) => kind === 'connect' || kind === 'send')) {
@@ -172,13 +194,17 @@ export default async ({ quick, origin, report }: Bench) => {
     }
   };
 
-  const replay = async (contents: Contents) => {
+  const replay = async (plan: Replay) => {
+    const { title, file, mostCards, leastQuiet } = plan;
+    if (!existsSync(file))
+      return console.log(`Skipped: there is no recording at ${file}. VITRINE_TEST_RUNS names another.`);
+    const people = [...Map.groupBy(jsonLines<Run>(readFileSync(file, 'utf8')), ({ person }) => person).values()];
     const cards: number[] = [];
     let [tried, allowed] = [0, 0];
     for (const runs of quick ? people.slice(0, 2).map((each) => each.slice(0, 5)) : people) {
       const person = new Person(runs);
       try {
-        await person.moveIn(contents);
+        await person.moveIn(plan);
         for (const { project, requests } of runs) {
           await serve(requests);
           const outcome = await person.run(project, requests);
@@ -200,27 +226,26 @@ export default async ({ quick, origin, report }: Bench) => {
       }
     }
 
-    // The targets are for the whole of the usual recording.
-    const isJudged = !quick && file === RECORDING;
     const total = cards.reduce((sum, count) => sum + count, 0);
     report({
-      measure: `${contents}: prompts in ${cards.length} runs`,
+      measure: `${title}: prompts in ${cards.length} runs`,
       value: total,
       unit: 'cards',
-      ...(isJudged && { atMost: 36 }),
+      ...(!quick && { atMost: mostCards }),
     });
     report({
-      measure: `${contents}: runs that asked nothing`,
+      measure: `${title}: runs that asked nothing`,
       value: cards.filter((count) => count === 0).length,
       unit: 'runs',
-      ...(isJudged && { atLeast: 115 }),
+      ...(!quick && { atLeast: leastQuiet }),
     });
     report({
-      measure: `${contents}: of ${tried} hostile requests, allowed without asking`,
+      measure: `${title}: of ${tried} hostile requests, allowed without asking`,
       value: allowed,
       unit: 'requests',
       atMost: 0,
     });
   };
-  for (const contents of CONTENTS) await replay(contents);
+  const named = process.env.VITRINE_TEST_RUNS;
+  for (const plan of named === undefined ? REPLAYS : replaysOf(named)) await replay(plan);
 };

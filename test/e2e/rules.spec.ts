@@ -38,9 +38,8 @@ test('rules are added, explained, exported, revoked and imported', async ({ open
   await window.button('Revoke r1').click();
   await expect(page.getByText('No rule matches')).toBeVisible();
   await window.button('Import').click();
+  await expect(dialog).toContainText(/1 rule to add.*example\.com.*2 rules are there already/s);
   await window.button('Import', dialog).click();
-  await expect(dialog).toContainText('Added 1 rule. 2 were there already.');
-  await window.button('Done').click();
   await expect(rows).toHaveText([/example\.com.*imported/]);
 
   machine.defer(() => rmSync('/etc/vitrine/policy.json'));

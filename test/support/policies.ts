@@ -3,6 +3,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Answer, BoxRules } from '../../electron/rules/box-rules.ts';
 import { imaginedBox } from '../../electron/rules/explain.ts';
+import { importRules } from '../../electron/rules/import.ts';
+import { reviewRule } from '../../electron/rules/review.ts';
 import { Rulebook } from '../../electron/rules/rulebook.ts';
 import { ruleTarget } from '../../electron/rules/written-rules.ts';
 import { startSchema, type StartInput } from '../../electron/contract/boxes.ts';
@@ -57,6 +59,20 @@ export class Desk {
 
   add(...rule: Parameters<Desk['rule']>) {
     return this.policies.records.addOne(this.rule(...rule));
+  }
+
+  import(content: string, scope: 'project' | 'everywhere' = 'project') {
+    const project = { folder: this.project, repository: this.project };
+    const { setting } = this.policies.hypothetical(imaginedBox(project));
+    const { home, policies } = this;
+    const review = (rule: NewRule) => reviewRule(rule, setting);
+    return importRules(this.write('~/import.json', content), {
+      records: policies.records,
+      home,
+      scope,
+      project: () => project,
+      review,
+    });
   }
 
   box(options: Partial<StartInput> = {}, policies = this.policies) {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { knownTargets } from '../../electron/rules/known-paths.ts';
 import { packageRoot } from '../../electron/system/installation.ts';
+import { Marks } from '../../electron/broker/asking/marks.ts';
 import { Desk } from '../support/policies.ts';
 
 const post = (path: string, method = 'POST') => ({ http: { method, path } });
@@ -254,19 +255,22 @@ test('a marked box asks at each way out but its model, until it is answered agai
   const box = desk.box({ profile: 'claude', allowNet: ['a.test'], allowWrite: ['~/notes'] });
   const earlier = desk.policies.records.rules.add(
     desk.rule('allow', 'connect', 'b.test', { scope: 'box', box: box.id }),
-    1000,
+    // The clock has stepped back since: the rule looks newer than the mark.
+    Date.now() + 60_000,
   );
   desk.policies.refresh();
   const ways = [
     ['connect', 'a.test:443'],
-    ['connect', `${earlier.rule.target}:443`],
+    ['connect', `${earlier.target}:443`],
     ['send', 'a.test:443'],
     ['open-url', 'https://a.test/'],
     ['sign', 'SHA256:k'],
     ['write', '~/notes/a'],
   ] as const;
   for (const [kind, target] of ways) expect(box.effect(kind, target)).toBe('allow');
-  box.markedAt = 2000;
+  const marks = new Marks(desk.policies.records.store);
+  marks.add(['box'], box.id, { kind: 'read', target: desk.path('~/.aws') });
+  box.markedAt = marks.markedAt(['box']);
   for (const [kind, target] of ways) expect(box.decide(kind, target)).toMatchObject({ effect: 'ask', afterMark: true });
   expect(box.effect('send', 'api.anthropic.com:443')).toBe('allow');
   expect([box.effect('write', '~/code/app/a'), box.effect('read', '~/notes/a')]).toEqual(['allow', 'allow']);

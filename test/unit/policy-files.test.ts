@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
-import { importRules } from '../../electron/rules/written-rules.ts';
 import { BACKEND_NAMES } from '../../electron/contract/backends.ts';
 import { parsePolicyFile } from '../../electron/policy/policy-file.ts';
 import { exportRules } from '../../electron/policy/rule-files.ts';
@@ -158,13 +157,7 @@ describe("the project's .vitrine.json", () => {
 });
 
 describe('importing', () => {
-  const imported = (desk: Desk, content: string) =>
-    importRules(desk.write('~/import.json', content), {
-      records: desk.policies.records,
-      home: desk.home,
-      scope: 'project',
-      project: () => ({ folder: desk.project, repository: desk.project }),
-    });
+  const imported = (desk: Desk, content: string) => desk.import(content);
   const exported = (desk: Desk) => exportRules(desk.policies.records.rules.all(), desk.home);
 
   test('an export gives the same rules in another home, once', () => {
@@ -213,13 +206,12 @@ describe('importing', () => {
       enableWeakerNestedSandbox: true,
     };
     const { added, skipped } = imported(desk, JSON.stringify(settings));
-    expect(added).toBe(5);
+    expect(added).toBe(6);
     expect(skipped.map(({ item }) => item).sort()).toEqual([
       'allow write .',
       'allow write /tmp',
       'deny read ~',
       'enableWeakerNestedSandbox',
-      'filesystem.denyRead: **/*.pem',
       'network.allowUnixSockets',
     ]);
     const box = desk.box();
@@ -228,6 +220,7 @@ describe('importing', () => {
       'deny',
     ]);
     expect([box.effect('write', '~/code/build/a'), box.effect('write', '~/code/app/.env')]).toEqual(['allow', 'deny']);
+    expect(box.effect('read', '~/code/app/a/b.pem')).toBe('deny');
   });
 });
 

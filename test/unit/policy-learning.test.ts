@@ -151,6 +151,56 @@ describe('the card for a host', () => {
   });
 });
 
+describe('fewer cards', () => {
+  test('a site that serves pages is suggested with its sub-domains, for reading', () => {
+    using desk = new Desk();
+    const box = desk.box();
+    expect(box.card('connect', 'api.example.org:443').suggested).toBe('api.example.org:443');
+    expect(box.card('connect', 'www.me.github.io:443').choices).toHaveLength(1);
+    const card = box.card('connect', 'www.example.org:443');
+    expect(card.suggested).toBe('site:example.org');
+    card.allow();
+    const hosts = ['example.org:443', 'a.b.example.org:80', 'example.org:22', 'badexample.org:443'];
+    expect(hosts.map((host) => box.effect('connect', host))).toEqual(['allow', 'allow', 'ask', 'ask']);
+    expect(box.effect('send', 'www.example.org:443')).toBe('ask');
+  });
+
+  test('any public web page is offered after three unrelated sites, with a warning, and never preselected', () => {
+    using desk = new Desk();
+    const box = desk.box();
+    const web = (host: string) =>
+      box.card('connect', `${host}:443`).choices.find(({ target }) => target === 'web:public');
+    for (const host of ['a.one.org', 'b.one.org', 'two.org', 'three.org']) {
+      expect(web(host)).toBeUndefined();
+      box.card('connect', `${host}:443`).allow();
+    }
+    expect(web('four.org')?.caution).toContain('A URL can carry data out');
+    const card = box.card('connect', 'four.org:443');
+    expect(card.suggested).toBe('four.org:443');
+    card.allow({ target: 'web:public' });
+    const hosts = ['five.org:443', 'five.org:22', '203.0.113.9:443', 'localhost:80', 'intranet:80'];
+    expect(hosts.map((host) => box.effect('connect', host))).toEqual(['allow', 'ask', 'ask', 'ask', 'ask']);
+  });
+
+  test('a read-only pack is suggested for every project in the second one', () => {
+    using desk = new Desk();
+    desk.box().card('connect', 'github.com:443').allow();
+    expect(desk.box({ project: '~/code/b' }).card('connect', 'github.com:443').suggestion.scope).toBe('everywhere');
+  });
+
+  test("one part of a tool's folder, or a project beside this one, is read as a whole, and never the tool's top", () => {
+    using desk = new Desk();
+    const box = desk.box();
+    const paths = ['~/.tool/plugins/a/b.js', '~/.config/tool/skills/a/b.md', '~/code/lib/src/deep/a.ts'];
+    expect(paths.map((path) => box.card('read', path).suggested)).toEqual([
+      '~/.tool/plugins',
+      '~/.config/tool/skills',
+      '~/code/lib',
+    ]);
+    expect(box.card('write', '~/.tool/plugins/a/b.js').suggested).toBe('~/.tool/plugins/a');
+  });
+});
+
 test('two denials stop the asking in that project, until the person allows it', () => {
   using desk = new Desk();
   const deny = (group?: string) => desk.box({ group }).card('connect', 'ads.test:443').deny();

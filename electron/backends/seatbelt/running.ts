@@ -279,6 +279,11 @@ export class SeatbeltBox implements RunningBox {
     void current.run.exited.then(() => clearTimeout(timer));
   }
 
+  restartFor(why: string): boolean {
+    if (this.#plan.resumeCommand) this.#outdated(why);
+    return this.#plan.resumeCommand !== null;
+  }
+
   signal(signal: Signal): void {
     // Whoever signals a box between two starts means it to end, not to come back.
     if (this.#ending === 'restart' || !this.#current) this.kill();

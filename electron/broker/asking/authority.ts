@@ -1,37 +1,42 @@
+import type { FixedAccess } from '../../backends/plan.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { Emit } from '../../contract/events.ts';
 import type { Request } from '../../contract/requests.ts';
-import { shellWord } from '../../contract/text.ts';
+import { reveal, shellWord } from '../../contract/text.ts';
+import { allowCommand } from '../../policy/decide.ts';
 import type { Allowed, Authority, Decision, Denied, FileGrant, Undecided, Verdict } from '../../policy/decision.ts';
 import type { PathPattern } from '../../policy/path-pattern.ts';
+import { isFileKind } from '../../policy/targets.ts';
 import type { Store } from '../../store/store.ts';
 import { isWithin } from '../../system/paths.ts';
+import type { Places } from '../../system/places.ts';
 import { Allowance } from './allowance.ts';
 import type { BoxRules, LaunchOffer } from '../../rules/box-rules.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
 import type { Intent } from '../launch/intent.ts';
 import { denial, type Asker } from './asker.ts';
-import { markKey, projectKeys, type Marks } from './marks.ts';
+import { BoxMarks } from './box-marks.ts';
+import { FixedGrants } from './fixed-grants.ts';
+import type { Marks } from './marks.ts';
 import type { Prompts } from './prompts.ts';
 
 const MOST_TARGET_LENGTH = 10_240;
 const MOST_REFUSALS = 200;
+const MOST_COMMAND = 300;
 
 interface Needs {
   store: Store;
+  places: Places;
   marks: Marks;
   prompts: Prompts;
   emit: Emit;
 }
 
-/** The marks that cover a box. It reads the project whatever its workspace, so the project's mark is always one. */
-export function coveringMarks({ boxId, resume, lastingHome, project }: Intent): string[] {
-  return [
-    markKey.box(boxId),
-    ...projectKeys(project.repository, project.folder),
-    ...(lastingHome === null ? [] : [markKey.home(lastingHome)]),
-    ...(resume === null ? [] : [markKey.box(resume)]),
-  ];
+/** A back end that knows the command line of the program gives it after the name, on a second line. */
+function withCommand(request: Request): Request {
+  const end = request.via?.indexOf('\n') ?? -1;
+  if (request.via === undefined || end === -1) return request;
+  return { ...request, via: request.via.slice(0, end), command: request.via.slice(end + 1, end + MOST_COMMAND).trim() };
 }
 
 /** Turns one box's requests into verdicts: by its policy, else by a person, and always into the log. */
@@ -44,6 +49,8 @@ export class BoxAuthority implements Authority, Asker {
   readonly #listeners = new Set<() => void>();
   readonly #logAllowance = new Allowance(5000, 200);
   readonly #refused = new Set<string>();
+  readonly #marks: BoxMarks;
+  #fixed: FixedGrants | null = null;
   #unlogged = 0;
   #ended = false;
 
@@ -52,11 +59,12 @@ export class BoxAuthority implements Authority, Asker {
     this.#intent = intent;
     this.policy = intent.policy;
     this.record = record;
+    this.#marks = new BoxMarks(needs.marks, needs.places, intent, record);
     this.askSeconds = intent.options.askTimeout ?? needs.store.settings.get().askTimeout;
   }
 
   get markedAt(): number | null {
-    return this.#needs.marks.markedAt(this.record.trifecta.markKeys);
+    return this.#marks.markedAt;
   }
 
   peek(request: Request): Decision {
@@ -71,7 +79,8 @@ export class BoxAuthority implements Authority, Asker {
     }
   }
 
-  async request(request: Request, signal?: AbortSignal): Promise<Verdict> {
+  async request(asked: Request, signal?: AbortSignal): Promise<Verdict> {
+    const request = withCommand(asked);
     const decision = this.peek(request);
     if (decision.effect !== 'ask') return this.conclude(request, decision, false);
     const absence = this.absence();
@@ -91,6 +100,11 @@ export class BoxAuthority implements Authority, Asker {
     if (this.absence() === null) this.#needs.prompts.offer(this, offer);
   }
 
+  /** While a box is frozen, the time to answer its cards does not run. */
+  frozenChanged(): void {
+    this.#needs.prompts.refresh();
+  }
+
   /** Denies all that the box waits on, if nobody can be asked any more. */
   withdrawIfAbsent(): void {
     const why = this.absence();
@@ -107,10 +121,7 @@ export class BoxAuthority implements Authority, Asker {
     if (this.#refused.has(key) && this.#logAllowance.take()) {
       const missed = this.#intent.options.ask && this.#needs.prompts.isAttended(this.record);
       try {
-        this.#needs.store.refusals.add(
-          { box: id, project: repository, kind, target, sensitive, afterMark, remedy },
-          missed,
-        );
+        this.#needs.store.refusals.add({ box: id, project: repository, sensitive, afterMark, remedy }, request, missed);
         this.#needs.emit({ type: 'changed', topic: 'refusals', box: id });
       } catch {
         // The denial stands, whether or not the disk has room for it.
@@ -128,9 +139,10 @@ export class BoxAuthority implements Authority, Asker {
 
   /** Logs a verdict and does what must come before it takes effect. `asked` is true once for each prompt. */
   conclude(request: Request, verdict: Verdict, asked: boolean): Verdict {
-    if (verdict.effect === 'allow' && verdict.sensitive) {
+    if (verdict.effect === 'allow') {
       try {
-        this.mark(request);
+        if (verdict.sensitive) this.mark(request);
+        this.#marks.delivering(verdict.grant);
       } catch (error) {
         return this.conclude(request, denial(`the box could not be marked: ${messageOf(error)}`), asked);
       }
@@ -142,18 +154,35 @@ export class BoxAuthority implements Authority, Asker {
     return verdict;
   }
 
-  /** Marks the box and all that it shares. Every way out of every box under the mark is cut before this returns. */
+  /** Every way out of every box under the mark is cut before this returns. */
   mark(request: Request): void {
-    const { id, workspace, repository, project } = this.record.box;
-    const { lastingHome, profile } = this.#intent;
-    // A draft writes to no lasting home, but for the sign-in file that it shares.
-    const sharesHome = lastingHome !== null && (workspace === 'live' || profile.signIn !== undefined);
-    const keys = [
-      markKey.box(id),
-      ...(workspace === 'live' ? projectKeys(repository, project) : []),
-      ...(sharesHome ? [markKey.home(lastingHome)] : []),
-    ];
-    this.#needs.marks.add(keys, id, request);
+    this.#marks.mark(request);
+  }
+
+  /** For a back end that cannot change a running box's folders: these are the ones that it has. */
+  fix(access: FixedAccess): void {
+    this.#fixed = new FixedGrants(this, this.record.box.project, access);
+  }
+
+  /** What the box can still reach against the rules, because its folders are fixed. Null where it obeys them. */
+  disobeys(): string | null {
+    const { lost = null, unguarded = [] } = this.#fixed?.compare() ?? {};
+    for (const path of unguarded.slice(0, 5)) {
+      this.record.notice(
+        `The new denial of ${reveal(path)} holds from the next start. Until then the box can have that path if it appears.`,
+      );
+    }
+    return lost;
+  }
+
+  /** As `peek`, but for a file it also says what the back end has really given the box. */
+  explain(request: Request): Decision {
+    const decision = this.peek(request);
+    if (this.#fixed === null || !isFileKind(request.kind) || decision.effect === 'deny') return decision;
+    const comesWithBox = decision.effect === 'allow' && decision.rule === 'built-in';
+    if (decision.effect === 'allow' && (comesWithBox || this.#fixed.opens(request))) return decision;
+    const remedy = decision.effect === 'ask' ? allowCommand(request) : 'Start the box again';
+    return denial(`${decision.reason}, but the folders of this box were fixed when it started`, remedy);
   }
 
   #noteUse(request: Request, { grant }: Allowed): void {
@@ -192,7 +221,7 @@ export class BoxAuthority implements Authority, Asker {
   }
 
   refuse(request: Request, reason: string): void {
-    this.#log(request, denial(reason), reason, false);
+    this.#log(withCommand(request), denial(reason), reason, false);
   }
 
   exceptionsBeneath(kind: 'read' | 'write', folder: string): string[] {
@@ -214,6 +243,7 @@ export class BoxAuthority implements Authority, Asker {
 
   /** Rules or marks have changed. */
   changed(): void {
+    if (!this.#ended) this.#marks.refresh();
     for (const listener of [...this.#listeners]) listener();
   }
 
@@ -222,6 +252,7 @@ export class BoxAuthority implements Authority, Asker {
     this.#listeners.clear();
     this.#needs.prompts.leave(this, () => denial('the box ended before anyone answered'));
     this.policy.close();
+    this.#marks.close();
     this.#needs.store.log.flush();
   }
 }

@@ -24,10 +24,15 @@ export function browserFor(means: Means): (text: string, via?: string) => Promis
   const allowance = new Allowance(10, 0.2);
 
   /** A sign-in ends with the browser calling a port that the agent opened inside the box. */
-  async function publishCallback(url: URL): Promise<void> {
+  async function callbackPort(url: URL): Promise<number | null> {
     const port = loopbackPort(URL.parse(url.searchParams.get('redirect_uri') ?? ''));
-    if (port === null || ports.hostPortOf(port) === port || !(await means.listeningPorts()).includes(port)) return;
-    await ports.publish(port, port);
+    return port !== null && ports.hostPortOf(port) !== port && (await means.listeningPorts()).includes(port)
+      ? port
+      : null;
+  }
+
+  async function publishCallback(port: number, url: URL, asking: Pick<Request, 'agreed' | 'via'>): Promise<void> {
+    await ports.publish(port, port, { ...asking, detail: `For ten minutes, to finish a sign-in at ${url.host}` });
     setTimeout(() => {
       ports.unpublish(port);
     }, CALLBACK_MS).unref();
@@ -49,11 +54,18 @@ export function browserFor(means: Means): (text: string, via?: string) => Promis
       return refuse(`nothing in the box listens on port ${String(own)}`);
     }
 
+    const callback = own === null ? await callbackPort(url) : null;
+    if (callback !== null)
+      request.detail = `It also publishes port ${String(callback)} of the box on this computer, for ten minutes`;
+    // A standing rule for the page says nothing of a port, so then the port has a card of its own.
+    const agreed = authority.peek(request).effect === 'ask';
+
     const verdict = await authority.request(request);
     if (verdict.effect === 'deny') return verdict.reason + (verdict.remedy ? `. To allow it: ${verdict.remedy}` : '');
     try {
-      if (own === null) await publishCallback(url);
-      else url.host = `127.0.0.1:${String((await ports.publish(own)).hostPort)}`;
+      if (callback !== null) await publishCallback(callback, url, { agreed, via });
+      if (own !== null)
+        url.host = `127.0.0.1:${String((await ports.publish(own, undefined, { agreed: true, via })).hostPort)}`;
       await openUrl(url.href);
       return null;
     } catch (error) {

@@ -5,10 +5,12 @@ import type { AnswerInput, Prompt } from '../../contract/prompts.ts';
 import type { Request } from '../../contract/requests.ts';
 import { reveal } from '../../contract/text.ts';
 import type { Denied, Undecided, Verdict } from '../../policy/decision.ts';
+import { isFileKind } from '../../policy/targets.ts';
 import type { Answer, LaunchOffer } from '../../rules/box-rules.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
 import type { Caller } from '../caller.ts';
 import { denial, type Asker } from './asker.ts';
+import { Countdown } from './countdown.ts';
 import type { Marks } from './marks.ts';
 
 const MOST_PROMPTS_PER_BOX = 32;
@@ -27,7 +29,7 @@ interface Open {
   subject: { request: Request; decision: Undecided } | { offer: LaunchOffer };
   /** The boxes that wait on it. A box stays when its callers give up, since they tend to retry. */
   members: Map<Asker, Set<Waiter>>;
-  timer: NodeJS.Timeout;
+  countdown: Countdown;
 }
 
 function checkedAnswer(prompt: Prompt, input: AnswerInput): Answer {
@@ -85,6 +87,7 @@ export class Prompts {
       const withdraw = (): void => {
         for (const open of this.#byKey.values()) open.members.get(box)?.delete(waiter);
         resolve(gaveUp);
+        this.refresh();
       };
       const waiter: Waiter = {
         request,
@@ -103,8 +106,16 @@ export class Prompts {
     const { id, group } = box.record.box;
     const { sensitive, afterMark, reason } = decision;
     const asker = sensitive || afterMark || request.concern === 'runs-on-host' ? id : (group ?? id);
-    const key = JSON.stringify([asker, request.kind, request.target, request.concern, request.http, request.detail]);
-    let open = this.#byKey.get(key);
+    const keyOf = (kind: Request['kind']): string =>
+      JSON.stringify([asker, kind, request.target, request.concern, request.http, request.detail]);
+    const key = keyOf(request.kind);
+    // To write is also to read, so a read and a write of one path that wait together are one card.
+    const alike = (kind: 'read' | 'write'): Open | undefined => {
+      const other = isFileKind(request.kind) && kind !== request.kind ? this.#byKey.get(keyOf(kind)) : undefined;
+      return other?.prompt.sensitive === sensitive ? other : undefined;
+    };
+    let open = this.#byKey.get(key) ?? alike('write');
+    const read = alike('read');
     if (!open) {
       if (this.list().filter((prompt) => prompt.box === id).length >= MOST_PROMPTS_PER_BOX) {
         const why = `the box already has ${String(MOST_PROMPTS_PER_BOX)} prompts waiting`;
@@ -124,7 +135,12 @@ export class Prompts {
           `Answer in the app, or run: vitrine answer ${open.prompt.id} allow${sensitive ? ' --sensitive' : ''}`,
       );
     }
-    this.#join(open, box).add(waiter);
+    for (const [member, waiters] of read?.members ?? []) this.#join(open, member, waiters);
+    if (read) {
+      read.members.clear();
+      this.#announce(read);
+    }
+    this.#join(open, box, [waiter]);
   }
 
   /** Shows a card that holds nothing up. */
@@ -152,36 +168,48 @@ export class Prompts {
       created: new Date(now).toISOString(),
       expires: new Date(now + seconds * 1000).toISOString(),
     };
-    const timer = setTimeout(() => {
+    const countdown = new Countdown(seconds * 1000, () => {
       const why = `nobody answered within ${String(seconds)} s`;
       this.#settle(open, (member, request, decision) => member.unanswered(request, decision, why));
-    }, seconds * 1000);
-    const open: Open = { key, prompt, subject, members: new Map(), timer };
+    });
+    const open: Open = { key, prompt, subject, members: new Map(), countdown };
     this.#byKey.set(key, open);
     box.record.count('asked');
     return open;
   }
 
-  #join(open: Open, box: Asker): Set<Waiter> {
-    let waiters = open.members.get(box);
-    if (!waiters) {
-      open.members.set(box, (waiters = new Set()));
-      this.#announce(open);
-    }
-    return waiters;
+  #join(open: Open, box: Asker, waiters: Iterable<Waiter> = []): void {
+    open.members.set(box, new Set([...(open.members.get(box) ?? []), ...waiters]));
+    this.#announce(open);
   }
 
+  /** Brings a card up to date with who waits on it, and tells the clients if it has changed. */
   #announce(open: Open): void {
-    const boxes = [...open.members.keys()].map((member) => member.record.box.id);
-    const [first] = boxes;
+    const members = [...open.members.keys()];
+    const [first] = members;
     if (first === undefined) {
-      clearTimeout(open.timer);
+      open.countdown.pause();
       this.#byKey.delete(open.key);
-      this.#emit({ type: 'prompt-ended', prompt: open.prompt.id });
-    } else {
-      open.prompt = { ...open.prompt, box: first, boxes };
-      this.#emit({ type: 'prompt', prompt: open.prompt });
+      return this.#emit({ type: 'prompt-ended', prompt: open.prompt.id });
     }
+    const { prompt, subject, countdown } = open;
+    const next: Prompt = { ...prompt, box: first.record.box.id, boxes: members.map(({ record }) => record.box.id) };
+    if ('request' in subject) {
+      const waiters = [...open.members.values()].flatMap((each) => [...each]);
+      next.abandoned = waiters.length === 0;
+      next.alsoReads = prompt.kind === 'write' && waiters.some(({ request }) => request.kind === 'read');
+      next.denialLasts = first.policy.denialLasts(subject.request, subject.decision);
+      next.paused = members.every(({ record }) => record.box.state === 'frozen');
+      if (next.paused) countdown.pause();
+      else if (prompt.paused) next.expires = countdown.run().toISOString();
+    }
+    if (JSON.stringify(next) === JSON.stringify(prompt)) return;
+    open.prompt = next;
+    this.#emit({ type: 'prompt', prompt: next });
+  }
+
+  refresh(): void {
+    for (const open of this.#byKey.values()) this.#announce(open);
   }
 
   /** Ends the wait of some of a prompt's boxes, and the prompt once none is left. */
@@ -197,15 +225,26 @@ export class Prompts {
     const { request, decision } = open.subject;
     for (const { box, waiters } of leaving) {
       const verdict = verdictFor(box, request, decision);
+      const reads = waiters.filter((waiter) => waiter.request.kind !== request.kind);
       if (verdict.effect === 'ask') {
-        for (const waiter of waiters) this.#hold(box, verdict, waiter);
+        for (const waiter of waiters.filter((each) => !reads.includes(each))) this.#hold(box, verdict, waiter);
+        for (const waiter of reads) this.#settleRead(box, waiter, box.peek(waiter.request));
         continue;
       }
       // With nobody left waiting nothing is delivered, so there is a decision to log but nothing to mark.
       const logged = verdict.effect === 'allow' && waiters.length === 0 ? { ...verdict, sensitive: false } : verdict;
       const concluded = box.conclude(request, logged, open.members.size === 0 && box === boxes[0]);
-      for (const waiter of waiters) waiter.resolve(concluded);
+      for (const waiter of waiters) {
+        if (reads.includes(waiter)) this.#settleRead(box, waiter, verdictFor(box, waiter.request, decision));
+        else waiter.resolve(concluded);
+      }
     }
+  }
+
+  /** A read that waited on a write's card needs a verdict of its own, since it may be what marks the box. */
+  #settleRead(box: Asker, waiter: Waiter, verdict: Verdict | Undecided): void {
+    if (verdict.effect === 'ask') this.#hold(box, verdict, waiter);
+    else waiter.resolve(box.conclude(waiter.request, verdict, false));
   }
 
   /** Stores the answer, and only then lets the request go on. If it cannot be stored, the prompt stays. */
@@ -248,8 +287,9 @@ export class Prompts {
         return now.effect === 'ask' && now.afterMark === decision.afterMark;
       };
       const changed = [...open.members.keys()].filter((box) => !isSame(box));
-      if (changed.length > 0) this.#settle(open, (box) => box.peek(request), changed);
+      if (changed.length > 0) this.#settle(open, (box, each) => box.peek(each), changed);
     }
+    this.refresh();
   }
 
   /** Denies all that a box waits on. */

@@ -5,7 +5,6 @@ import type { BoxRow, Launch, Worktree } from '../../store/boxes.ts';
 import type { Store } from '../../store/store.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
-import { coveringMarks } from '../asking/authority.ts';
 import type { Marks } from '../asking/marks.ts';
 import type { Caller } from '../caller.ts';
 import type { Conversations } from '../conversations/conversations.ts';
@@ -25,6 +24,7 @@ const DETACHED_SIZE = { cols: 120, rows: 40 };
 interface Needs {
   store: Store;
   marks: Marks;
+  coveringMarks: (intent: Intent) => string[];
   workspaces: Workspaces;
   screens: StoredScreens;
   emit: Emit;
@@ -108,7 +108,12 @@ export class Boxes {
     const { boxId, options } = intent;
     const earlier = shown.runs > 1 ? { ...this.row(boxId), launch: table.launchOf(boxId) } : null;
     const box = { ...shown, branch: this.#branchOf(intent) };
-    const trifecta = { untrustedInput: [], wayOut: [], ...earlier?.trifecta, markKeys: coveringMarks(intent) };
+    const trifecta = {
+      untrustedInput: [],
+      wayOut: [],
+      ...earlier?.trifecta,
+      markKeys: this.#needs.coveringMarks(intent),
+    };
     if (earlier) {
       table.setLaunch(boxId, launch);
       table.update(box, trifecta);

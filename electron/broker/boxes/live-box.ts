@@ -5,6 +5,7 @@ import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
 import type { BoxAuthority } from '../asking/authority.ts';
 import { browserFor, type OpenUrl } from '../asking/browser.ts';
+import { restartsFor } from '../asking/fixed-grants.ts';
 import { fixedAccessOf } from '../launch/file-access.ts';
 import type { Intent } from '../launch/intent.ts';
 import { seedHome, type Launch, type Prepared } from '../launch/prepare.ts';
@@ -59,6 +60,7 @@ export class LiveBox {
     });
     this.console.onActivity((report) => record.box.state === 'ended' || record.update(report));
     this.ports = new Ports(
+      authority,
       async (port) => this.running.dial(port),
       (ports) => {
         this.record.update({ ports });
@@ -83,6 +85,7 @@ export class LiveBox {
   async start(): Promise<void> {
     const { intent, record, authority } = this;
     const { options } = intent;
+    let publishesAtOnce: boolean;
     try {
       for (const notice of intent.notices) record.notice(notice);
       this.policyChanged();
@@ -95,7 +98,9 @@ export class LiveBox {
         cleanUp: this.#cleanUp,
       });
       this.#gateway = gateway;
-      for (const { port, hostPort } of this.#markedAt === null ? options.publish : []) {
+      // A marked box must ask first, and its start does not wait for the answer.
+      publishesAtOnce = this.#markedAt === null;
+      for (const { port, hostPort } of publishesAtOnce ? options.publish : []) {
         await this.publish(port, hostPort ?? port);
       }
       const holdsFiles = await intent.backend.holdsFiles?.();
@@ -116,6 +121,10 @@ export class LiveBox {
     }
     const output = this.console.connect(this.#running.io);
     void this.#running.exited.then((exit) => this.#end(exit, output));
+    this.#obey();
+    for (const { port, hostPort } of publishesAtOnce ? [] : options.publish) {
+      this.publish(port, hostPort ?? port).catch((error: unknown) => record.notice(messageOf(error)));
+    }
     if (this.#freezeAtStart) await this.setFrozen(true).catch(() => this.stop(0));
     if (this.authority.absence() !== null || record.box.state === 'ended') return;
     for (const offer of [...intent.policy.launchOffers(), ...intent.setupOffers]) authority.offer(offer);
@@ -142,6 +151,7 @@ export class LiveBox {
     const { intent, authority } = this;
     const { sensitive, ...access } = fixedAccessOf(intent.policy, intent.project.folder, authority.markedAt);
     for (const request of sensitive) authority.mark(request);
+    authority.fix(access);
     return access;
   }
 
@@ -149,7 +159,7 @@ export class LiveBox {
     if (!this.record.box.capabilities.ports) {
       throw new VitrineError('unavailable', `${this.record.box.backend} cannot publish ports.`);
     }
-    const published = await this.ports.publish(port, hostPort);
+    const published = await this.ports.publish(port, hostPort, { agreed: true });
     this.record.light('wayOut', { kind: 'send', target: `127.0.0.1:${String(published.hostPort)}` });
     return published;
   }
@@ -170,6 +180,17 @@ export class LiveBox {
       this.record.update({ lights: { ...this.record.box.lights, privateData: markedAt !== null } });
     }
     this.authority.changed();
+    this.#obey();
+  }
+
+  /** A box whose folders are fixed must not keep what it has lost. Private data may be on its way, so there is no grace. */
+  #obey(): void {
+    const running = this.#running;
+    const why = running && this.#endedBy === null ? this.authority.disobeys() : null;
+    if (!running || why === null || restartsFor(running, why)) return;
+    this.record.notice(`${why} Its back end cannot change a running box, so it was stopped. Resume it to carry on.`);
+    running.kill();
+    void this.stop(0);
   }
 
   setAway(away: boolean): void {
@@ -181,6 +202,7 @@ export class LiveBox {
     this.#freezeAtStart = frozen;
     await this.#running?.setFrozen(frozen);
     if (this.#running) this.record.update({ state: frozen ? 'frozen' : 'running' });
+    this.authority.frozenChanged();
   }
 
   signal(signal: Signal): void {

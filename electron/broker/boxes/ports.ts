@@ -2,6 +2,8 @@ import { createServer, type AddressInfo, type Server, type Socket } from 'node:n
 import type { Duplex } from 'node:stream';
 import type { Port } from '../../contract/boxes.ts';
 import { errnoOf, messageOf, VitrineError } from '../../contract/errors.ts';
+import type { Request } from '../../contract/requests.ts';
+import type { Authority } from '../../policy/decision.ts';
 
 const MOST_CONNECTIONS = 1024;
 const MOST_LISTED = 64;
@@ -19,6 +21,7 @@ function shut({ servers, sockets }: Forward): void {
 
 /** One box's servers, and the ports on the host's loopback that lead to them. */
 export class Ports {
+  readonly #authority: Authority;
   readonly #dial: (port: number) => Promise<Duplex>;
   readonly #onChange: (ports: Port[]) => void;
   readonly #forwards = new Map<number, Forward>();
@@ -27,7 +30,14 @@ export class Ports {
   /** How often every port has been closed. One that was being opened at the time must not open afterwards. */
   #closings = 0;
 
-  constructor(dial: (port: number) => Promise<Duplex>, onChange: (ports: Port[]) => void) {
+  constructor(authority: Authority, dial: (port: number) => Promise<Duplex>, onChange: (ports: Port[]) => void) {
+    this.#authority = authority;
+    authority.onChange(() => {
+      for (const port of [...this.#forwards.keys()]) {
+        if (authority.peek({ kind: 'publish', target: String(port), agreed: true }).effect === 'deny')
+          this.unpublish(port);
+      }
+    });
     this.#dial = dial;
     this.#onChange = onChange;
   }
@@ -47,9 +57,17 @@ export class Ports {
   }
 
   /** Without `hostPort` it takes the same number, or any free one where that is in use. */
-  async publish(port: number, hostPort?: number): Promise<Port> {
+  async publish(
+    port: number,
+    hostPort: number | undefined,
+    asking: Pick<Request, 'agreed' | 'detail' | 'via'>,
+  ): Promise<Port> {
     const existing = this.hostPortOf(port);
     if (existing !== undefined && (hostPort ?? existing) === existing) return { port, hostPort: existing };
+    const verdict = await this.#authority.request({ kind: 'publish', target: String(port), ...asking });
+    if (verdict.effect === 'deny') {
+      throw new VitrineError('refused', `Port ${String(port)} was not published. ${verdict.reason}.`);
+    }
     const closings = this.#closings;
     const sockets = new Set<Socket>();
     const listen = (address: string, number: number): Promise<Server> => this.#listen(address, number, port, sockets);

@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs';
 import type { boxMethods } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import type { Emit } from '../../contract/events.ts';
 import type { Store } from '../../store/store.ts';
 import type { Places } from '../../system/places.ts';
 import { findProject } from '../../system/project.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
-import { coveringMarks } from '../asking/authority.ts';
+import { coveringMarks } from '../asking/box-marks.ts';
+import type { MarkClearing } from '../asking/clearing.ts';
 import { markKey, overlap, projectKeys, type Marks } from '../asking/marks.ts';
 import type { Boxes } from '../boxes/boxes.ts';
 import type { LiveBox } from '../boxes/live-box.ts';
@@ -28,14 +28,12 @@ interface Needs {
   marks: Marks;
   places: Places;
   store: Store;
-  emit: Emit;
+  clearing: MarkClearing;
 }
 
-export function boxHandlers({ boxes, plan, marks, places, store, emit }: Needs): Handlers<typeof boxMethods> {
+export function boxHandlers({ boxes, plan, marks, places, store, clearing }: Needs): Handlers<typeof boxMethods> {
   const clearMarks = (matches: (key: string) => boolean): null => {
-    const marked = boxes.list().filter((box) => box.lights.privateData);
-    marks.clear(matches);
-    for (const { id } of marked) emit({ type: 'box', box: boxes.get(id) });
+    clearing.clear(matches);
     return null;
   };
   const isHomeOf = (repository: string, key: string): boolean =>
@@ -45,7 +43,7 @@ export function boxHandlers({ boxes, plan, marks, places, store, emit }: Needs):
     'boxes.start': (options, caller) => boxes.start(options, caller),
     'boxes.preview': async (options, caller) => {
       const intent = await plan(options, caller.env);
-      return previewOf(intent, marks.markedAt(coveringMarks(intent)) !== null);
+      return previewOf(intent, marks.markedAt(coveringMarks(marks, places, intent)));
     },
     'boxes.list': async () => {
       await Promise.all(boxes.running.map((box) => box.lookForServers()));
@@ -62,15 +60,15 @@ export function boxHandlers({ boxes, plan, marks, places, store, emit }: Needs):
       const live = boxes.liveOrNull(box);
       return live && live.record.box.state !== 'starting' ? live.running.usage() : null;
     },
-    'boxes.holdings': ({ box }) => boxes.liveOrNull(box)?.intent.policy.holdings() ?? [],
+    'boxes.holdings': ({ box }) => {
+      const authority = boxes.liveOrNull(box)?.authority;
+      return authority?.policy.holdings(authority.markedAt).filter(({ effect }) => effect === 'allow') ?? [];
+    },
     'boxes.lights': ({ box }) => {
       const { markKeys, untrustedInput, wayOut } = boxes.row(box).trifecta;
       return { privateData: marks.events(markKeys), untrustedInput, wayOut };
     },
-    'boxes.clearMark': ({ box }) => {
-      const { markKeys } = boxes.row(box).trifecta;
-      return clearMarks((key) => markKeys.some((own) => overlap(own, key)));
-    },
+    'boxes.clearMark': ({ box }) => clearMarks(clearing.ofBox(box)),
     'boxes.panic': async ({ action, box }) => {
       await Promise.all((box === undefined ? boxes.running : [boxes.live(box)]).map((each) => panic(each, action)));
       return null;
@@ -88,11 +86,9 @@ export function boxHandlers({ boxes, plan, marks, places, store, emit }: Needs):
     'projects.recent': () => store.boxes.recentProjects(12).filter(({ project }) => existsSync(project)),
     'projects.clearMark': ({ cwd, project }) => {
       const { repository, folder } = findProject(places, cwd, project);
+      marks.followMoves(folder);
       const own = boxes.list().filter((box) => box.repository === repository);
-      const keys = [
-        ...projectKeys(repository, folder),
-        ...own.flatMap((box) => [markKey.box(box.id), markKey.project(box.project)]),
-      ];
+      const keys = [...projectKeys(repository, folder), ...own.flatMap((box) => boxes.row(box.id).trifecta.markKeys)];
       return clearMarks((key) => keys.some((own) => overlap(own, key)) || isHomeOf(repository, key));
     },
     'projects.reset': async ({ cwd, project }) => {

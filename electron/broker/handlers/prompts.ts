@@ -3,17 +3,19 @@ import type { promptMethods } from '../../contract/prompts.ts';
 import { loadPublicSuffixes } from '../../rules/surroundings.ts';
 import type { Store } from '../../store/store.ts';
 import type { Prompts } from '../asking/prompts.ts';
+import type { Remedies } from '../asking/remedies.ts';
 import type { Boxes } from '../boxes/boxes.ts';
 import type { Handlers } from '../caller.ts';
 
 interface Needs {
   prompts: Prompts;
+  remedies: Remedies;
   boxes: Boxes;
   store: Store;
   emit: Emit;
 }
 
-export function promptHandlers({ prompts, boxes, store, emit }: Needs): Handlers<typeof promptMethods> {
+export function promptHandlers({ prompts, remedies, boxes, store, emit }: Needs): Handlers<typeof promptMethods> {
   const idOf = (box: string | undefined): string | undefined => (box === undefined ? undefined : boxes.get(box).id);
   return {
     'prompts.list': () => prompts.list(),
@@ -36,8 +38,12 @@ export function promptHandlers({ prompts, boxes, store, emit }: Needs): Handlers
     },
     'away.get': () => ({ away: boxes.away }),
     'refusals.list': ({ box }) => store.refusals.list(idOf(box)),
-    'refusals.dismiss': ({ box, target }) => {
-      store.refusals.dismiss(idOf(box), target);
+    'refusals.remedy': (refused) => loadPublicSuffixes().then(() => remedies.describe(refused)),
+    'refusals.allow': ({ choice, scope, confirmed, ...refused }) =>
+      remedies.allow(refused, { choice, scope, confirmed }),
+    'refusals.dismiss': ({ box, kind, target }) => {
+      // The box may have been removed since.
+      store.refusals.dismiss(box === undefined ? undefined : (store.boxes.find(box)?.box.id ?? box), target, kind);
       emit({ type: 'changed', topic: 'refusals' });
       return null;
     },

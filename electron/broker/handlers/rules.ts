@@ -1,20 +1,23 @@
+import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import type { Scope } from '../../contract/requests.ts';
-import type { ProjectPolicy, ruleMethods } from '../../contract/rules.ts';
+import type { editingMethods, ProjectPolicy, RuleInput } from '../../contract/rules.ts';
 import { exportRules } from '../../policy/rule-files.ts';
 import { PACK_PREFIX } from '../../policy/targets.ts';
 import type { Rulebook } from '../../rules/rulebook.ts';
-import { holderOf } from '../../store/rules.ts';
+import { holderOf, type NewRule } from '../../store/rules.ts';
 import type { Store } from '../../store/store.ts';
 import { expandPath, isWithin } from '../../system/paths.ts';
 import type { Places } from '../../system/places.ts';
 import { findProject, type Project } from '../../system/project.ts';
-import { explanationOf, imaginedBox, requestFor } from '../../rules/explain.ts';
+import { imaginedBox } from '../../rules/explain.ts';
+import { importRules, planImport } from '../../rules/import.ts';
 import { summarise } from '../../rules/insights.ts';
 import { allPacks, findPack, Packs } from '../../rules/packs.ts';
 import type { ProjectFile } from '../../rules/project-file.ts';
-import { checkedRule, importRules, ruleTarget } from '../../rules/written-rules.ts';
-import type { Marks } from '../asking/marks.ts';
+import { reviewRule, saferRule } from '../../rules/review.ts';
+import { loadPublicSuffixes, type Setting } from '../../rules/surroundings.ts';
+import { checkedRule, ruleTarget } from '../../rules/written-rules.ts';
 import type { Boxes } from '../boxes/boxes.ts';
 import type { Handlers } from '../caller.ts';
 
@@ -28,7 +31,6 @@ interface Needs {
   rulebook: Rulebook;
   store: Store;
   boxes: Boxes;
-  marks: Marks;
 }
 
 function describeFile(file: ProjectFile): ProjectPolicy {
@@ -36,9 +38,10 @@ function describeFile(file: ProjectFile): ProjectPolicy {
   return policy;
 }
 
-export function ruleHandlers({ places, rulebook, store, boxes, marks }: Needs): Handlers<typeof ruleMethods> {
+export function ruleHandlers({ places, rulebook, store, boxes }: Needs): Handlers<typeof editingMethods> {
   const { home } = places;
   const { records } = rulebook;
+  const noProject = join(places.runtime, 'no-project');
 
   function projectAt({ cwd, project }: Place): Project {
     if (cwd === undefined && project === undefined) throw new VitrineError('usage', 'Choose a project.');
@@ -57,32 +60,53 @@ export function ruleHandlers({ places, rulebook, store, boxes, marks }: Needs): 
     return rulebook.projectFile(folder, repository);
   }
 
+  function ruleOf(input: RuleInput): NewRule {
+    const { effect, kind, target, box: ref, scope = ref === undefined ? 'project' : 'box', readOnly, ...place } = input;
+    if (scope === 'box' && ref === undefined) throw new VitrineError('usage', 'Name the box: --box BOX');
+    const box = ref === undefined ? null : boxes.get(ref);
+    if (scope === 'box' && box?.state === 'ended') {
+      throw new VitrineError('usage', `${box.name} has ended, so a rule for it would do nothing. Use --scope project.`);
+    }
+    const project = scope === 'everywhere' ? null : (box ?? projectForRules(place));
+    // A pattern that names no folder is about the whole project, wherever in it the person happens to be.
+    const base =
+      (target.startsWith('**') ? project?.repository : undefined) ?? place.cwd ?? place.project ?? box?.project;
+    return checkedRule({
+      effect,
+      kind,
+      target: ruleTarget({ effect, kind, target, scope }, base, home),
+      scope,
+      project: project?.repository ?? null,
+      box: scope === 'box' ? (box?.id ?? null) : null,
+      readOnly,
+      origin: 'added',
+    });
+  }
+
+  /** A rule for every project, or for one whose policy file is broken, is judged as in a project that has nothing. */
+  function settingFor({ box, project }: NewRule): Setting {
+    const on = (folder: string): Setting => rulebook.hypothetical(imaginedBox({ folder, repository: folder })).setting;
+    try {
+      return rulebook.ofRunning(box ?? '')?.setting ?? on(project ?? noProject);
+    } catch {
+      return on(noProject);
+    }
+  }
+
   return {
     'rules.list'() {
       rulebook.refresh();
       return records.rules.all();
     },
 
-    'rules.add'({ effect, kind, target, box: ref, scope = ref === undefined ? 'project' : 'box', readOnly, ...place }) {
-      if (scope === 'box' && ref === undefined) throw new VitrineError('usage', 'Name the box: --box BOX');
-      const box = ref === undefined ? null : boxes.get(ref);
-      if (scope === 'box' && box?.state === 'ended') {
-        throw new VitrineError(
-          'usage',
-          `${box.name} has ended, so a rule for it would do nothing. Use --scope project.`,
-        );
-      }
-      const rule = checkedRule({
-        effect,
-        kind,
-        target: ruleTarget({ effect, kind, target, scope }, place.cwd ?? place.project ?? box?.project, home),
-        scope,
-        project: scope === 'everywhere' ? null : (box ?? projectForRules(place)).repository,
-        box: scope === 'box' ? (box?.id ?? null) : null,
-        readOnly,
-        origin: 'added',
-      });
-      return records.addOne(rule);
+    'rules.add': (input) => records.addOne(ruleOf(input)),
+
+    async 'rules.review'(input) {
+      await loadPublicSuffixes();
+      const rule = ruleOf(input);
+      const setting = settingFor(rule);
+      const review = reviewRule(rule, setting);
+      return { ...review, suggestion: review.caution === null ? null : saferRule(rule, setting) };
     },
 
     'rules.remove'({ rule }) {
@@ -90,26 +114,20 @@ export function ruleHandlers({ places, rulebook, store, boxes, marks }: Needs): 
       return null;
     },
 
-    'rules.explain'({ kind, target, box: ref, profile, clientEnv, ...place }, caller) {
-      rulebook.refresh();
-      const row = ref === undefined ? null : store.boxes.find(boxes.get(ref).id);
-      const project = row ? { folder: row.box.project, repository: row.box.repository } : projectAt(place);
-      const subject = { profile: profile ?? row?.box.profile, clientEnv: clientEnv ?? caller.env, boxId: row?.box.id };
-      // No box has home as its project, so asking from there must not make it look granted.
-      const imagined = imaginedBox(project, subject);
-      if (isWithin(home, project.folder)) imagined.implied = [];
-      const policy = (row && rulebook.ofRunning(row.box.id)) ?? rulebook.hypothetical(imagined);
-      const request = requestFor(kind, target, place.cwd ?? project.folder, home);
-      const decision = policy.decide(request, row && marks.markedAt(row.trifecta.markKeys));
-      return explanationOf(request, project.repository, decision);
-    },
-
     'rules.export': () => exportRules(records.rules.all(), home),
 
-    'rules.import'({ file, scope = 'project', ...place }) {
+    async 'rules.import'({ file, scope = 'project', preview, digest, ...place }) {
+      await loadPublicSuffixes();
       let project: Project | undefined;
-      const setting = { records, home, scope, project: () => (project ??= projectForRules(place)) };
-      return importRules(expandPath(file, place.cwd ?? home, home), setting);
+      const settings = new Map<string | null, Setting>();
+      const review = (rule: NewRule): ReturnType<typeof reviewRule> => {
+        const setting = settings.get(rule.project) ?? settingFor(rule);
+        settings.set(rule.project, setting);
+        return reviewRule(rule, setting);
+      };
+      const setting = { records, home, scope, review, project: () => (project ??= projectForRules(place)) };
+      const path = expandPath(file, place.cwd ?? home, home);
+      return preview ? planImport(path, setting).report : importRules(path, setting, digest);
     },
 
     'rules.admin'() {

@@ -1,5 +1,7 @@
 import type { Preview } from '../../contract/boxes.ts';
 import { plural } from '../../contract/text.ts';
+import { PUBLIC_WEB } from '../../policy/targets.ts';
+import { PROJECT_FILE } from '../../rules/project-file.ts';
 import type { Intent } from './intent.ts';
 
 const WORKSPACES = {
@@ -29,22 +31,53 @@ function signIn({ profile, clientEnv, setup }: Intent): Preview['reach'] {
 }
 
 /** Says in plain words what the box would reach. */
-export function previewOf(intent: Intent, marked: boolean): Preview {
+export function previewOf(intent: Intent, markedAt: number | null): Preview {
   const { policy, profile, project, backend } = intent;
-  const granted = policy.holdings().filter(({ rule }) => rule !== null);
+  const holdings = policy.holdings(markedAt);
+  const granted = holdings.filter(
+    ({ rule, effect, why }) => effect === 'allow' && (rule !== null || why.includes(PROJECT_FILE)),
+  );
+  const denied = holdings.filter(({ effect, overruled }) => effect === 'deny' && overruled === null);
+  const isModelReached = (target: string): boolean =>
+    policy.decide({ kind: 'connect', target }, markedAt).effect === 'allow';
+  const denials = (kinds: string[]): string => {
+    const targets = denied
+      .filter(({ kind }) => kinds.includes(kind))
+      .map(({ target }) => target.replace(project.folder, '.'));
+    return targets.length > 0 ? ` It is denied ${listed(targets)}.` : '';
+  };
   const paths = granted.filter(({ kind }) => kind === 'read' || kind === 'write').map(({ target }) => target);
   const hosts = [
-    ...profile.modelHosts,
+    ...profile.modelHosts.filter(isModelReached),
     ...granted.filter(({ kind }) => kind === 'connect').map(({ target }) => target),
   ];
-  const reachable = listed(hosts.map((host) => host.replace(/:443$/, '').replace(/^pack:(.*)/, 'the $1 pack')));
+  const reachable = listed(
+    hosts.map((host) =>
+      host
+        .replace(/:443$/, '')
+        .replace(/^pack:(.*)/, 'the $1 pack')
+        .replace(/^site:/, '')
+        .replace(PUBLIC_WEB, 'public web pages'),
+    ),
+  );
   const network = hosts.length > 0 ? `Reaches ${reachable}. Any other host asks you.` : 'Every host asks you first.';
   return {
     project: project.folder,
     repository: project.repository,
     reach: [
-      { topic: 'files', text: WORKSPACES[intent.workspace] + (paths.length > 0 ? ` Also has ${listed(paths)}.` : '') },
-      { topic: 'network', text: backend.declared.enforcedNetwork ? network : 'The network is open: nothing asks.' },
+      {
+        topic: 'files',
+        text:
+          WORKSPACES[intent.workspace] +
+          (paths.length > 0 ? ` Also has ${listed(paths)}.` : '') +
+          denials(['read', 'write']),
+      },
+      {
+        topic: 'network',
+        text: backend.declared.enforcedNetwork
+          ? network + denials(['connect', 'send'])
+          : 'The network is open: nothing asks.',
+      },
       ...signIn(intent),
       {
         topic: 'hidden',
@@ -56,7 +89,7 @@ export function previewOf(intent: Intent, marked: boolean): Preview {
     setup: intent.setup.items,
     notices: [
       ...intent.notices.filter((notice) => !intent.setup.notices.includes(notice)),
-      ...(marked ? [MARKED_NOTICE] : []),
+      ...(markedAt !== null ? [MARKED_NOTICE] : []),
     ],
   };
 }

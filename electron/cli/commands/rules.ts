@@ -1,8 +1,9 @@
 import { Argument, Option, type Command } from 'commander';
 import { KINDS, SCOPES, type Effect, type Kind, type Scope } from '../../contract/requests.ts';
 import type { Rule } from '../../contract/rules.ts';
-import { plural, reveal } from '../../contract/text.ts';
+import { reveal } from '../../contract/text.ts';
 import { withBroker } from '../connection.ts';
+import { registerImport } from './rules-import.ts';
 import { harmlessJson, printJson, printRows, say } from '../output.ts';
 
 interface Flags {
@@ -50,7 +51,10 @@ function registerEditing(rules: Command): void {
     .description('add a rule')
     .addArgument(new Argument('<effect>').choices(['allow', 'deny']))
     .addArgument(kindArgument())
-    .argument('<target>', 'HOST[:PORT], *.DOMAIN, pack:NAME, a path, a URL or a key fingerprint')
+    .argument(
+      '<target>',
+      'HOST[:PORT], *.DOMAIN, site:DOMAIN, pack:NAME, a path, a pattern to deny, a URL, a key fingerprint or a port',
+    )
     .addOption(new Option('--scope <scope>', 'default: project, or box with --box').choices(SCOPES))
     .option('--project <dir>', PROJECT_HELP)
     .option('--box <box>', 'a running box')
@@ -59,7 +63,10 @@ function registerEditing(rules: Command): void {
     .action((effect: Effect, kind: Kind, target: string, flags: Flags & { scope?: Scope; readOnly?: boolean }) =>
       withBroker(async (client) => {
         const { scope, box, readOnly } = flags;
-        const rule = await client.call('rules.add', { effect, kind, target, scope, box, readOnly, ...placeOf(flags) });
+        const input = { effect, kind, target, scope, box, readOnly, ...placeOf(flags) };
+        const { caution, notes } = await client.call('rules.review', input);
+        const rule = await client.call('rules.add', input);
+        for (const text of caution === null ? notes : [caution, ...notes]) say(text);
         if (flags.json) return printJson(rule);
         const where = { box: `for ${box ?? ''}`, project: `for ${rule.project ?? ''}`, everywhere: 'everywhere' };
         say(
@@ -79,23 +86,6 @@ function registerEditing(rules: Command): void {
     .description('print the rules as a file that import reads')
     .action(() =>
       withBroker(async (client) => void process.stdout.write(harmlessJson(await client.call('rules.export', {})))),
-    );
-
-  rules
-    .command('import')
-    .description("add the rules of an export, a policy file or sandbox-runtime's settings")
-    .argument('<file>')
-    .addOption(new Option('--scope <scope>', 'for entries that have none; default: project').choices(SCOPES.slice(1)))
-    .option('--project <dir>', PROJECT_HELP)
-    .option('--json', JSON_HELP)
-    .action((file: string, flags: Flags & { scope?: 'project' | 'everywhere' }) =>
-      withBroker(async (client) => {
-        const report = await client.call('rules.import', { file, scope: flags.scope, ...placeOf(flags) });
-        if (flags.json) return printJson(report);
-        const already = report.unchanged > 0 ? `; ${plural(report.unchanged, 'was', 'were')} there already` : '';
-        say(`Added ${plural(report.added, 'rule')}${already}.`);
-        for (const { item, why } of report.skipped) say(`Not carried over: ${item}. ${why}`);
-      }),
     );
 }
 
@@ -126,7 +116,30 @@ function registerReports(rules: Command): void {
           `  ${said.reason}.`,
           ...(said.sensitive ? ['  It is sensitive: only a grant that names it opens it.'] : []),
           ...(said.remedy === null ? [] : [`  To allow it: ${said.remedy}`]),
+          ...said.exceptions.map((each) => `  But in ${each.box}: ${each.decision}. ${each.reason}.`),
         ]);
+      }),
+    );
+
+  rules
+    .command('access')
+    .description('list what a running box can reach, and what it is denied')
+    .argument('<box>')
+    .option('--json', JSON_HELP)
+    .action((box: string, { json }: Flags) =>
+      withBroker(async (client) => {
+        const { holdings, secrets, notes } = await client.call('rules.access', { box });
+        printRows(holdings, {
+          json,
+          columns: {
+            DECISION: (row) => row.effect,
+            KIND: (row) => (row.readOnly ? `${row.kind} (read-only)` : row.kind),
+            TARGET: (row) => row.target,
+            WHY: (row) => row.overruled ?? row.why,
+          },
+        });
+        for (const { name, hosts } of secrets) say(`It can use the secret ${name} with ${hosts.join(', ')}.`);
+        for (const note of notes) say(note);
       }),
     );
 
@@ -191,5 +204,6 @@ function registerReports(rules: Command): void {
 export function register(program: Command): void {
   const rules = program.command('rules').description('list, change and explain what boxes may reach');
   registerEditing(rules);
+  registerImport(rules);
   registerReports(rules);
 }

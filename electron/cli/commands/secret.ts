@@ -90,6 +90,8 @@ export function register(program: Command): void {
     .action(async (name: string, { project }: { project?: string }) => {
       const granted = await withBroker((client) => client.call('secrets.grant', { name, project, cwd: process.cwd() }));
       say(`New boxes of ${granted.project} can use ${name}.`);
+      if (granted.running.length > 0)
+        say(`Running boxes do not have it until they start again: ${granted.running.join(', ')}.`);
     });
   secret
     .command('revoke <name>')

@@ -25,8 +25,9 @@ const CREDENTIAL_QUERY_KEY =
 /** `Bearer `, or `Token token=`. Anything longer could hold a second credential in front of ours. */
 const SCHEME = /^(?:[a-z-]{1,24} +(?:[a-z_]{1,12}=)?)?$/i;
 
-/** `?key=name` picks a field or an entry, and is too short to be anyone's key. */
-const isPlainKey = (name: string, text: string): boolean => name === 'key' && text.length < 16;
+/** `?key=name` picks a field or an entry, and is too short to be anyone's key. No client disguises that name. */
+const isPlainKey = (path: string, name: string, text: string): boolean =>
+  name === 'key' && text.length < 16 && /[?&]key=/.test(path);
 
 function filler(text: string, placeholder: string): Use<Slot>['fill'] | null {
   const scheme = text.slice(0, -placeholder.length);
@@ -73,7 +74,8 @@ export function findCredentials<Bound extends Slot>(
     else if (carriesOne && !isOurs(text)) return { uses: [], foreign: `the ${lower.slice(0, 64)} header` };
   }
   const key = queryOf(path).find(
-    ([name, text]) => CREDENTIAL_QUERY_KEY.test(name.replaceAll('_', '-')) && !isOurs(text) && !isPlainKey(name, text),
+    ([name, text]) =>
+      CREDENTIAL_QUERY_KEY.test(name.replaceAll('_', '-')) && !isOurs(text) && !isPlainKey(path, name, text),
   )?.[0];
   return key === undefined ? { uses, foreign: null } : { uses: [], foreign: `the query parameter ${key}` };
 }

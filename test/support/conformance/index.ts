@@ -8,6 +8,7 @@ import { isTestHost } from '../checkout.ts';
 import type { Folder } from '../folder.ts';
 import { Machine } from '../machine.ts';
 import { furtherCommands } from './further-commands.ts';
+import { changes } from './changes.ts';
 import { ordinaryUse } from './ordinary-use.ts';
 import { promises } from './promises.ts';
 import { Sites } from './sites.ts';
@@ -55,6 +56,7 @@ export function conformance(name: BackendName, options: Options = {}) {
   describe(name, () => {
     const tests = testsFor(name, options);
     promises(tests, backendOn);
+    changes(tests);
     ordinaryUse(tests);
     furtherCommands(tests);
   });

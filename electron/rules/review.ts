@@ -1,0 +1,75 @@
+import type { Request } from '../contract/requests.ts';
+import type { RuleReview } from '../contract/rules.ts';
+import { cautionFor } from '../policy/caution.ts';
+import { ClauseIndex } from '../policy/clauses.ts';
+import { decide, sensitiveGuard } from '../policy/decide.ts';
+import { isPattern, splitPattern } from '../policy/path-pattern.ts';
+import { suggest } from '../policy/suggest.ts';
+import { isFileKind, isHostKind, PUBLIC_WEB, sampleRequest, SITE_PREFIX } from '../policy/targets.ts';
+import type { NewRule } from '../store/rules.ts';
+import { PLATFORM, statOrNull } from './files.ts';
+import { isTooWide, ownDomainOf, surroundingsOf, type Setting } from './surroundings.ts';
+
+/** The gravest request that a rule would answer, as a box would make it. */
+export function gravestRequest(rule: Pick<NewRule, 'kind' | 'target'>): Request {
+  const request = sampleRequest(rule);
+  if (rule.kind === 'send') return { ...request, concern: 'credential' };
+  if (!isFileKind(rule.kind)) return request;
+  const isFolder = statOrNull(request.target)?.isDirectory() ?? false;
+  const isRun = rule.kind === 'write' && /[\\/]\.git[\\/]./.test(request.target);
+  return { ...request, isFolder, ...(isRun && { concern: 'runs-on-host' }) };
+}
+
+/** The domain whose every host a rule covers, if it is such a rule. */
+function domainOf({ kind, target }: NewRule): string | null {
+  if (!isHostKind(kind)) return null;
+  if (target.startsWith(SITE_PREFIX)) return target.slice(SITE_PREFIX.length);
+  return target.startsWith('*.') ? target.slice(2).replace(/:.*/, '') : null;
+}
+
+function denialNotes({ kind, target }: NewRule): string[] {
+  if (!isFileKind(kind) || !isPattern(target)) return [];
+  const { names } = splitPattern(target, PLATFORM);
+  return [
+    ...(names.length === 1 ? [`It covers that one folder. For any depth, write **/${names.join()}.`] : []),
+    ...(/[?{[]/.test(names.join()) ? ['Only * is special in it: ?, [ ] and { } stand for themselves.'] : []),
+  ];
+}
+
+/** The second step that a card would take for this rule, and what else the person should know before making it. */
+export function reviewRule(rule: NewRule, setting: Setting): Omit<RuleReview, 'suggestion'> {
+  const { effect, kind, target, readOnly } = rule;
+  if (effect === 'deny') return { target, caution: null, notes: denialNotes(rule) };
+
+  const { policy } = setting;
+  const request = gravestRequest(rule);
+  const guard = sensitiveGuard(policy, request);
+  const domain = domainOf(rule);
+  const isShared = domain !== null && ownDomainOf(domain) === null;
+  const broad =
+    isShared ||
+    (domain !== null && !readOnly) ||
+    (kind === 'open-url' && URL.parse(target)?.origin === target) ||
+    (request.isFolder === true && request.target === target && isTooWide(target, setting));
+  const caution = cautionFor({ target, broad }, request, { sensitive: guard !== undefined, afterMark: false }) ?? null;
+
+  const proposed = new ClauseIndex([{ effect, kind, target, readOnly, rule: '', why: '', personal: true }], PLATFORM);
+  const decision = decide({ ...policy, rules: [...policy.rules, proposed] }, request, null);
+  const isOneTarget = domain === null && target !== PUBLIC_WEB && !target.startsWith('pack:');
+  const notes = [
+    ...(guard ? [`${guard.why}.`] : []),
+    ...(isShared ? [`Strangers can get names under ${domain}.`] : []),
+    ...(decision.effect === 'deny' && isOneTarget ? [`It will have no effect. ${decision.reason}.`] : []),
+  ];
+  return { target, caution, notes };
+}
+
+/** What a card would preselect in place of a rule that takes a second step. */
+export function saferRule(rule: NewRule, setting: Setting): RuleReview['suggestion'] {
+  const request = gravestRequest(rule);
+  if (request.target !== rule.target || sensitiveGuard(setting.policy, request)) return null;
+  const undecided = { effect: 'ask', reason: '', sensitive: false, afterMark: false } as const;
+  const { choices, suggestion } = suggest(request, undecided, surroundingsOf(request, setting));
+  const choice = choices.find(({ target }) => target === suggestion.target);
+  return choice && choice.caution === undefined && choice.target !== rule.target ? choice : null;
+}
