@@ -128,7 +128,9 @@ test('a profile matches only a bare command from outside the project', async ({ 
   await project.write('node_modules/.bin/claude', script, 0o755);
   const run = async (bin: string, name: string) =>
     (await vitrine(['run', name, 'hi'], { env: { PATH: `${bin}:${machine.env.PATH}` } })).stdout;
-  expect(await run(home.join('tools'), 'claude')).toBe('--dangerously-skip-permissions hi\n');
+  expect(await run(home.join('tools'), 'claude')).toMatch(
+    /^--dangerously-skip-permissions --settings .+ --append-system-prompt [^]+ --session-id \S+ hi\n$/,
+  );
   expect(await run(home.join('tools'), home.join('tools/claude'))).toBe('hi\n');
   expect(await run(`${project.join('node_modules/.bin')}:${home.join('tools')}`, 'claude')).toBe('hi\n');
 });

@@ -30,6 +30,7 @@ export class MockModel {
   /** The output of each tool call in the latest conversation, as the agent reported it. */
   toolResults: string[] = [];
   readonly #dialect: Dialect;
+  readonly #threads = new Map<string, any>();
 
   private constructor(agent: Agent, script: Step[], host = DIALECTS[agent].host) {
     this.#dialect = { ...DIALECTS[agent], host };
@@ -77,13 +78,18 @@ export class MockModel {
     this.requests.push({ method, url, headers, body: text, key: this.#dialect.keyOf(headers) });
     if (method !== 'POST' || !this.#dialect.path.test(url)) return void response.writeHead(404).end('{}');
 
-    const body = JSON.parse(text);
+    // In a thread, a request carries only what is new since the reply that it names.
+    const sent = JSON.parse(text);
+    const earlier = this.#threads.get(sent.thread?.previous_message_id);
+    const body = earlier ? { ...earlier, messages: [...earlier.messages, ...sent.messages] } : sent;
+    const id = randomBytes(8).toString('hex');
+    if (sent.thread) this.#threads.set(`msg_${id}`, body);
     let step: Step = { text: 'A task' };
     if (!this.#dialect.isSideCall(body)) {
       this.toolResults = this.#dialect.toolResults(body);
       step = this.script[this.toolResults.length] ?? { text: 'All done.' };
     }
-    const reply = this.#dialect.reply(step, randomBytes(8).toString('hex'), { url, body });
+    const reply = this.#dialect.reply(step, id, { url, body });
     if (!Array.isArray(reply)) {
       return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(reply));
     }
