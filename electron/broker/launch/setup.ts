@@ -1,4 +1,5 @@
 // Gathers the person's set-up for a launch, and holds it to the box's policy.
+import { join } from 'node:path';
 import type { Mount } from '../../backends/plan.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { SetupItem } from '../../contract/setup.ts';
@@ -14,13 +15,13 @@ import { mountOf } from './file-access.ts';
 export type Setup = Required<Contribution> & Omit<BroughtAgent, 'contribution'>;
 
 /** Each of these is the person's to decide, and the agent would work differently without saying why. */
-function leftOutNotice({ items = [] }: Contribution, { name }: Profile): string[] {
+function leftOutNotice({ items = [] }: Contribution): string[] {
   const names = items.flatMap((item) =>
     item.state === 'left-out' && item.remedy && 'consent' in item.remedy ? item.name : [],
   );
   if (names.length === 0) return [];
   const listed = [...names.slice(0, 4), ...(names.length > 4 ? ['more'] : [])].join(', ');
-  return [`Left out of the box: ${listed}. \`vitrine brought --profile ${name}\` says why, and how to bring each.`];
+  return [`Left out of the box: ${listed}. New box and \`vitrine brought\` say why, and how to bring each.`];
 }
 
 /** `canMove`: the back end can show one file in the place of another. */
@@ -34,42 +35,47 @@ export async function gatherSetup(launch: Launch, profiles: Profile[], canMove: 
     contribution,
     managed,
     ...(await pieces),
-    { notices: leftOutNotice(contribution, launch.profile) },
+    { notices: leftOutNotice(contribution) },
   ]);
   // The agent's placeholders win over a variable of the same name that another piece passes on.
   return { ...all, env: { ...all.env, ...contribution.env }, ...agent };
 }
 
+/** Why the policy keeps one of the person's files from the box, or null where it does not. */
+function refusalOf({ path, isAgentState }: Shown, policy: BoxRules): Pick<SetupItem, 'detail' | 'remedy'> | null {
+  const decision = policy.decide({ kind: 'read', target: path }, null);
+  const detail = `${decision.reason}.`;
+  if (decision.effect === 'deny' && decision.rule !== 'quiet') {
+    const advice = decision.rule === 'administrator' ? 'Ask your administrator.' : 'Remove that rule.';
+    return { detail, remedy: { advice } };
+  }
+  if (isAgentState || (decision.effect === 'allow' && !decision.sensitive)) return null;
+  return { detail, remedy: { advice: 'If it is no secret, move it to an ordinary folder.' } };
+}
+
 /** Takes out of `setup` what a rule or the sensitive list keeps from the box, and returns the mounts for the rest. */
 export function admitSetup(setup: Setup, policy: BoxRules, home: string): Mount[] {
-  const admits = ({ path, target = path, required, isAgentState }: Shown): boolean => {
-    const decision = policy.decide({ kind: 'read', target: path }, null);
-    if (
-      decision.effect === 'allow'
-        ? !decision.sensitive
-        : isAgentState && (decision.effect === 'ask' || decision.rule === 'quiet')
-    ) {
-      return true;
-    }
-    const names = [shortPath(path, home), shortPath(target, home)];
-    const advice =
-      decision.effect === 'deny' && !decision.quiet ? 'Remove that rule.' : 'Move it to an ordinary folder.';
-    setup.items = setup.items.filter(
-      (item) => item.state !== 'brought' || !(names.includes(item.name) || names.includes(item.detail)),
-    );
-    setup.items.push({
-      group: 'Files',
-      name: shortPath(path, home),
-      state: required ? 'blocked' : 'left-out',
-      detail: `${decision.reason}.`,
-      remedy: { advice },
-    });
+  const admits = (shown: Shown): boolean => {
+    const refusal = refusalOf(shown, policy);
+    if (refusal === null) return true;
+    const name = shortPath(shown.path, home);
+    const names = [name, shortPath(shown.target ?? shown.path, home)];
+    const isAbout = (item: SetupItem): boolean => names.includes(item.name) || names.includes(item.detail);
+    setup.items = [
+      ...setup.items.filter((item) => item.state !== 'brought' || !isAbout(item)),
+      { group: 'Files', name, state: shown.required ? 'blocked' : 'left-out', ...refusal },
+    ];
     return false;
   };
-  setup.files = setup.files.filter(({ copyOf, target }) => {
-    const isAgentState = copyOf === target;
-    return copyOf === undefined || admits({ path: copyOf, target, why: '', isAgentState });
-  });
+  for (const [name, path] of setup.sources) {
+    // Settings come without their secrets, so only a rule keeps them out.
+    if (admits({ path, target: join(home, name), why: '', isAgentState: true })) continue;
+    Reflect.deleteProperty(setup.settings, name);
+    setup.notices.push(`A rule denies ${shortPath(path, home)}, so the agent runs without those settings.`);
+  }
+  setup.files = setup.files.filter(
+    ({ copyOf, target }) => copyOf === undefined || admits({ path: copyOf, target, why: '', isAgentState: copyOf === target }),
+  );
   const mounts = setup.shown.filter(admits).flatMap(({ path, target }) => mountOf({ kind: 'read', path }, target));
   return [...new Map(mounts.map((mount) => [mount.target, mount])).values()];
 }

@@ -1,5 +1,7 @@
 // The set-up of a box's agent, from what its profile says about it. This only reads the person's files.
+import { existsSync } from 'node:fs';
 import { messageOf } from '../../contract/errors.ts';
+import type { SetupItem } from '../../contract/setup.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import type { SettingsFile } from '../../profiles/setup-schema.ts';
 import { combine, type Contribution, type Launch } from '../contribution.ts';
@@ -32,6 +34,8 @@ export interface BroughtAgent {
   clientEnv: Record<string, string>;
   /** What to merge into the private home, by path. */
   settings: Record<string, Table>;
+  /** The real file that each of those was made from, but for any that holds managed settings too. */
+  sources: Map<string, string>;
   /** The variables that hold a model's key, which not even `--env` puts in the box. */
   keyVariables: string[];
   contribution: Contribution;
@@ -114,11 +118,13 @@ export function bringAgent(launch: Launch, canMove: boolean): BroughtAgent {
   if (!launch.bare) bringProjectServers(chosen, servers, findings);
 
   const settings = Object.fromEntries(personal.map((file) => [file.contents.path, file.settings]));
+  const sources = new Map(personal.map((file) => [file.contents.path, file.real]));
   for (const file of managed) {
     const { mergeInto, isDefault } = file.contents;
     if (mergeInto === undefined) showManaged(file, canMove, findings);
     else {
       checkNotOutranked(file, launch.project.folder, findings);
+      sources.delete(mergeInto);
       const own = settings[mergeInto] ?? {};
       settings[mergeInto] = isDefault ? overlay(file.settings, own, union) : overlay(own, file.settings, union);
     }
@@ -140,6 +146,7 @@ export function bringAgent(launch: Launch, canMove: boolean): BroughtAgent {
     profile,
     clientEnv: forTheGateway(env, profile),
     settings,
+    sources,
     keyVariables: keyVariables(launch.profile),
     contribution: findings.contribution,
   };
@@ -162,5 +169,14 @@ export function bringManagedOf(profiles: Profile[], launch: Launch, canMove: boo
     const listed = items.map((item) => (item.state === 'blocked' ? { ...item, state: 'left-out' as const } : item));
     return { items: listed, shown: shown.map((each) => ({ ...each, required: false })), files: generated };
   });
-  return combine(contributions);
+  const hasSettings = (profile: Profile): boolean =>
+    profile.setup.settings.some(({ path }) => existsSync(sourceOf(path, { ...launch, profile })));
+  const item: SetupItem = {
+    group: 'In a shell or a command',
+    name: "Your agents' settings and keys",
+    state: 'left-out',
+    detail: 'An agent that you start from there has only its managed settings.',
+    remedy: { advice: 'Start the agent in a box of its own.' },
+  };
+  return combine([...contributions, { items: profiles.some(hasSettings) ? [item] : [] }]);
 }

@@ -83,7 +83,7 @@ export class Cleaner {
       const isModelKey = profile.keys.some((key) => key.from.includes(name));
       if (value === undefined || name in env || name in namedEnv || BOX_OWN.test(name) || isModelKey) continue;
       if (!holdsSecret(name, value)) this.#findings.list('brought', name, `${file.name} uses this variable.`);
-      else if (!this.#findings.admits(name, `among your variables, that ${file.name} uses`)) continue;
+      else if (!this.#findings.admits(name, `that ${file.name} takes from your variables`)) continue;
       env[name] = value;
     }
   }
@@ -105,7 +105,9 @@ export class Cleaner {
     const rest = isCode ? withoutSecrets(value) : withoutEvidentSecrets(value);
     const cleaned = isNamed && !isPlainValue(value) ? LEFT_OUT : rest;
     if (cleaned === value) return;
-    const name = path.map((part) => shortPath(part, this.#launch.home)).join('.');
+    // A list's numbers change with each edit, and mean nothing to the person.
+    const place = path.filter((part) => !/^\d+$/.test(part)).map((part) => shortPath(part, this.#launch.home));
+    const name = followsFlag ? `${before} of ${place.at(-2) ?? ''}` : place.join('.');
     if (!this.#findings.admits(name, `in ${file.name}`)) holder[key] = cleaned;
   }
 }

@@ -42,7 +42,7 @@ export class Findings {
     if (isAllowed) this.list('brought', name, `This secret ${where} is in the box, as you allowed.`, null, consent);
     else {
       const remedy = { consent, label: 'Put it in the box' };
-      this.list('left-out', name, `It looks like a secret, ${where}, and the gateway cannot stand in for it.`, remedy);
+      this.list('left-out', name, `A value ${where} looks like a secret, and no placeholder would work there.`, remedy);
     }
     return isAllowed;
   }

@@ -5,6 +5,7 @@ import { parse as parseJsonc } from 'jsonc-parser';
 import * as toml from 'smol-toml';
 import { textOf } from '../../contract/decode.ts';
 import { SettingsText } from '../../policy/settings-text.ts';
+import { readHomeFile } from '../home-files.ts';
 import { copyOf, isTable, type Table } from './tree.ts';
 
 /** Claude Code keeps its history in the file that holds its MCP servers. */
@@ -52,6 +53,10 @@ export function formatSettings(settings: Table, file: string): string {
   };
   return Object.entries(settings).map(line).join('');
 }
+
+/** A file of the project, which a box may be changing this moment, so no link is followed. Empty where there is none. */
+export const readProjectSettings = (project: string, name: string): Table =>
+  parseSettings(readHomeFile(project, name) ?? Buffer.of(), name);
 
 const remembered = new Map<string, { version: string; settings: Table }>();
 

@@ -7,7 +7,7 @@ import type { ManagedFile } from '../../profiles/setup-schema.ts';
 import { realPathOrNull } from '../../system/paths.ts';
 import type { Loaded } from './loaded.ts';
 import type { Findings } from './findings.ts';
-import { formatSettings, isSettingsFile, readSettings, readSharedSettings } from './formats.ts';
+import { formatSettings, isSettingsFile, readProjectSettings, readSettings, readSharedSettings } from './formats.ts';
 import { entriesOf } from './references.ts';
 import { find, leaves, type Table } from './tree.ts';
 
@@ -66,13 +66,13 @@ export function showManaged({ real, name, settings }: Managed, canMove: boolean,
 /** For a file that is merged into the person's settings: blocks the launch where the project's would outrank it. */
 export function checkNotOutranked({ contents, name, settings }: Managed, project: string, findings: Findings): void {
   findings.list('brought', TITLE, `${name}, as part of the box's ~/${contents.mergeInto ?? ''}`);
-  const file = join(project, contents.outrankedBy ?? '');
+  if (contents.outrankedBy === undefined) return;
   let rival: Table;
   try {
-    rival = readSharedSettings(file, file);
-  } catch {
-    // What the agent cannot read outranks nothing.
-    return;
+    rival = readProjectSettings(project, contents.outrankedBy);
+  } catch (error) {
+    const detail = `The project's settings could override them, and cannot be checked: ${messageOf(error)}.`;
+    return findings.list('blocked', TITLE, detail, { advice: `Make ${contents.outrankedBy} a plain, valid file.` });
   }
   const clash = leaves(settings).find(({ path, value }) =>
     find(rival, path.join('.')).some((other) => other.value !== value),
@@ -80,6 +80,6 @@ export function checkNotOutranked({ contents, name, settings }: Managed, project
   if (!clash) return;
   const key = clash.path.join('.');
   findings.list('blocked', TITLE, `In a box the project's ${key} would override the one in ${name}.`, {
-    advice: `Remove ${key} from ${contents.outrankedBy ?? ''}.`,
+    advice: `Remove ${key} from ${contents.outrankedBy}.`,
   });
 }

@@ -68,7 +68,7 @@ export function bringPersonalFiles(launch: Launch, references: References, findi
     else references.show(real, target, why);
     // Settings name these files by the path that they have outside.
     references.show(real, source, why);
-    findings.list('brought', shortPath(source, home), 'The box can read it, but not change it.');
+    findings.list('brought', shortPath(source, home), 'The box can read all of it, and change none.');
     if (plugins.includes(name)) continue;
     references.followLinks(real, target, why);
     const texts = entriesOf(real)

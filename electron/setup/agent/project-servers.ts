@@ -1,20 +1,20 @@
 // The project's own MCP servers. Its files are the box's to write, so they can ask for a variable but never take one.
-import { join } from 'node:path';
-import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import type { Launch } from '../contribution.ts';
 import { BOX_OWN } from './cleaning.ts';
 import type { Findings } from './findings.ts';
-import { readSharedSettings } from './formats.ts';
+import { readProjectSettings } from './formats.ts';
 import { hostsOf, type Servers } from './servers.ts';
 import { find, isTable, type Found } from './tree.ts';
 
 const MOST_SERVERS = 32;
+const MOST_VARIABLES = 8;
+/** Any more are listed, but raise no card. */
+const MOST_QUESTIONS = 4;
 
 function serversOf({ project, profile }: Launch): Found[] {
   return profile.setup.projectServers.flatMap(({ path, mcpServers }) => {
-    const real = realPathOrNull(join(project.folder, path));
     try {
-      const settings = real !== null && isWithin(real, project.folder) ? readSharedSettings(real, path) : {};
+      const settings = readProjectSettings(project.folder, path);
       return mcpServers.flatMap((pattern) => find(settings, pattern));
     } catch {
       // The agent reads the same file, and says what is wrong with it.
@@ -35,8 +35,9 @@ export function bringProjectServers(launch: Launch, servers: Servers, findings: 
     if (!isTable(server.value)) continue;
     const address = servers.addressOf(server);
     const asker = `The project's MCP server ${server.key.slice(0, 60)}`;
-    for (const { variable, header } of servers.variablesSentTo(server.value)) {
-      if (address === null || !isOffered(variable)) continue;
+    for (const { variable, header } of servers.variablesSentTo(server.value).slice(0, MOST_VARIABLES)) {
+      // A variable that the box has anyway, such as the choice of a provider, is not the project's to replace.
+      if (address === null || !isOffered(variable) || env[variable] === clientEnv[variable]) continue;
       const hosts = hostsOf(address);
       // The consent names the host, so a box that rewrites the address gets nothing.
       const consent = `send:${variable}:${address.targets.join()}`;
@@ -52,9 +53,9 @@ export function bringProjectServers(launch: Launch, servers: Servers, findings: 
       }
       const reason = `${asker} would send your ${variable} to ${hosts}. The box would hold only a placeholder.`;
       findings.list('left-out', variable, reason, { consent, label: `Send it to ${hosts}` });
-      questions.push({ consent, label: `send ${variable} to ${hosts}`, reason });
+      if (questions.length < MOST_QUESTIONS) questions.push({ consent, label: `send ${variable} to ${hosts}`, reason });
     }
-    for (const variable of servers.variablesNamedBy(server.value).filter(isOffered)) {
+    for (const variable of servers.variablesNamedBy(server.value).filter(isOffered).slice(0, MOST_VARIABLES)) {
       if (variable in env) continue;
       const consent = `secret:${variable}`;
       if (allowed.has(consent)) {

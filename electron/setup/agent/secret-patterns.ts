@@ -4,7 +4,7 @@
 export const LEFT_OUT = 'left-out-by-vitrine';
 
 /** `${NAME}`, `${NAME:-default}`, `{env:NAME}` or `$NAME`: the ways in which agents' settings name a variable. */
-const REFERENCE = /\$\{(?:env:)?(\w+)(?::-[^}]*)?\}|\{env:(\w+)\}|\$([A-Za-z_]\w*)/g;
+const REFERENCE = /\$\{(?:env:)?(\w+)(?::-[^}]{0,1024})?\}|\{env:(\w+)\}|\$([A-Za-z_]\w*)/g;
 
 export const variablesIn = (text: string): string[] =>
   [...text.matchAll(REFERENCE)].map((match) => match[1] ?? match[2] ?? match[3] ?? '');
