@@ -2,7 +2,12 @@ import { furnishAgents } from '../support/agent-home.ts';
 import { agentsPath } from '../support/checkout.ts';
 import { expect, test } from '../support/e2e.ts';
 
-test('New box lists the set-up, brings what is allowed, and makes a profile', async ({ open, machine, home, project }) => {
+test('New box lists the set-up, brings what is allowed, and makes a profile', async ({
+  open,
+  machine,
+  home,
+  project,
+}) => {
   await furnishAgents(machine);
   await home.write('.local/bin/mine', '#!/bin/sh\necho "mine ran with $*"\n', 0o755);
   Object.assign(machine.env, { PATH: `${home.join('.local/bin')}:${agentsPath}`, CLAUDE_CODE_USE_BEDROCK: '1' });

@@ -213,18 +213,21 @@ test.for([
   ['bubblewrap', 'live'],
   ['bubblewrap', 'draft'],
   ['gvisor', 'draft'],
-] as const)('a linked folder of settings comes along under %s, %s', async ([backend, workspace], { machine, home, box }) => {
-  await home.write('dotfiles/codex/config.toml', 'model = "mine"\n');
-  await home.write('dotfiles/codex/AGENTS.md', 'Be brief.');
-  await home.write('dotfiles/codex/auth.json', canary('auth'));
-  await home.write('dotfiles/skills/one/SKILL.md', 'A skill.');
-  await symlink('../../skills/one', home.folder('dotfiles/codex/prompts').join('one'));
-  await symlink('dotfiles/codex', home.join('.codex'));
-  await manage(machine, 'codex/requirements.toml', 'allowed_web_search_modes = ["cached"]\n');
-  const look = 'cd ~/.codex; cat config.toml AGENTS.md prompts/one/SKILL.md /etc/codex/requirements.toml auth.json';
-  const run = await box.sh(look, ['--profile', 'codex', '--backend', backend, '--workspace', workspace]);
-  expect(run.stdout, run.stderr).toMatch(/^model = "mine"\s+Be brief.\s+You are running[^]+A skill.allowed_web.+\n$/);
-});
+] as const)(
+  'a linked folder of settings comes along under %s, %s',
+  async ([backend, workspace], { machine, home, box }) => {
+    await home.write('dotfiles/codex/config.toml', 'model = "mine"\n');
+    await home.write('dotfiles/codex/AGENTS.md', 'Be brief.');
+    await home.write('dotfiles/codex/auth.json', canary('auth'));
+    await home.write('dotfiles/skills/one/SKILL.md', 'A skill.');
+    await symlink('../../skills/one', home.folder('dotfiles/codex/prompts').join('one'));
+    await symlink('dotfiles/codex', home.join('.codex'));
+    await manage(machine, 'codex/requirements.toml', 'allowed_web_search_modes = ["cached"]\n');
+    const look = 'cd ~/.codex; cat config.toml AGENTS.md prompts/one/SKILL.md /etc/codex/requirements.toml auth.json';
+    const run = await box.sh(look, ['--profile', 'codex', '--backend', backend, '--workspace', workspace]);
+    expect(run.stdout, run.stderr).toMatch(/^model = "mine"\s+Be brief.\s+You are running[^]+A skill.allowed_web.+\n$/);
+  },
+);
 
 test('a rule that denies the settings keeps them out, and the box says so', async ({ home, box }) => {
   const file = await home.write('.claude/settings.json', json({ model: 'mine' }));

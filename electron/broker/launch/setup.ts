@@ -31,12 +31,7 @@ export async function gatherSetup(launch: Launch, profiles: Profile[], canMove: 
   pieces.catch(() => undefined);
   const { contribution, ...agent } = bringAgent(launch, canMove);
   const managed = launch.profile.agent ? {} : bringManagedOf(profiles, launch, canMove);
-  const all = combine([
-    contribution,
-    managed,
-    ...(await pieces),
-    { notices: leftOutNotice(contribution) },
-  ]);
+  const all = combine([contribution, managed, ...(await pieces), { notices: leftOutNotice(contribution) }]);
   // The agent's placeholders win over a variable of the same name that another piece passes on.
   return { ...all, env: { ...all.env, ...contribution.env }, ...agent };
 }
@@ -71,10 +66,11 @@ export function admitSetup(setup: Setup, policy: BoxRules, home: string): Mount[
     // Settings come without their secrets, so only a rule keeps them out.
     if (admits({ path, target: join(home, name), why: '', isAgentState: true })) continue;
     Reflect.deleteProperty(setup.settings, name);
-    setup.notices.push(`A rule denies ${shortPath(path, home)}, so the agent runs without those settings.`);
+    policy.notices.push(`A rule denies ${shortPath(path, home)}, so the agent runs without those settings.`);
   }
   setup.files = setup.files.filter(
-    ({ copyOf, target }) => copyOf === undefined || admits({ path: copyOf, target, why: '', isAgentState: copyOf === target }),
+    ({ copyOf, target }) =>
+      copyOf === undefined || admits({ path: copyOf, target, why: '', isAgentState: copyOf === target }),
   );
   const mounts = setup.shown.filter(admits).flatMap(({ path, target }) => mountOf({ kind: 'read', path }, target));
   return [...new Map(mounts.map((mount) => [mount.target, mount])).values()];
