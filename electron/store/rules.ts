@@ -1,6 +1,6 @@
 import type { Effect, Kind, Scope } from '../contract/requests.ts';
 import type { Origin, Rule } from '../contract/rules.ts';
-import { shellWord } from '../contract/text.ts';
+import { listedFolder, shellWord } from '../contract/text.ts';
 import type { Clause, ClauseSource } from '../policy/clauses.ts';
 import type { Platform } from '../policy/path-key.ts';
 import { PACK_KEY, ruleKey } from '../policy/targets.ts';
@@ -54,6 +54,11 @@ function toRule(row: Row): Rule {
   };
 }
 
+function inWords(target: string): string {
+  const folder = listedFolder(target);
+  return folder === null ? shellWord(target) : `the names in ${shellWord(folder)}`;
+}
+
 const WHERE: Record<Scope, string> = { box: 'for this box', project: 'for this project', everywhere: 'everywhere' };
 
 function toClause(row: Row): Clause {
@@ -65,7 +70,7 @@ function toClause(row: Row): Clause {
     target,
     readOnly,
     rule: id,
-    why: `rule ${id} (${effect} ${kind} ${shellWord(target)} ${WHERE[scope]}${twice})`,
+    why: `rule ${id} (${effect} ${kind} ${inWords(target)} ${WHERE[scope]}${twice})`,
     remedy: `vitrine rules remove ${id}`,
     personal: true,
     ...(effect === 'deny' && {

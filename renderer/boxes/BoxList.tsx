@@ -1,5 +1,5 @@
 import './boxes.css';
-import { ListX } from 'lucide-react';
+import { Archive, Folder, ListX } from 'lucide-react';
 import { useEffect, useMemo, useRef, type ReactElement } from 'react';
 import {
   Collection,
@@ -77,6 +77,7 @@ export function BoxList(): ReactElement {
             {({ repository, boxes: own }) => (
               <ListBoxSection id={repository ?? 'ended'}>
                 <Header className="box-group truncate">
+                  {repository === null ? <Archive aria-hidden /> : <Folder aria-hidden />}
                   {repository === null ? 'Ended' : <Untrusted text={baseName(repository)} />}
                 </Header>
                 <Collection items={own}>

@@ -2,7 +2,7 @@ import { Moon, ShieldAlert } from 'lucide-react';
 import { memo, type ReactElement } from 'react';
 import type { Box } from '../../electron/contract/boxes.ts';
 import { statusOf, waitingCount } from '../../electron/contract/status.ts';
-import { plural } from '../../electron/contract/text.ts';
+import { plural, reveal } from '../../electron/contract/text.ts';
 import { Lines } from '../changes/Lines.tsx';
 import { useStore } from '../store.ts';
 import { Badge, baseName, Untrusted } from '../ui/index.ts';
@@ -39,7 +39,7 @@ export const BoxRow = memo(function BoxRow({ box }: { box: Box }): ReactElement 
           {live && box.away && <Moon role="img" aria-label="Away" />}
           {waiting > 0 && <Badge tone="warn">{waiting}</Badge>}
         </span>
-        <span className="box-row-line box-row-facts">
+        <span className="box-row-line box-row-facts" title={reveal(box.activityMessage ?? '')}>
           <span className="grow truncate">
             <span className="box-row-status">{status.text}</span>
             {place !== null && (

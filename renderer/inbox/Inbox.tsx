@@ -4,6 +4,7 @@ import { useEffect, useState, type ReactElement } from 'react';
 import { Button as Pressable } from 'react-aria-components';
 import type { Prompt } from '../../electron/contract/prompts.ts';
 import { plural } from '../../electron/contract/text.ts';
+import { AskingAgents } from '../boxes/AskingAgents.tsx';
 import { call, useQuery } from '../broker.ts';
 import { navigate, useNavigation } from '../navigation.ts';
 import { useStore } from '../store.ts';
@@ -120,9 +121,11 @@ export function Inbox(): ReactElement | null {
           </Empty>
         )}
         {!open && !away && (
-          <Empty icon={InboxIcon} title="Nothing is waiting">
-            When a box reaches outside, it pauses and asks here.
-          </Empty>
+          <AskingAgents>
+            <Empty icon={InboxIcon} title="Nothing is waiting">
+              When a box reaches outside, it pauses and asks here.
+            </Empty>
+          </AskingAgents>
         )}
       </div>
       {refusals.length > 0 && (

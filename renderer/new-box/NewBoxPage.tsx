@@ -81,7 +81,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
     ),
   );
   // Two agents in one folder would edit each other's work.
-  const avoidsNeighbour = neighbour !== undefined && profile.agent && settings.workspace === 'live' && !conversation;
+  const avoidsNeighbour = neighbour !== undefined && settings.workspace === 'live' && !conversation;
   const wanted = filled.wanted ?? (avoidsNeighbour ? 'worktree' : settings.workspace);
   const isOnRealFiles = (kind: string): boolean => kind === 'live' || kind === 'worktree';
   const workspace = isOnRealFiles(wanted) && !canBeLive ? 'draft' : wanted;
@@ -105,6 +105,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
     input && profile.installed ? { ...input, command: takesCommand ? [...SHELL_PREFIX, ''] : [] } : null;
   const preview = useQuery('boxes.preview', previewed, {
     topics: ['rules', 'secrets', 'backends'],
+    revision: useStore(({ boxes }) => boxes.filter(({ lights }) => lights.privateData).length),
     keepPrevious: true,
   });
   const ready =

@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { heardWith, runner, saying } from '../support/conversations.ts';
 import { expect, test } from '../support/sandbox.ts';
+import { until } from '../support/wait.ts';
 
 test("a draft's conversation lasts as long as the draft, and reaches the project only when it is applied", async ({
   machine,
@@ -128,4 +130,20 @@ test('a title is one bounded line of text, and the branch follows the box', asyn
   expect(title.length).toBeLessThanOrEqual(80);
   expect(branch).toBe('feature');
   expect((await machine.ok(['ls'])).stdout).toMatch(/ACTIVITY.*BRANCH.*TITLE\n.*feature.*red word/);
+});
+
+test('a box that ends while the store takes no writes is listed as ended, and is stored once it does', async ({
+  machine,
+  broker,
+}) => {
+  const run = machine.box.start('echo up; read go', ['--name', 'job']);
+  await run.waitFor('up');
+  using store = new DatabaseSync(join(machine.stateDir, 'vitrine.db'), { timeout: 10_000 });
+  const storedEnd = () => store.prepare('SELECT ended FROM boxes').get()!.ended;
+  store.exec("CREATE TRIGGER refuse BEFORE UPDATE ON boxes BEGIN SELECT RAISE(FAIL, 'the disk is full'); END");
+  await machine.ok(['stop', 'job']);
+  expect(await broker.boxes()).toMatchObject([{ state: 'ended' }]);
+  expect(storedEnd()).toBeNull();
+  store.exec('DROP TRIGGER refuse');
+  await until(storedEnd, 'the end to be stored');
 });

@@ -30,7 +30,7 @@ function whyNothingIsStored({ workspace, state, profile, name, terminal }: Box):
   if (workspace !== 'live') return `The draft of ${name} was discarded or pruned.`;
   const checkpoint = allProfiles().find((each) => each.name === profile)?.checkpoint;
   return checkpoint === false || (checkpoint === 'on-terminal' && !terminal)
-    ? `${name} ran live with the ${profile} profile, which takes no checkpoint${checkpoint ? ' without a terminal' : ''}. Use --workspace draft or --profile shell.`
+    ? `${name} ran live with the ${profile} profile, which takes no checkpoint${checkpoint ? ' without a terminal' : ''}. A draft, a shell or an agent would have its changes listed.`
     : `${name} has no checkpoint, or it was pruned.`;
 }
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { readHomeFile } from '../../setup/home-files.ts';
+import { readSmallFile } from '../../system/files/content.ts';
+import { Root } from '../../system/files/root.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Project } from '../../system/project.ts';
 
@@ -7,7 +8,8 @@ const MOST_CHARACTERS = 200;
 
 function readHead(base: string, path: string): string | undefined {
   try {
-    return readHomeFile(base, path)?.toString('utf8', 0, 1024);
+    using root = new Root(base);
+    return readSmallFile(root, path, 4096)?.toString();
   } catch {
     return undefined;
   }

@@ -26,6 +26,8 @@ export class Ports {
   readonly #onChange: (ports: Port[]) => void;
   readonly #forwards = new Map<number, Forward>();
   #listening: number[] = [];
+  /** The published ports at which a server has been seen. */
+  #served = new Set<number>();
   #listed = '[]';
   /** How often every port has been closed. One that was being opened at the time must not open afterwards. */
   #closings = 0;
@@ -44,9 +46,15 @@ export class Ports {
 
   noticed(listening: number[]): void {
     this.#listening = listening.slice(0, MOST_LISTED);
+    this.#served = new Set(this.#forwards.keys().filter((port) => this.#served.has(port) || listening.includes(port)));
+    const hasStopped = (port: number): boolean => this.#served.has(port) && !listening.includes(port);
     const ports = [...new Set([...this.#listening, ...this.#forwards.keys()])]
       .sort((a, b) => a - b)
-      .map((port) => ({ port, hostPort: this.#forwards.get(port)?.hostPort ?? null }));
+      .map((port) => ({
+        port,
+        hostPort: this.#forwards.get(port)?.hostPort ?? null,
+        ...(hasStopped(port) && { stopped: true as const }),
+      }));
     if (JSON.stringify(ports) === this.#listed) return;
     this.#listed = JSON.stringify(ports);
     this.#onChange(ports);

@@ -31,7 +31,6 @@ export function shippingOptions(
     ...restoredOptions(box, launch, client),
     cwd: box.project,
     command: ['sh', '-c', script, 'sh', subject, body],
-    profile: 'shell',
     name: undefined,
     group: undefined,
     timeout: undefined,

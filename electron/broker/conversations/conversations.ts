@@ -3,6 +3,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Box } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import { formatBytes, shellWord } from '../../contract/text.ts';
 import { profileNamed } from '../../profiles/catalog.ts';
 import type { ConversationProfile } from '../../profiles/conversation-schema.ts';
 import type { Profile } from '../../profiles/schema.ts';
@@ -14,7 +15,10 @@ import type { Intent } from '../launch/intent.ts';
 import { draftHomeOf, lastingHomeOf } from '../launch/private-home.ts';
 import { continueArguments, parseArguments, startArguments } from './arguments.ts';
 import { findOutside } from './outside.ts';
-import { conversationsIn, reportedIds, type StoredConversation } from './transcripts.ts';
+import { conversationsIn, MOST_BYTES, reportedIds, type StoredConversation } from './transcripts.ts';
+
+/** A box can fill its home with files that look like transcripts, and the broker must not be kept reading them. */
+const MOST_READ = 200;
 
 /** Which conversation a box was having. `unsure` is several that may each be another box's. */
 export type Found = { kind: 'found'; id: string } | { kind: 'none' | 'unsure' | 'gone' };
@@ -36,6 +40,18 @@ function conversationOf({ conversation, matches }: Profile, [name = '']: string[
 /** Named after the conversation that the box began with, so that a fresh start finds no earlier report. */
 const reportFile = ({ folder }: ConversationProfile, key: string): string =>
   `${folder.split('/', 1)[0] ?? ''}/vitrine-${key}.ids`;
+
+/** For an agent whose profile knows only how to go on with the latest conversation in its home. */
+function withLatestConversation({ profile, workspace, command: [name = '', ...words] }: Intent): Partial<Intent> {
+  if (profile.resumeArguments.length === 0 || !profile.matches.includes(commandName(basename(name)))) return {};
+  const notices = [
+    workspace === 'live' &&
+      `${profile.title} goes on with its latest conversation in this project, which may be another box's.`,
+    words.length > 0 &&
+      `${profile.title} is resumed without the arguments that it was started with: ${words.map(shellWord).join(' ')}`,
+  ];
+  return { command: [name, ...profile.resumeArguments], notices: notices.filter((notice) => notice !== false) };
+}
 
 /** Knows which of the conversations in a private home is which box's. Several live boxes share one home. */
 export class Conversations {
@@ -75,22 +91,8 @@ export class Conversations {
   /** A later run, which goes on with what `find` found. */
   resume(intent: Intent, earlier: Launch['conversation'], found: Found, fresh: boolean): Opening {
     const agent = conversationOf(intent.profile, intent.command);
-    if (agent === null) {
-      // All that its profile knows is how to go on with the latest conversation in its home.
-      const {
-        profile,
-        command: [name = ''],
-      } = intent;
-      const goesOn =
-        !fresh && profile.resumeArguments.length > 0 && profile.matches.includes(commandName(basename(name)));
-      const notices = [
-        `${profile.title} goes on with its latest conversation in this project, which may be another box's.`,
-      ];
-      const changes = goesOn
-        ? { command: [name, ...profile.resumeArguments], notices: intent.workspace === 'live' ? notices : [] }
-        : {};
-      return { changes, conversation: null, prompt: null };
-    }
+    if (agent === null)
+      return { changes: fresh ? {} : withLatestConversation(intent), conversation: null, prompt: null };
     const id = randomUUID();
     const key = earlier?.key ?? id;
     if (found.kind === 'found' && !fresh) return this.#later(intent, agent, { key, id: found.id, isNew: false });
@@ -157,7 +159,9 @@ export class Conversations {
 
     // The person may have begun another conversation in the same run, so the latest counts, if it can be no other's.
     const until = Date.parse(box.ended ?? new Date().toISOString());
-    const during = own.filter(({ changed }) => changed >= conversation.since && changed <= until + 1000);
+    const during = own
+      .filter(({ changed }) => changed >= conversation.since && changed <= until + 1000)
+      .slice(0, MOST_READ);
     const latest = during.find((each) => box.workspace !== 'live' || each.belongsTo(launch.cwd))?.id;
     if (latest !== undefined && !this.#sharedItsHome(box, conversation.since)) return { kind: 'found', id: latest };
     if (exists(conversation.id)) return { kind: 'found', id: conversation.id };
@@ -188,7 +192,14 @@ export class Conversations {
     const home = box.workspace === 'live' ? null : this.#ownHome(box);
     if (!conversation || home === null) return;
     const lasting = this.#lastingHome(box);
-    for (const each of conversationsIn(conversation, { base: home, folder: conversation.folder })) {
+    const all = conversationsIn(conversation, { base: home, folder: conversation.folder });
+    if (all.length > MOST_READ || all.reduce((sum, { size }) => sum + size, 0) > MOST_BYTES) {
+      throw new VitrineError(
+        'limit',
+        `At most ${MOST_READ} conversations, of ${formatBytes(MOST_BYTES)} in all, are copied.`,
+      );
+    }
+    for (const each of all) {
       mkdirSync(lasting, { recursive: true, mode: 0o700 });
       each.copyTo(lasting);
     }

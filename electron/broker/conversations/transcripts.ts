@@ -1,6 +1,6 @@
 // The files in which an agent keeps its conversations. Boxes write them, so each read is bounded and follows no link.
 import { createHash, randomUUID } from 'node:crypto';
-import { closeSync, existsSync, fstatSync, readSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, readSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes } from '../../contract/text.ts';
@@ -12,7 +12,9 @@ const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 const MOST_ENTRIES = 50_000;
 const MOST_DEPTH = 4;
 const HEAD_BYTES = 256_000;
-const MOST_BYTES = 256_000_000;
+const MOST_REPORTED = 50;
+/** The most that is copied at once. */
+export const MOST_BYTES = 256_000_000;
 
 /** `folder` lies in `base`, which is trusted. */
 interface TranscriptFolder {
@@ -40,7 +42,10 @@ function readPart(base: string, path: string, most: number, part: 'start' | 'end
 
 /** The ids that an agent has written to `file` in its home, latest first. */
 export function reportedIds(home: string, file: string): string[] {
-  return [...new Set(readPart(home, file, HEAD_BYTES, 'end').toString().match(UUID)?.reverse())];
+  return [...new Set(readPart(home, file, HEAD_BYTES, 'end').toString().match(UUID)?.reverse())].slice(
+    0,
+    MOST_REPORTED,
+  );
 }
 
 /** One stored conversation. */
@@ -48,14 +53,16 @@ export class StoredConversation {
   /** Relative to the folder of transcripts. */
   readonly path: string;
   readonly changed: number;
+  readonly size: number;
   readonly #profile: ConversationProfile;
   readonly #place: TranscriptFolder;
 
-  constructor(profile: ConversationProfile, place: TranscriptFolder, path: string, changed: number) {
+  constructor(profile: ConversationProfile, place: TranscriptFolder, path: string, { mtimeMs, size }: Stats) {
     this.#profile = profile;
     this.#place = place;
     this.path = path;
-    this.changed = changed;
+    this.changed = mtimeMs;
+    this.size = size;
   }
 
   #read(path: string, most: number): Buffer {
@@ -135,8 +142,7 @@ export function conversationsIn(profile: ConversationProfile, place: TranscriptF
     for (const [index, stats] of root.statEach(inBase, names).entries()) {
       const path = posix.join(folder, names[index] ?? '');
       if (stats?.isDirectory() && depth < MOST_DEPTH) walk(path, depth + 1);
-      if (stats?.isFile() && pattern.test(path))
-        found.push(new StoredConversation(profile, place, path, stats.mtimeMs));
+      if (stats?.isFile() && pattern.test(path)) found.push(new StoredConversation(profile, place, path, stats));
     }
   };
   walk('', 1);

@@ -5,6 +5,7 @@ import { PROJECT_FILE } from '../../rules/project-file.ts';
 import type { Intent } from './intent.ts';
 
 const WORKSPACES = {
+  worktree: 'Works in a new worktree of this repository, and can commit to it.',
   live: 'Reads and writes this folder.',
   draft: 'Works on a draft of this folder. Nothing changes until you apply it.',
   copy: 'Works on a copy of this folder. Nothing changes until you apply it.',
@@ -68,7 +69,7 @@ export function previewOf(intent: Intent, markedAt: number | null): Preview {
       {
         topic: 'files',
         text:
-          WORKSPACES[intent.workspace] +
+          WORKSPACES[intent.options.workspace === 'worktree' ? 'worktree' : intent.workspace] +
           (paths.length > 0 ? ` Also has ${listed(paths)}.` : '') +
           denials(['read', 'write']),
       },
