@@ -1,15 +1,21 @@
 import { WebLinksAddon } from '@xterm/addon-web-links';
 import type { IBufferCellPosition, ILink, Terminal } from '@xterm/xterm';
+import { messageOf } from '../../electron/contract/errors.ts';
 import { loopbackPort } from '../../electron/contract/loopback.ts';
 import { reveal } from '../../electron/contract/text.ts';
 import { callShell } from '../broker.ts';
 import { useStore } from '../store.ts';
-import { attempt, confirm, openLink, toast } from '../ui/index.ts';
+import { confirm, toast } from '../ui/index.ts';
 import { openInEditor } from './editor.ts';
 import { findFileReferences } from './file-references.ts';
 
 /** How far a wrapped line is followed in each direction. */
 const MOST_WRAPPED_ROWS = 4;
+
+/** A click that leads nowhere is no failure, so its message goes by itself and does not stay over the input. */
+function tell(work: Promise<unknown>): void {
+  work.catch((error: unknown) => toast(messageOf(error)));
+}
 
 /** A server's "localhost" is the box's own. The host's port of that number may be something else, and is never opened. */
 async function openOwnServer(id: string, link: URL, port: number): Promise<void> {
@@ -35,7 +41,7 @@ async function follow(box: string, url: string): Promise<void> {
   const link = URL.parse(url);
   if (link?.protocol === 'file:') return openInEditor(box, { path: decodeURIComponent(link.pathname) });
   const port = link && /^https?:$/.test(link.protocol) ? loopbackPort(link) : null;
-  return link && port !== null ? openOwnServer(box, link, port) : openLink(url);
+  return link && port !== null ? openOwnServer(box, link, port) : void (await callShell('shell.openLink', { url }));
 }
 
 /** The text of the whole line that a row is part of, and the cell of each of its UTF-16 units. */
@@ -58,7 +64,7 @@ function lineAround({ buffer: { active } }: Terminal, row: number): { text: stri
 
 /** Makes addresses, and mentions of a file's line, open with a click. */
 export function connectLinks(terminal: Terminal, box: string): void {
-  const activate = (_event: MouseEvent, url: string): void => attempt(follow(box, url));
+  const activate = (_event: MouseEvent, url: string): void => tell(follow(box, url));
   terminal.options.linkHandler = { activate, allowNonHttpProtocols: true };
   terminal.loadAddon(new WebLinksAddon(activate));
   terminal.registerLinkProvider({
@@ -67,7 +73,7 @@ export function connectLinks(terminal: Terminal, box: string): void {
       const links = findFileReferences(text).flatMap(({ index, length, ...file }): ILink[] => {
         const [start, end] = [cells[index], cells[index + length - 1]];
         return start && end
-          ? [{ range: { start, end }, text: file.path, activate: () => attempt(openInEditor(box, file)) }]
+          ? [{ range: { start, end }, text: file.path, activate: () => tell(openInEditor(box, file)) }]
           : [];
       });
       provide(links);

@@ -18,8 +18,3 @@ export function openFile(extensions: string[]): Promise<{ path: string; content:
 export function copyText(content: string): void {
   attempt(callShell('shell.copy', { content }).then(() => toast('Copied')));
 }
-
-/** The person sees the real address first. */
-export function openLink(url: string): void {
-  attempt(callShell('shell.openLink', { url }));
-}

@@ -3,7 +3,7 @@ import './controls.css';
 import './surfaces.css';
 
 export { Button, IconButton, Tip } from './Button.tsx';
-export { chooseFolder, copyText, openFile, openLink, saveFile } from './desktop.ts';
+export { chooseFolder, copyText, openFile, saveFile } from './desktop.ts';
 export { confirm, Confirmations, Dialog } from './Dialog.tsx';
 export { Checkbox, NumberField, SearchField, Segmented, Select, Switch, TextField, type Option } from './fields.tsx';
 export { Page, Section, Toolbar } from './layout.tsx';

@@ -155,6 +155,10 @@ test("a link opens the box's own server at that page, and a file's line opens in
   await expect(home.read('opened')).rejects.toThrow();
   await window.button('Open anyway').click();
   await expect.poll(() => home.read('opened').catch(() => '')).toBe(`--goto ${project.join('src/app.ts')}:2:1\n`);
+
+  await window.tab(/^Changes/);
+  await window.button('Open in your editor').click();
+  await expect.poll(() => home.read('opened')).toContain(`--goto ${project.join('.vscode/tasks.json')}:1:1`);
 });
 
 test(
@@ -190,12 +194,11 @@ test(
     await window.screenshot('claude-find');
     await page.keyboard.press('Escape');
     await page.keyboard.type('x');
-    const colours = () =>
-      window.terminal.evaluate((rows) =>
-        [...new Set(rows.innerHTML.match(/(?<=[^-]color: ?)#\w{6}|rgb\([^)]+\)/g))].sort().join(),
-      );
-    await window.screenshot('claude-theme');
-    console.log(await colours());
+    const footer = window.terminal.getByText('bypass permissions on');
+    await page.emulateMedia({ colorScheme: 'dark' });
+    await expect(footer).toHaveAttribute('style', /#ff6b80|255, 107, 128/);
+    await page.emulateMedia({ colorScheme: 'light' });
+    await expect(footer).toHaveAttribute('style', /#ab2b3f|171, 43, 63/);
 
     await window.button('Stop').click();
     await expect.poll(async () => (await window.call('boxes.list', {}))[0]!.state).toBe('ended');

@@ -28,10 +28,10 @@ export function keyRow(keys: Record<string, string | false>): string {
 }
 
 /** One line that says what is asked. */
-export function headline({ held, kind, target, choices }: Prompt, name: string): string {
-  return reveal(
-    held ? `${name} wants to ${WANTS[kind].verb} ${target}` : `${name} could ${choices[0]?.label ?? WANTS[kind].verb}`,
-  );
+export function headline({ held, kind, target, choices, alsoReads, isFolder }: Prompt, name: string): string {
+  if (!held) return reveal(`${name} could ${choices[0]?.label ?? WANTS[kind].verb}`);
+  const words = [name, 'wants to', alsoReads && 'read and', WANTS[kind].verb, isFolder && 'the folder', target];
+  return reveal(words.filter(Boolean).join(' '));
 }
 
 /** What is asked, why, and what is at stake. Whatever the box chose to say is spelled out and labelled so. */
@@ -45,7 +45,10 @@ export function requestLines(prompt: Prompt, name: string): string[] {
     bold(headline(prompt, name)),
     http && `  | ${reveal(`${http.method} ${http.path}`)}`,
     ...(detail?.split('\n') ?? []).map((line) => `  | ${reveal(line)}`),
+    prompt.command && `It says that it ran: ${reveal(prompt.command)}`,
     (via ? `Via ${reveal(via)} (unverified). ` : '') + sentence(prompt.reason),
+    prompt.abandoned && 'Whatever asked has given up, so your answer is only for next time.',
+    prompt.denialLasts && 'You denied this in another box, so Deny also stops the asking in this project.',
     concerning && warning(concerning),
     prompt.sensitive &&
       warning('This is sensitive, and the model’s provider will see it. Every other way out closes first.'),
@@ -55,6 +58,9 @@ export function requestLines(prompt: Prompt, name: string): string[] {
 
 export function ruleLines(choice: Choice | undefined, scope: Scope): string[] {
   if (!choice) return [`Your answer is ${REACH[scope]}.`];
-  const caution = choice.broad ? [warning('This is a broad rule.')] : [];
-  return [`Allow makes the rule: ${bold(reveal(choice.label))}, ${REACH[scope]}.`, ...caution];
+  const caution = choice.caution ?? (choice.broad ? 'This is a broad rule.' : null);
+  return [
+    `Allow makes the rule: ${bold(reveal(choice.label))}, ${REACH[scope]}.`,
+    ...(caution ? [warning(reveal(caution))] : []),
+  ];
 }
