@@ -4,6 +4,7 @@ import { VitrineError } from '../contract/errors.ts';
 const GROUPS: Record<string, string[]> = {
   'Boxes:': [
     'run',
+    'exec',
     'ls',
     'resume',
     'conversations',
@@ -25,6 +26,7 @@ const LAST_GROUP = 'This machine:';
 /** For each command, by its path. `run` keeps its own, as it is started without this file. */
 export const EXAMPLES: Record<string, string[]> = {
   '': ['vitrine run claude', 'vitrine rules add allow connect pypi.org', 'vitrine help run'],
+  exec: ['vitrine exec api-server bash', 'vitrine exec --timeout 600 api-server -- npm test'],
   ls: ['vitrine ls', 'vitrine ls --json'],
   resume: ['vitrine resume api-server', "vitrine resume try --task 'Now add tests' --detach"],
   conversations: ['vitrine conversations', 'vitrine conversations --json'],

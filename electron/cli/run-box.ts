@@ -1,6 +1,7 @@
 // What `vitrine run` does once its flags have been read.
 import type { Client } from '../contract/api.ts';
 import type { Box, Signal, StartInput, TerminalSize } from '../contract/boxes.ts';
+import type { Refusal } from '../contract/prompts.ts';
 import { plural, reveal, shellWord } from '../contract/text.ts';
 import { unheeded } from '../control/follow.ts';
 import { toStartInput, type RunFlags } from '../control/run-options.ts';
@@ -28,15 +29,19 @@ export function forwardSignals(send: (signal: Signal) => Promise<unknown>, stop:
   }
 }
 
-async function report(client: Client, box: Box): Promise<void> {
-  if (box.detail) say(box.detail);
-  const refusals = box.decided + box.asked > 0 ? await client.call('refusals.list', { box: box.id }) : [];
+export function sayRefusals(box: Box, refusals: Refusal[]): void {
   for (const { kind, target, count, remedy } of refusals.slice(0, MOST_REFUSALS_SHOWN)) {
     const times = count > 1 ? ` (${String(count)} times)` : '';
     say(`denied with nobody to answer: ${kind} ${reveal(target)}${times}\nto allow it: ${reveal(remedy)}`);
   }
   const more = refusals.length - MOST_REFUSALS_SHOWN;
   if (more > 0) say(`and ${plural(more, 'more request')}: vitrine log ${shellWord(box.name)}`);
+}
+
+async function report(client: Client, box: Box): Promise<void> {
+  if (box.detail) say(box.detail);
+  const refusals = box.decided + box.asked > 0 ? await client.call('refusals.list', { box: box.id }) : [];
+  sayRefusals(box, refusals);
   if (box.terminal && !['plain', 'shell'].includes(box.profile)) {
     say(
       `to go on with this conversation in its box: vitrine resume ${shellWord(box.name)}\nThe agent's own resume command would run it outside any box.`,

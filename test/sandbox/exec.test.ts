@@ -48,6 +48,14 @@ test("it asks under its box's rules", async ({ machine, broker, origin }) => {
   expect((await exec.done).stdout).toBe('one two');
 });
 
+test('it lists what was denied while it ran, and nothing from before', async ({ machine, origin }) => {
+  const [earlier, site] = [await origin.http('example.com', 'one'), await origin.http('example.org', 'two')];
+  await waitingBox(machine, [], `curl -s ${earlier.url} > /dev/null`);
+  const { stderr } = await machine.vitrine(inHost(`curl -s ${site.url}`));
+  expect(stderr).toContain(`denied with nobody to answer: connect ${site.target}`);
+  expect(stderr).not.toContain(earlier.host);
+});
+
 test('it takes a folder, variables and a time limit, and its failures leave the box running', async ({
   machine,
   project,

@@ -47,6 +47,7 @@ export class Execs {
     const named = Object.entries(options.env).filter(([name]) => !profile.keys.some(({ from }) => from.includes(name)));
     const env = { ...(terminal && TERMINAL_VARIABLES), ...Object.fromEntries(named) };
     count.commands++;
+    const began = new Date().toISOString();
     let live: LiveExec;
     try {
       const started = await running.exec({
@@ -55,7 +56,12 @@ export class Execs {
         env,
         cwd: isAbsolute(cwd) ? cwd : join(box.project, cwd),
       });
-      live = new LiveExec({ id: `${box.id}:${String(this.#next++)}`, box: box.id }, started, options, starter);
+      live = new LiveExec(
+        { id: `${box.id}:${String(this.#next++)}`, box: box.id, started: began },
+        started,
+        options,
+        starter,
+      );
     } catch (error) {
       count.commands--;
       throw error;

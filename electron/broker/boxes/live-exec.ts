@@ -20,11 +20,15 @@ export class LiveExec {
   #hasExited = false;
   #boxHasEnded = false;
 
-  constructor(ids: Pick<Exec, 'id' | 'box'>, running: RunningCommand, options: ExecOptions, starter: Caller) {
+  constructor(
+    ids: Pick<Exec, 'id' | 'box' | 'started'>,
+    running: RunningCommand,
+    options: ExecOptions,
+    starter: Caller,
+  ) {
     const { command, terminal, label = null, detach } = options;
-    const started = new Date().toISOString();
     const outcome = { exitCode: null, reason: null, detail: null };
-    this.exec = { ...ids, command, label, terminal: terminal !== null, state: 'running', started, ...outcome };
+    this.exec = { ...ids, command, label, terminal: terminal !== null, state: 'running', ...outcome };
     this.#running = running;
     this.#options = options;
     this.console = new Console(ids.id, terminal, detach ? null : starter);

@@ -7,7 +7,7 @@ import { isWithin } from '../../system/paths.ts';
 import { attachStreams, terminalSize } from '../attachment.ts';
 import { withBroker } from '../connection.ts';
 import { say } from '../output.ts';
-import { forwardSignals, REFUSED } from '../run-box.ts';
+import { forwardSignals, REFUSED, sayRefusals } from '../run-box.ts';
 import { positive, repeated } from './run.ts';
 
 interface Flags {
@@ -34,6 +34,11 @@ async function exec(client: Client, ref: string, command: string[], flags: Flags
   const ended = await attachStreams(client, started, true);
   if (ended?.detail) say(ended.detail);
   process.exitCode = ended?.exitCode ?? REFUSED;
+  const refusals = await client.call('refusals.list', { box: box.id }).catch(() => []);
+  sayRefusals(
+    box,
+    refusals.filter(({ time }) => time >= started.started),
+  );
 }
 
 export function register(program: Command): void {
