@@ -1,5 +1,6 @@
 import { Socket, type OnReadOpts } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { pipeBulk } from './bulk.ts';
 
 /** Ends a stream as a failure, where it has a way to. A clean end would look like a server with no more to say. */
 export function reset(stream: Duplex): void {
@@ -12,12 +13,13 @@ export function reset(stream: Duplex): void {
  * Copies one direction, with back-pressure. A clean end is passed on as a half-close. Anything else ends the other
  * side too, once it has been given what did arrive.
  */
-export function pour(from: Duplex, to: Duplex): void {
+export function pour(from: Duplex, to: Duplex, isBulk = false): void {
   const closed = (): void => {
     if (from.errored && to.writable) to.write('', () => reset(to));
     else if (!from.readableEnded || !from.writableFinished) to.end(() => to.destroy());
   };
-  from.pipe(to);
+  if (isBulk && to instanceof Socket) pipeBulk(from, to);
+  else from.pipe(to);
   if (from.destroyed) closed();
   else from.once('close', closed);
 }

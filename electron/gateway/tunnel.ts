@@ -145,7 +145,8 @@ export class Tunnel {
       void asked.catch(() => undefined).then(() => passage.cut());
     };
     forwarder.serveInspected(passage, passage.own(requests), inspected, onOpaque);
-    relay(passage.stream, passage.own(raw));
+    pour(passage.stream, passage.own(raw));
+    pour(raw, passage.stream, true);
   }
 
   /** In the client's own protocol, as far as that has a way to say it. */

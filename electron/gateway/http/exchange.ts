@@ -2,10 +2,10 @@
 import { Agent, createServer, request as send, ServerResponse, type IncomingMessage, type Server } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex, Readable } from 'node:stream';
+import { pipeBulk } from '../bulk.ts';
 import { MAX_HEAD_BYTES } from '../limits.ts';
 import { Refusal, responseOf } from '../refusal.ts';
 import { pour } from '../relay.ts';
-import { pipeInBatches } from './batches.ts';
 import { endToEnd, hasBody, type Header } from './headers.ts';
 
 export interface Exchange {
@@ -115,7 +115,8 @@ function deliver({ request, response }: Exchange, reply: IncomingMessage, filter
   for (const stream of [reply, ...stages]) stream.on('error', () => response.destroy());
   response.once('close', () => stages.forEach((stage) => stage.destroy()));
   const body = stages.reduce<Readable>((from, to) => from.pipe(to), reply);
-  pipeInBatches(body, response);
+  if (body === reply) pipeBulk(reply, response);
+  else body.pipe(response);
   // A stream of events may be silent for long after its head.
   setImmediate(() => body.readableDidRead || response.writableEnded || response.destroyed || response.flushHeaders());
 }
