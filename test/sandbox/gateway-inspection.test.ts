@@ -261,7 +261,7 @@ test('the inspector cannot reach the store, the control socket or the network, a
   const filtersOf = (who: string) =>
     Number(/Seccomp_filters:\s+(\d+)/.exec(readFileSync(`/proc/${who}/status`, 'utf8'))![1]);
   expect(filtersOf(pid)).toBe(filtersOf('self') + 2);
-  expect((await gateway.notes()).join()).not.toContain('parses TLS');
+  expect((await gateway.notes({})).join()).not.toContain('parses TLS');
 
   process.kill(Number(pid), 'SIGKILL');
   await until(async () => (await ask({ headers }).catch(() => null))?.status === 200);

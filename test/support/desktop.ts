@@ -21,9 +21,7 @@ export async function expectAppToRunBoxes(machine: Machine, origin: Origins, app
     process.kill(pid, 'SIGKILL');
     await until(() => !ownerOfWindow(), 'the window to close');
   });
-  // Unlike most commands, `answer` starts no broker of its own, so only the app's can say this.
-  const answer = () => machine.vitrine(['answer', 'none', 'deny']);
-  await until(async () => (await answer()).stderr.includes('No prompt none is waiting'), "the app's broker");
+  await until(async () => (await machine.whoIsBroker()).includes('The Vitrine app'), "the app's broker");
   const site = await origin.http('example.com', 'through the app');
   const person = new Broker(machine, app);
   const terminal = await machine.terminal(['run', '--', 'sh', '-c', `test -t 0 && curl -sS ${site.url}`]);

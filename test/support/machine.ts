@@ -29,13 +29,17 @@ export class Machine {
     this.defer(() => this.stopBroker());
   }
 
-  /** The process of the broker that a command has started, while there is one. */
-  async brokerPid() {
+  async whoIsBroker() {
     const client = await dial(findPlaces(this.env));
     // A greeting could make it give way. Without one, it only says who it is.
     const refusal = await client?.call('broker.info', {}).catch(String);
     await client?.close();
-    return Number(/A Vitrine broker \(process (\d+)/.exec(String(refusal))?.[1]) || null;
+    return typeof refusal === 'string' ? refusal : '';
+  }
+
+  /** The process of the broker that a command has started, while there is one. */
+  async brokerPid() {
+    return Number(/A Vitrine broker \(process (\d+)/.exec(await this.whoIsBroker())?.[1]) || null;
   }
 
   /** Ends the broker that a command has started, as if it had been idle for long enough. */

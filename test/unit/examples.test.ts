@@ -62,8 +62,8 @@ test('the commands in the README and docs parse', () => {
 });
 
 test('the profile and the pack that the docs show how to add are valid', () => {
-  const page = readFileSync(join(root, 'docs/architecture.md'), 'utf8');
+  const page = readFileSync(join(root, 'docs/profiles.md'), 'utf8');
   const under = (title: string) => JSON.parse(/```json\n(.*?)```/s.exec(page.split(`## ${title}`)[1]!)![1]!);
-  expect(profileSchema.safeParse(under('Adding a profile')).error).toBeUndefined();
-  expect(packSchema.safeParse(under('Adding a pack')).error).toBeUndefined();
+  expect(profileSchema.safeParse(under('Write one')).error).toBeUndefined();
+  expect(packSchema.safeParse(under('Write a pack')).error).toBeUndefined();
 });
