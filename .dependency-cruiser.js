@@ -1,4 +1,4 @@
-// The layers. docs/architecture.md says what each is for.
+// The layers. docs/internals/architecture.md says what each is for.
 const layer = (...names) => `^electron/(${names.join('|')})/`;
 const forbid = (name, comment, from, to) => ({ name, comment, severity: 'error', from, to });
 const VALUES = { dependencyTypesNot: ['type-only'] };

@@ -17,20 +17,20 @@ export function pipeBulk(from: Readable, to: Writable): void {
   let batch: Buffer[] = [];
   let unwritten = 0;
   const written = (piece: Buffer): void => {
- unwritten -= piece.length;
- free(piece);
- // Not on `drain`, which a corked HTTP message may never send.
- if (unwritten === 0) from.resume();
- };
+    unwritten -= piece.length;
+    free(piece);
+    // Not on `drain`, which a corked HTTP message may never send.
+    if (unwritten === 0) from.resume();
+  };
   const flush = (): void => {
     const pieces = batch;
     batch = [];
     if (pieces.length === 0 || to.destroyed || to.writableEnded) return;
     to.cork();
     for (const piece of pieces) {
- unwritten += piece.length;
- to.write(piece, () => written(piece));
- }
+      unwritten += piece.length;
+      to.write(piece, () => written(piece));
+    }
     to.uncork();
     if (to.writableLength > to.writableHighWaterMark) from.pause();
   };
