@@ -79,8 +79,8 @@ export const profileSchema = z.strictObject({
   setup: setupSchema.prefault({}),
   /** Take a checkpoint before a live box starts: always, never, or where the box has a terminal. */
   checkpoint: z.union([z.boolean(), z.literal('on-terminal')]).default(true),
-  /** Offer the packs that the project calls for. */
-  offersPacks: z.boolean().default(true),
+  /** Raise a card at the start for the packs that the project calls for. Otherwise it comes when a host is needed. */
+  offersPacks: z.boolean().default(false),
   /** What asks the command to end. An interactive shell ignores `SIGTERM`. */
   stopSignal: z.enum(['SIGTERM', 'SIGHUP', 'SIGINT']).default('SIGTERM'),
   nestedUserNamespaces: z.boolean().default(false),

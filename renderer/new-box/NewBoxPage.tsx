@@ -108,10 +108,11 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
     revision: useStore(({ boxes }) => boxes.filter(({ lights }) => lights.privateData).length),
     keepPrevious: true,
   });
+  const blocked = preview.data?.setup.find(({ state }) => state === 'blocked');
   const ready =
     input !== null &&
     preview.error === null &&
-    !preview.data?.setup.some(({ state }) => state === 'blocked') &&
+    blocked === undefined &&
     profile.installed &&
     (!takesCommand || command.trim() !== '') &&
     (!needsConsent || openNetwork);
@@ -275,7 +276,9 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           </Notice>
         )}
         <div className="row">
-          <span className="grow" />
+          <span className="grow muted small">
+            {blocked && <Untrusted text={`Settle “${blocked.name}” under Your set-up first.`} />}
+          </span>
           <kbd>{SUBMIT_LABEL}</kbd>
           <Button variant="primary" className="run" icon={Play} isDisabled={!ready} isPending={starting} onPress={run}>
             {forks > 1 ? `Run ${forks} forks` : 'Run'}

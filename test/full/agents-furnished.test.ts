@@ -8,9 +8,6 @@ import { expect, test } from '../support/sandbox.ts';
 
 const LOOK_AROUND = `env; for p in /proc/[0-9]*; do cat $p/environ $p/cmdline; done 2>/dev/null | tr '\\0' '\\n'`;
 
-/** The project calls for npm's pack, and that offer holds nothing up. */
-const holdsUp = (card: string) => card !== 'connect pack:node';
-
 test.for(Object.keys(HEADLESS) as Agent[])(
   '%s starts with no card, is told where it is, and has no secret',
   async (agent, { model, origin, onTestFinished }) => {
@@ -25,7 +22,7 @@ test.for(Object.keys(HEADLESS) as Agent[])(
 
     expect(run, run.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('All done.') });
     expect(mock.toolResults.join()).toContain('sum-42');
-    expect(cards.filter(holdsUp)).toEqual([]);
+    expect(cards).toEqual([]);
     expect(JSON.stringify(mock.asked)).toContain('Personal: be brief');
     expect(JSON.stringify(mock.asked)).toContain('inside a Vitrine box');
     expect(remote.requests.map(({ headers }) => headers.authorization)).toContain(`Bearer ${REMOTE_TOKEN}`);
@@ -52,7 +49,7 @@ test.for(['claude', 'opencode', 'copilot', 'pi'] as const)(
     expect(await machine.project.read('README.md')).toContain('edited');
     await machine.ok(['stop', 'work']);
     await shows(await machine.terminal(['resume', 'work'], { env, rows: 50 }), 'All done.');
-    expect(cards.filter(holdsUp)).toEqual([]);
+    expect(cards).toEqual([]);
   },
 );
 

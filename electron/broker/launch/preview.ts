@@ -25,6 +25,9 @@ function signIn({ profile, clientEnv, setup }: Intent): Preview['reach'] {
       { topic: 'sign-in', text: 'Uses the key from your set-up. It stays outside; the box holds a placeholder.' },
     ];
   }
+  const subscription = profile.setup.subscriptionVariables.find((name) => name in setup.env);
+  if (!variable && subscription)
+    return [{ topic: 'sign-in', text: `Uses your ${subscription}, which lives in the box.` }];
   const text = variable
     ? `Uses your ${variable}. The key stays outside; the box holds a placeholder.`
     : 'Uses a key from Secrets if there is one. Otherwise it signs in inside the box, and that token lives there.';
@@ -49,7 +52,7 @@ export function previewOf(intent: Intent, markedAt: number | null): Preview {
   };
   const paths = granted.filter(({ kind }) => kind === 'read' || kind === 'write').map(({ target }) => target);
   const hosts = [
-    ...profile.modelHosts.filter(isModelReached),
+    ...[...profile.modelHosts, ...profile.hosts].filter(isModelReached),
     ...granted.filter(({ kind }) => kind === 'connect').map(({ target }) => target),
   ];
   const reachable = listed(
