@@ -23,8 +23,8 @@ import { FEW_FILES, Workspace, type WorkspaceServices } from './workspace.ts';
 const WATCH_AFTER_MS = 2000;
 
 const WHY_KEPT = {
-  unapplied: 'has a draft that was not applied. Apply or discard it, or remove the box by force.',
-  undone: 'holds the only copy of files that were undone. Restore or discard them, or remove the box by force.',
+  unapplied: 'has a draft that was not applied. Apply or discard it, or add --force.',
+  undone: 'holds the only copy of files that were undone. Restore or discard them, or add --force.',
 };
 
 function hasContent(folder: string): boolean {

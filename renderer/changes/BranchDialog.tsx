@@ -1,24 +1,34 @@
 import { useState, type ReactElement } from 'react';
 import type { Box } from '../../electron/contract/boxes.ts';
+import type { Change, ChangeList } from '../../electron/contract/changes.ts';
 import { messageOf } from '../../electron/contract/errors.ts';
 import { call } from '../broker.ts';
 import { Button, Dialog, TextField, toast, useAction } from '../ui/index.ts';
+import { CommitList } from './Commits.tsx';
 import { describeOutcome } from './outcome.ts';
+import { selectionOf } from './ticks.ts';
 
 export function BranchDialog({
   box,
-  paths,
+  list,
+  chosen,
   onClose,
 }: {
   box: Box;
-  paths: string[];
+  list: ChangeList;
+  chosen: Change[];
   onClose: () => void;
 }): ReactElement {
   const [branch, setBranch] = useState(box.name.replace(/[^\w-]+/g, '-'));
   const [error, setError] = useState<string>();
   const [create, creating] = useAction(async () => {
     try {
-      toast(describeOutcome('Made a branch with', await call('changes.apply', { box: box.id, paths, branch })));
+      toast(
+        describeOutcome(
+          'Made a branch with',
+          await call('changes.apply', { box: box.id, ...selectionOf(list, chosen), branch }),
+        ),
+      );
       onClose();
     } catch (failure) {
       setError(messageOf(failure));
@@ -42,7 +52,7 @@ export function BranchDialog({
       >
         <TextField
           label="Branch name"
-          description="It gets the box’s commits, and one more with the chosen files. Your own files stay as they are."
+          description="It gets the box’s commits whole, and one more with the chosen files. Your own files stay as they are."
           mono
           autoFocus
           value={branch}
@@ -53,6 +63,7 @@ export function BranchDialog({
           }}
         />
       </form>
+      {list.commits.length > 0 && <CommitList box={box.id} list={list} />}
     </Dialog>
   );
 }

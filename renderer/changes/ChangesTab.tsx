@@ -4,14 +4,17 @@ import { useState, type ReactElement, type ReactNode } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import type { Box } from '../../electron/contract/boxes.ts';
-import { needsNaming, type Change, type ChangeList } from '../../electron/contract/changes.ts';
+import { type ChangeList } from '../../electron/contract/changes.ts';
 import { plural } from '../../electron/contract/text.ts';
-import { Empty, ErrorState, IconButton, Loading, Notice, Toolbar, Untrusted } from '../ui/index.ts';
-import { ChangeActions } from './ChangeActions.tsx';
+import { Button, Empty, ErrorState, IconButton, Loading, Notice, Select, Toolbar, Untrusted } from '../ui/index.ts';
+import { ChangeActions, updating } from './ChangeActions.tsx';
 import { CheckpointNote } from './CheckpointNote.tsx';
+import { CommitsButton } from './Commits.tsx';
+import { ConfirmChanges, type Confirmation } from './ConfirmChanges.tsx';
 import { DiffPane } from './DiffPane.tsx';
 import { FileTree } from './FileTree.tsx';
 import { Lines } from './Lines.tsx';
+import { forgetTicks, useTicks } from './ticks.ts';
 import { useChanges } from './use-changes.ts';
 
 const useLayout = create<{ split: boolean }>()(
@@ -26,20 +29,44 @@ function revisionOf(list: ChangeList): number {
   return revisions.get(list) ?? 0;
 }
 
-function Review({ box, list }: { box: Box; list: ChangeList }): ReactElement {
+interface ReviewProps {
+  box: Box;
+  list: ChangeList;
+  turn?: number;
+  onTurn: (turn?: number) => void;
+}
+
+function TurnPicker({ list: { turns }, turn, onTurn }: Omit<ReviewProps, 'box'>): ReactElement {
+  const each = turns
+    .toReversed()
+    .map(({ number, files }) => ({
+      value: String(number),
+      label: `Turn ${number}`,
+      description: plural(files, 'file'),
+    }));
+  return (
+    <Select
+      label="Which changes to show"
+      hideLabel
+      options={[{ value: 'all', label: 'All turns' }, ...each]}
+      value={String(turn ?? 'all')}
+      onChange={(value) => onTurn(value === 'all' ? undefined : Number(value))}
+    />
+  );
+}
+
+function Review({ box, list, turn, onTurn }: ReviewProps): ReactElement {
   const { changes, totals, refs, checkpoint } = list;
   const { split } = useLayout();
   const [shownPath, show] = useState<string>();
-  const [choices, setChoices] = useState<ReadonlyMap<string, boolean>>(new Map());
+  const [confirmation, setConfirmation] = useState<Confirmation | null>(null);
+  const ticksKey = `${box.id} ${turn ?? ''}`;
+  const { isChosen, choose, arrivals } = useTicks(ticksKey, changes);
   const [failure, setFailure] = useState<string | null>(null);
   const live = list.workspace === 'live';
-  const isChosen = (change: Change): boolean => choices.get(change.path) ?? !needsNaming(change);
   const chosen = changes.filter(isChosen);
-  const paths = changes.every((change) => needsNaming(change) || isChosen(change))
-    ? ['.', ...chosen.filter(needsNaming).map(({ path }) => path)]
-    : chosen.map(({ path }) => path);
   const shown = changes.find(({ path }) => path === shownPath) ?? changes[0];
-  const unnamed = changes.filter((change) => needsNaming(change) && !isChosen(change)).length;
+  const unnamed = changes.filter((change) => !live && change.runsOnHost && !isChosen(change)).length;
 
   return (
     <div className="changes">
@@ -47,14 +74,24 @@ function Review({ box, list }: { box: Box; list: ChangeList }): ReactElement {
         <span className="grow row">
           <strong className="numeric">{plural(totals.files, 'file')}</strong>
           <Lines added={totals.linesAdded} removed={totals.linesRemoved} />
-          {refs.length > 0 && (
+          {refs.length > 0 && list.commits.length === 0 && (
             <span className="muted truncate">
               commits on <Untrusted text={refs.join(', ')} />
             </span>
           )}
         </span>
+        {list.commits.length > 0 && <CommitsButton box={box.id} list={list} />}
+        {list.turns.length > 0 && <TurnPicker list={list} turn={turn} onTurn={onTurn} />}
         {checkpoint && <CheckpointNote checkpoint={checkpoint} />}
-        <ChangeActions box={box} list={list} paths={paths} onFailure={setFailure} />
+        <ChangeActions
+          box={box}
+          list={list}
+          chosen={chosen}
+          turn={turn}
+          onConfirm={setConfirmation}
+          onAllDone={() => forgetTicks(ticksKey)}
+          onFailure={setFailure}
+        />
       </Toolbar>
       <div className="change-notices">
         {failure !== null && (
@@ -71,6 +108,35 @@ function Review({ box, list }: { box: Box; list: ChangeList }): ReactElement {
             applied.
           </Notice>
         )}
+        {list.destination?.refusal && <Notice tone="warn">{list.destination.refusal}</Notice>}
+        {list.isBehind && !list.destination?.refusal && (changes.length > 0 || refs.length > 0) && (
+          <Notice
+            action={
+              <Button
+                size="small"
+                isDisabled={box.state !== 'ended'}
+                onPress={() => setConfirmation(updating(box, list))}
+              >
+                Update…
+              </Button>
+            }
+          >
+            The project has moved on since this draft began.
+            {box.state !== 'ended' && ' Stop the box to update the draft.'}
+          </Notice>
+        )}
+        {arrivals.length > 0 && (
+          <Notice
+            action={
+              <Button size="small" onPress={() => choose(arrivals, true)}>
+                Tick {arrivals.length === 1 ? 'it' : 'them'}
+              </Button>
+            }
+          >
+            {plural(arrivals.length, 'file')} changed after you chose, and {arrivals.length === 1 ? 'is' : 'are'} not
+            ticked.
+          </Notice>
+        )}
         {list.next !== null && (
           <Notice>
             Showing the first {changes.length.toLocaleString('en')} of {plural(totals.files + totals.ignored, 'change')}
@@ -85,9 +151,7 @@ function Review({ box, list }: { box: Box; list: ChangeList }): ReactElement {
             shown={shown.path}
             onShow={show}
             isChosen={isChosen}
-            onChoose={(some, value) =>
-              setChoices(new Map([...choices, ...some.map(({ path }) => [path, value] as const)]))
-            }
+            onChoose={choose}
             guardsHost={!live}
           />
           <DiffPane
@@ -95,6 +159,8 @@ function Review({ box, list }: { box: Box; list: ChangeList }): ReactElement {
             box={box.id}
             change={shown}
             layout={split ? 'split' : 'unified'}
+            turn={turn}
+            conflicts={list.conflicts.some(({ path }) => path === shown.path)}
             alsoChanged={list.alsoChanged.includes(shown.path)}
             revision={revisionOf(list)}
             actions={
@@ -112,20 +178,24 @@ function Review({ box, list }: { box: Box; list: ChangeList }): ReactElement {
           icon={FileCheck}
           title={list.canTakeBack ? `Everything has been ${live ? 'undone' : 'applied'}` : 'No files have changed'}
         >
-          {live && list.canTakeBack
-            ? 'Any commits that the box made are still in git.'
-            : box.state !== 'ended' && 'Changes appear here as the box makes them.'}
+          {box.state !== 'ended' && 'Changes appear here as the box makes them.'}
         </Empty>
+      )}
+      {confirmation && (
+        <ConfirmChanges box={box.id} confirmation={confirmation} onClose={() => setConfirmation(null)} />
       )}
     </div>
   );
 }
 
 export function ChangesTab({ box }: { box: Box }): ReactElement {
-  const { data, error, reload } = useChanges(box, 'list');
+  const [picked, pick] = useState<{ box: string; turn?: number }>();
+  const turn = picked?.box === box.id ? picked.turn : undefined;
+  const { data, error, reload } = useChanges(box, 'list', turn);
   if (error !== null) return <ErrorState title="The changes could not be read" message={error} onRetry={reload} />;
   if (data === undefined) return <Loading>Comparing…</Loading>;
-  if (data.unavailable === null) return <Review box={box} list={data} />;
+  if (data.unavailable === null)
+    return <Review box={box} list={data} turn={turn} onTurn={(number) => pick({ box: box.id, turn: number })} />;
   return (
     <Empty icon={FileX} title="Nothing to review">
       <Untrusted text={data.unavailable} />

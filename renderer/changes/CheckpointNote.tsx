@@ -19,9 +19,7 @@ export function CheckpointNote({ checkpoint }: { checkpoint: CheckpointReport })
         {plural(files, 'file')}, taken in {milliseconds.toLocaleString('en')} ms before the box started. It added{' '}
         {formatBytes(storedBytes)} to the disk.
       </p>
-      <p className="muted">
-        Undo does not cover git’s commits, branches and index{leftOutCount > 0 ? ', or these:' : '.'}
-      </p>
+      {leftOutCount > 0 && <p className="muted">Undo does not cover these:</p>}
       {leftOutCount > 0 && (
         <ul className="left-out" tabIndex={0}>
           {leftOut.map(({ path, why }) => (

@@ -1,5 +1,5 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { Check, ChevronDown, ChevronRight, Minus } from 'lucide-react';
+import { Check, ChevronDown, ChevronRight, Minus, TriangleAlert } from 'lucide-react';
 import { useId, useMemo, useRef, useState, type KeyboardEvent, type ReactElement } from 'react';
 import type { Change } from '../../electron/contract/changes.ts';
 import { reveal } from '../../electron/contract/text.ts';
@@ -84,7 +84,7 @@ export function FileTree({ changes, shown, onShow, isChosen, onChoose, guardsHos
         data-kind={row.kind}
         data-group={row.kind === 'group' ? row.key : undefined}
         data-cursor={index === at}
-        title={file && reveal(file.path)}
+        title={reveal(file?.path ?? row.label)}
         style={{ top: index * ROW_HEIGHT, height: ROW_HEIGHT }}
         onClick={() => {
           moveTo(index);
@@ -114,6 +114,9 @@ export function FileTree({ changes, shown, onShow, isChosen, onChoose, guardsHos
           <Untrusted text={row.label} />
           {file && <span className="visually-hidden">, {file.change}</span>}
         </span>
+        {file?.runsOnHost && file.by !== null && file.by !== 'box' && (
+          <TriangleAlert className="change-warning" aria-label="Runs on the host" />
+        )}
         {file ? (
           file.lines && <Lines {...file.lines} />
         ) : (

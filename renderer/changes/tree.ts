@@ -11,10 +11,21 @@ export interface Row {
   open: boolean | null;
 }
 
-export const GROUPS = { host: 'Runs on the host', files: 'Files', ignored: 'Ignored by git' } as const;
+/** In the order in which they are listed. */
+const GROUPS = {
+  host: 'Runs on the host',
+  'only-copy': 'Ignored, so git has no copy',
+  files: 'Files',
+  outside: 'Outside the agent’s turns',
+  'other-box': 'During another box’s work',
+  both: 'By the box and another',
+  unknown: 'Author unknown',
+  ignored: 'Ignored by git',
+} as const;
 
-export function groupOf({ runsOnHost, ignored }: Change): keyof typeof GROUPS {
-  return runsOnHost ? 'host' : ignored ? 'ignored' : 'files';
+function groupOf({ runsOnHost, ignored, onlyCopy, by }: Change): keyof typeof GROUPS {
+  if (by !== null && by !== 'box') return by;
+  return runsOnHost ? 'host' : onlyCopy ? 'only-copy' : ignored ? 'ignored' : 'files';
 }
 
 export const fileKey = (path: string): string => `file:${path}`;
@@ -47,7 +58,10 @@ export function rowsOf(changes: Change[], flipped: ReadonlySet<string>): Row[] {
     for (const change of byFolder.get('') ?? []) addFile(change, prefix, depth);
   };
 
-  for (const [group, members] of Map.groupBy(changes, groupOf)) {
+  const order = Object.keys(GROUPS);
+  for (const [group, members] of [...Map.groupBy(changes, groupOf)].sort(
+    ([a], [b]) => order.indexOf(a) - order.indexOf(b),
+  )) {
     const open = (group !== 'ignored') !== flipped.has(group);
     rows.push({ key: group, kind: 'group', label: GROUPS[group], depth: 0, changes: members, open });
     if (open && group === 'host') for (const change of members) addFile(change, '', 1);

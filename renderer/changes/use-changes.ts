@@ -15,12 +15,14 @@ export function usePolling({ data, error, reload }: Query<unknown>, everyMs: num
   }, [data, error, reload, everyMs]);
 }
 
-export function useChanges({ id, state }: Box, detail: 'count' | 'list'): Query<ChangeList> {
-  const params = detail === 'list' ? { box: id, limit: MOST_LISTED, lines: true } : { box: id, limit: 0 };
+export function useChanges({ id, state }: Box, detail: 'count' | 'list', turn?: number): Query<ChangeList> {
+  const params = detail === 'list' ? { box: id, limit: MOST_LISTED, lines: true, turn } : { box: id, limit: 0 };
   const query = useQuery('changes.list', params, { topics: ['changes'], box: id, revision: state });
   // A live box's project is walked on each look, and a big change is slow to read: both earn a longer rest.
   const { checkpoint, totals } = query.data ?? {};
   const size = (checkpoint?.files ?? 0) + (totals?.files ?? 0) + (totals?.ignored ?? 0);
-  usePolling(query, state === 'running' ? (1000 + size / 20) * (detail === 'list' ? 1 : 4) : null);
+  // After the box has ended, the person can still edit, commit or switch, which bears on conflicts and the destination.
+  const rest = 1000 + size / 20;
+  usePolling(query, detail === 'list' ? rest * (state === 'running' ? 1 : 2) : state === 'running' ? rest * 4 : null);
   return query;
 }

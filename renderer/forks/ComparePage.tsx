@@ -5,7 +5,7 @@ import type { Fork } from '../../electron/contract/changes.ts';
 import { call, useQuery } from '../broker.ts';
 import { usePolling } from '../changes/use-changes.ts';
 import { useStore } from '../store.ts';
-import { Button, Loaded, Page, TextField, useAction } from '../ui/index.ts';
+import { attempt, Button, Loaded, Page, TextField, useAction } from '../ui/index.ts';
 import { ForkCard } from './ForkCard.tsx';
 
 function CheckForm({ group, forks }: { group: string; forks: Fork[] }): ReactElement {
@@ -23,9 +23,12 @@ function CheckForm({ group, forks }: { group: string; forks: Fork[] }): ReactEle
       }}
     >
       <TextField label="Check command" placeholder="npm test" mono value={line} onChange={setLine} />
-      <Button type="submit" icon={Play} isDisabled={!ready} isPending={busy}>
-        Run on each
-      </Button>
+      <div className="row">
+        <Button type="submit" icon={Play} isDisabled={!ready} isPending={busy}>
+          Run on each
+        </Button>
+        {busy && <Button onPress={() => attempt(call('forks.cancelCheck', { group }))}>Cancel</Button>}
+      </div>
       <p className="muted small">It runs in a box over each fork, and whatever it writes is thrown away.</p>
     </form>
   );

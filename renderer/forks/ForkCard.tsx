@@ -1,17 +1,27 @@
-import type { ReactElement, ReactNode } from 'react';
-import type { CheckResult, Fork } from '../../electron/contract/changes.ts';
+import { useState, type ReactElement, type ReactNode } from 'react';
+import { needsNaming, type CheckResult, type Fork } from '../../electron/contract/changes.ts';
 import { plural } from '../../electron/contract/text.ts';
 import { statusOf } from '../../electron/contract/status.ts';
 import { StatusIcon } from '../boxes/StatusIcon.tsx';
 import { call } from '../broker.ts';
+import { ConfirmChanges, type Confirmation } from '../changes/ConfirmChanges.tsx';
 import { Lines } from '../changes/Lines.tsx';
 import { describeOutcome } from '../changes/outcome.ts';
 import { navigate } from '../navigation.ts';
-import { Badge, Button, confirm, toast, Untrusted, useAction } from '../ui/index.ts';
+import { Badge, Button, toast, Untrusted, useAction } from '../ui/index.ts';
 
 function describeCheck(check: CheckResult | null): ReactNode {
   if (check === null) return <span className="muted">Not run</span>;
   if (check.exitCode === null) return <Badge>Running…</Badge>;
+  if (check.cancelled) return <span className="muted">Cancelled</span>;
+  if (check.stale) {
+    return (
+      <>
+        <Badge tone="warn">Out of date</Badge>
+        <span className="muted small">The fork has changed since it {check.exitCode === 0 ? 'passed' : 'failed'}.</span>
+      </>
+    );
+  }
   return (
     <>
       {check.exitCode === 0 ? (
@@ -41,12 +51,21 @@ function describeChanges({ totals, problem, applied }: Fork): ReactNode {
 export function ForkCard({ fork, others }: { fork: Fork; others: number }): ReactElement {
   const { box, totals, check, applied } = fork;
   const status = statusOf(box);
+  const [confirmation, setConfirmation] = useState<Confirmation | null>(null);
   const [keep, keeping] = useAction(async () => {
     const rest =
-      others > 0 ? ` Then ${plural(others, 'other fork is', 'other forks are')} stopped and discarded for good.` : '';
-    const body = `Its changes are applied to the project, and you can undo that.${rest}`;
-    if (!(await confirm({ title: `Keep ${box.name}?`, body, action: 'Keep this fork' }))) return;
-    toast(describeOutcome('Applied', await call('forks.keep', { box: box.id })));
+      others > 0
+        ? ` ${plural(others, 'other fork is', 'other forks are')} stopped and discarded for good, and whatever was applied from ${others === 1 ? 'it' : 'them'} is undone first.`
+        : '';
+    const list = await call('changes.list', { box: box.id });
+    setConfirmation({
+      title: `Keep ${box.name}?`,
+      action: 'Keep this fork',
+      note: `You can undo that.${rest}`,
+      list,
+      chosen: list.changes.filter((change) => !needsNaming(change)),
+      run: async (params) => toast(describeOutcome('Applied', await call('forks.keep', { box: box.id, ...params }))),
+    });
   });
   return (
     <article className="fork" aria-label={box.name} data-discarded={totals === null}>
@@ -54,7 +73,7 @@ export function ForkCard({ fork, others }: { fork: Fork; others: number }): Reac
         <h2 className="grow truncate">
           <Untrusted text={box.name} />
         </h2>
-        {applied && <Badge tone="accent">Kept</Badge>}
+        {applied && <Badge tone="accent">{others > 0 ? 'Applied' : 'Kept'}</Badge>}
       </header>
       {box.task !== null && (
         <p className="muted fork-task">
@@ -90,7 +109,7 @@ export function ForkCard({ fork, others }: { fork: Fork; others: number }): Reac
         {totals && (others > 0 || !applied) && (
           <Button
             size="small"
-            variant={check?.exitCode === 0 ? 'primary' : undefined}
+            variant={check?.exitCode === 0 && !check.stale ? 'primary' : undefined}
             isPending={keeping}
             onPress={() => keep()}
           >
@@ -98,6 +117,9 @@ export function ForkCard({ fork, others }: { fork: Fork; others: number }): Reac
           </Button>
         )}
       </footer>
+      {confirmation && (
+        <ConfirmChanges box={box.id} confirmation={confirmation} onClose={() => setConfirmation(null)} />
+      )}
     </article>
   );
 }

@@ -107,15 +107,4 @@ export default async ({ quick, machine, report }: Bench) => {
     against: { name: 'among 100 files', value: diffs.small },
     atMost: 1.25,
   });
-
-  const checkpointed = () => time(() => run({ workspace: 'live', profile: 'shell' }));
-  for (const which of ['first', 'later']) {
-    const value = await checkpointed();
-    report({
-      measure: `live box with its ${which} checkpoint, start to exit, ${size}`,
-      value,
-      unit: 'ms',
-      against: { name: 'without', value: warm.live },
-    });
-  }
 };

@@ -93,7 +93,8 @@ test('the Changes tab follows a running draft, and applies what is ticked', asyn
 
   await row('README.md').click();
   await page.keyboard.press('Space');
-  await window.button('Apply chosen').click();
+  await window.button('Apply chosen…').click();
+  await window.button('Apply').click();
   await expect(row('server.js')).toBeHidden();
   expect(await project.list()).toEqual([
     '.git',
@@ -108,7 +109,8 @@ test('the Changes tab follows a running draft, and applies what is ticked', asyn
   ]);
   await row('.envrc').click();
   await page.keyboard.press('Space');
-  await window.button('Apply chosen').click();
+  await window.button('Apply chosen…').click();
+  await window.button('Apply').click();
   await expect.poll(() => project.exists('.envrc')).toBe(true);
 });
 
@@ -119,10 +121,12 @@ test('a live box is undone from the Changes tab, and a conflict is named', async
   await window.button('Review changes').click();
   await project.write('notes.txt', 'mine\n');
   await window.resize(1024, 700);
+  await expect(window.page.getByText('Conflicts with your change')).toBeVisible();
   await window.button('Undo all').click();
-  await window.button('Undo').click();
-  await expect(window.page.getByRole('alert')).toContainText('notes.txt: both changed the same part');
+  await expect(window.page.getByRole('alertdialog')).toContainText('notes.txt both changed the same part');
+  await expect(window.button('Undo')).toBeDisabled();
   await window.screenshot('changes-conflict');
+  await window.button('Cancel').click();
   await window.page.getByRole('treeitem', { name: 'notes.txt' }).click();
   await window.page.keyboard.press('Space');
   await window.button('Undo chosen').click();

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { UndoneFile } from '../../contract/changes.ts';
+import type { Author, UndoneFile } from '../../contract/changes.ts';
 import { same, type Entry } from '../../system/files/entry.ts';
 import { pace } from '../../system/files/pace.ts';
 import { readRecords } from '../storage/records.ts';
@@ -15,6 +15,8 @@ export interface Edit {
   /** The version that the box's change counts from: until this edit, and from then on. */
   formerBase?: Entry | null;
   base?: Entry | null;
+  /** In a live project: whose change is being undone or restored. What the edit leaves is still theirs. */
+  by?: Author;
   /** The draft's refs that this edit gives a home, each as `name id`. */
   carries?: string[];
   /** Git objects are never taken back: the person's later commits may build on them. */
@@ -44,6 +46,8 @@ export interface History {
   /** For each path, the forward edits not yet taken back, oldest first. */
   standing: Record<Edit['place'], Map<string, DoneEdit[]>>;
   bases: Map<string, Entry | null>;
+  /** The last edit to each path of the project, in either direction. */
+  written: Map<string, Edit>;
 }
 
 export const JOURNAL = 'journal.jsonl';
@@ -55,7 +59,12 @@ export function transactionCount({ folder, storage }: Workspace): number {
 export async function readHistory(workspace: Workspace): Promise<History> {
   const { folder, record } = workspace;
   const count = transactionCount(workspace);
-  const history: History = { count, standing: { project: new Map(), git: new Map() }, bases: new Map() };
+  const history: History = {
+    count,
+    standing: { project: new Map(), git: new Map() },
+    bases: new Map(),
+    written: new Map(),
+  };
   for (let number = 0; number < count; number++) {
     const journal = await readRecords<JournalHeader, Edit>(join(folder, 'done', String(number), JOURNAL));
     if (journal === null) continue;
@@ -63,6 +72,7 @@ export async function readHistory(workspace: Workspace): Promise<History> {
     for (const [index, edit] of rows.entries()) {
       if (index % 1024 === 0) await pace();
       if (edit.permanent) continue;
+      if (edit.place === 'project') history.written.set(edit.path, edit);
       const standing = history.standing[edit.place];
       const stack = standing.get(edit.path) ?? [];
       if (header.direction === 'back') stack.pop();

@@ -1,4 +1,4 @@
-import type { Conflict, ConflictChoice } from '../../contract/changes.ts';
+import type { Author, Conflict, ConflictChoice } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { plural, reveal } from '../../contract/text.ts';
 import {
@@ -31,6 +31,7 @@ export interface FileUpdate {
   base: Entry | null | undefined;
   /** What it counted from until now, where that is not `expected`. */
   formerBase?: Entry | null;
+  by?: Author;
   readExpected(): Promise<Buffer | null>;
   readWanted(): Content;
 }
@@ -166,6 +167,7 @@ export async function planUpdates(
       content: resolution.content,
       formerBase: update.formerBase === undefined ? expected : update.formerBase,
       base,
+      by: update.by,
     });
   }
 

@@ -44,8 +44,9 @@ async function onlyCopies({ project, record }: Workspace, { touched }: Review, i
 }
 
 export function updatesToUndo(workspace: Workspace, pairs: Pair[]): FileUpdate[] {
-  return pairs.map(({ path, before, after }) => ({
+  return pairs.map(({ path, before, after, by }) => ({
     path,
+    by,
     expected: after,
     wanted: before,
     base: before,
@@ -165,9 +166,10 @@ export async function takeBack(workspace: Workspace, { selection, choose }: Chan
   const updates = all
     .filter(({ edit }) => wanted.has(edit.path))
     .map((done): FileUpdate => {
-      const { path, before, after, formerBase } = done.edit;
+      const { path, before, after, formerBase, by } = done.edit;
       return {
         path,
+        by,
         expected: after,
         // An edit that found nothing to do made no backup.
         wanted: same(before, after) ? entryAt(project, path) : before,

@@ -5,6 +5,7 @@ import type { Author, Turn } from '../../contract/changes.ts';
 import { same, type Entry } from '../../system/files/entry.ts';
 import { ancestorsOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
+import { readHistory } from '../apply/history.ts';
 import { readRecords, writeRecords } from '../storage/records.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
@@ -15,7 +16,7 @@ interface StoredPeriod extends EndedPeriod {
 }
 
 /** Each version that a path has had, the checkpoint's first. */
-type Versions = { entry: Entry | null; by?: Period['by'] }[];
+type Versions = { entry: Entry | null; by?: Author }[];
 
 export async function readPeriods({ folder, storage }: Workspace): Promise<StoredPeriod[]> {
   const periods: StoredPeriod[] = [];
@@ -28,10 +29,10 @@ export async function readPeriods({ folder, storage }: Workspace): Promise<Store
 }
 
 /** Going back to an earlier version, as an undo does, takes out whatever came after it. */
-function extend(all: Map<string, Versions>, { path, before, after }: Pair, by: Period['by']): void {
+function extend(all: Map<string, Versions>, { path, before, after, by: own }: Pair, by: Author): void {
   const versions = all.get(path) ?? [{ entry: before }];
   const earlier = versions.findIndex(({ entry }) => same(entry, after));
-  if (earlier < 0) versions.push({ entry: after, by });
+  if (earlier < 0) versions.push({ entry: after, by: own ?? by });
   else versions.splice(earlier, Infinity, { ...versions[earlier], entry: after });
   all.set(path, versions);
 }
@@ -39,6 +40,7 @@ function extend(all: Map<string, Versions>, { path, before, after }: Pair, by: P
 function authorOf(versions: Versions = []): Author {
   const authors = new Set(versions.flatMap(({ by }) => by ?? []));
   if (authors.has('unknown')) return 'unknown';
+  if (authors.has('both')) return 'both';
   if (authors.has('box')) return authors.size > 1 ? 'both' : 'box';
   return authors.has('other-box') ? 'other-box' : 'outside';
 }
@@ -63,6 +65,7 @@ export async function attribute(
   current: Period,
 ): Promise<void> {
   const periods = await readPeriods(workspace);
+  const { written } = await readHistory(workspace);
   const all = new Map<string, Versions>();
   for (const period of periods) for (const pair of period.pairs) extend(all, pair, period.by);
 
@@ -80,8 +83,10 @@ export async function attribute(
   for (const { path, before, after } of now.values()) {
     await pace();
     const last = all.get(path)?.at(-1);
-    const pair = { path, before: last ? last.entry : before, after };
+    const pair: Pair = { path, before: last ? last.entry : before, after };
     if (same(pair.before, after)) continue;
+    const edit = written.get(path);
+    if (edit && same(edit.before, pair.before) && same(edit.after, after)) pair.by = edit.by;
     // A time in the future is that of another clock, as on a network share, and says nothing.
     const time = fresh.length > 0 ? changedAt(workspace, pair) : 0;
     const period = fresh.find(({ until }) => time <= until || time > latest);

@@ -61,7 +61,7 @@ export async function replayCommits(
   };
   const [from, onto] = [start && headCommit(start), headCommit(real)];
   const tips = [...Object.values(moved), ...(tip === null ? [] : [tip])];
-  for (const file of await scratch.pack(tips, tipsOf(real), true)) copy(file);
+  await scratch.pack(tips, tipsOf(real), true);
 
   // A box that stayed on its first branch goes where the person has gone. One that chose a branch keeps it.
   const branch = head === start?.head || !head?.startsWith('refs/') ? real.head : head;
@@ -83,7 +83,7 @@ export async function replayCommits(
   }
   if (newTip === null || !project.git) return { files, notes };
 
-  for (const file of await scratch.pack([newTip], tipsOf(real), false)) copy(file);
+  for (const file of await scratch.pack([newTip, ...tips], tipsOf(real), false)) copy(file);
   const isBranch = branch?.startsWith('refs/') === true;
   if (isBranch) write(branch, newTip);
   write(childOf(worktreeFolder(project.git), 'HEAD'), isBranch ? `ref: ${branch}` : newTip);

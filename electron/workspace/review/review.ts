@@ -169,7 +169,9 @@ export async function review(workspace: Workspace, turn?: number): Promise<Revie
     await pace();
     const { path } = pair;
     const base = turn === undefined ? history.bases.get(path) : undefined;
-    if (base !== undefined) pair = live ? { ...pair, after: base } : { path, before: base, after: pair.after };
+    // Undoing one turn can bring back a file that came and went.
+    const by = same(pair.before, pair.after) ? history.written.get(path)?.by : pair.by;
+    if (base !== undefined) pair = live ? { ...pair, after: base, by } : { path, before: base, after: pair.after };
     // For a turn, the change that the project may have already is its undoing.
     const wanted = live ? { path, before: pair.after, after: pair.before } : pair;
     const isOpen = hasProject && (!live || turn !== undefined) && !same(pair.before, pair.after);
