@@ -18,7 +18,7 @@ const GROUPS: Record<string, string[]> = {
     'reset',
   ],
   'Asking:': ['serve', 'prompts', 'answer', 'away', 'digest', 'log'],
-  'Access:': ['rules', 'secret', 'brought', 'clear'],
+  'Access:': ['rules', 'secret', 'brought', 'project', 'clear'],
   'Changes:': ['diff', 'apply', 'update', 'discard', 'undo', 'restore', 'compare', 'keep', 'disk'],
 };
 const LAST_GROUP = 'This machine:';
@@ -60,6 +60,11 @@ export const EXAMPLES: Record<string, string[]> = {
   'rules packs': ['vitrine rules packs'],
   'rules admin': ['vitrine rules admin'],
   'rules approve': ['vitrine rules approve    # shows the changes, and the command that approves them'],
+  project: ['vitrine project', "vitrine project setup 'npm ci'"],
+  'project show': ['vitrine project show --json'],
+  'project env': ['vitrine project env DATABASE_URL MODE=test', 'vitrine project env --forget MODE'],
+  'project args': ['vitrine project args claude -- --model opus'],
+  'project setup': ["vitrine project setup 'npm ci'", 'vitrine project setup --forget'],
   secret: ['vitrine secret set GH_TOKEN --host api.github.com', 'vitrine secret grant GH_TOKEN'],
   'secret set': [
     'gh auth token | vitrine secret set GH_TOKEN --host github.com --host api.github.com',

@@ -7,6 +7,7 @@ import * as completions from './commands/completions.ts';
 import * as doctor from './commands/doctor.ts';
 import * as exec from './commands/exec.ts';
 import * as ladder from './commands/ladder.ts';
+import * as project from './commands/project.ts';
 import * as prompts from './commands/prompts.ts';
 import * as resume from './commands/resume.ts';
 import * as rules from './commands/rules.ts';
@@ -26,6 +27,7 @@ export function register(program: Command): void {
     boxes,
     resume,
     changes,
+    project,
     secret,
     brought,
     doctor,

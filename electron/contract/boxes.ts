@@ -126,6 +126,7 @@ export const startShape = {
   /** With `resume`: work on a throw-away layer over the draft, which may still be in use. */
   trial: z.boolean().default(false),
   freshHome: z.boolean().default(false),
+  gpu: z.boolean().default(false),
   /** Leave the person's set-up out. Managed settings and the choice of a provider still apply. */
   bare: z.boolean().default(false),
   allowNet: list(text),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { id, path, returning, text } from './method.ts';
+import { projectMethods } from './project.ts';
 
 /** How to get what did not come along. */
 export type Remedy =
@@ -24,6 +25,7 @@ export interface SetupItem {
 }
 
 export const setupMethods = {
+  ...projectMethods,
   /** Remembers for the project that something which was left out may come along, or with `allow: false` forgets it. */
   'setup.allow': returning<null>()(() => ({
     cwd: path,

@@ -1,4 +1,5 @@
 import type { Prompt } from './prompts.ts';
+import { LOGIN_PREFIX } from './secrets.ts';
 
 /** Allow is ignored for this long after a card appears, moves or changes, or the window gains focus. */
 export const ALLOW_GUARD_MS = 500;
@@ -41,7 +42,13 @@ export const WANTS: Record<Prompt['kind'], { verb: string; summary: string }> = 
   read: { verb: 'read', summary: 'read outside its project' },
   write: { verb: 'write to', summary: 'write to a protected place' },
   'open-url': { verb: 'open in your browser', summary: 'open a page in your browser' },
-  sign: { verb: 'sign with your SSH key', summary: 'sign with your SSH key' },
+  sign: { verb: 'sign with your SSH key', summary: 'use a key or a login of yours' },
   publish: { verb: 'publish its port', summary: 'publish a port on this computer' },
   policy: { verb: 'use the policy in', summary: 'use its project’s policy file' },
 };
+
+/** The verb for one request. A `sign` is for an ssh key, an OpenPGP key or a saved login, and its target says which. */
+export function verbOf(kind: Prompt['kind'], target: string): string {
+  if (kind === 'sign' && target.startsWith(LOGIN_PREFIX)) return 'use your saved';
+  return kind === 'sign' && target.startsWith('OpenPGP:') ? 'sign with your key' : WANTS[kind].verb;
+}

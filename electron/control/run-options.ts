@@ -18,6 +18,8 @@ export interface RunFlags {
   /** An ended box whose draft this one continues. */
   resume?: string;
   freshHome?: boolean;
+  /** Gives the box this machine's GPU. */
+  gpu?: boolean;
   /** Leaves the person's set-up out of the box. */
   bare?: boolean;
   allowNet?: Repeatable<string>;

@@ -104,3 +104,8 @@ export function findProject({ home, hidden }: Pick<Places, 'home' | 'hidden'>, c
   const isForged = isWithin(home, common) || hidden.some((own) => isWithin(common, own));
   return isForged ? { folder, repository: folder, git: null } : project;
 }
+
+/** The repository that a project is only a part of. Its `.git` is outside the box, so git does not work there. */
+export function rootAbove({ folder, git }: Project, home: string): string | null {
+  return git === null ? enclosingWorktree(dirname(folder), home) : null;
+}

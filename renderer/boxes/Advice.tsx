@@ -7,7 +7,7 @@ interface Remedy {
   /** The sentence with which the broker tells the command line what to run. */
   sentence: RegExp;
   label: string;
-  run: (project: string) => unknown;
+  run: (project: string, text: string) => unknown;
 }
 
 async function clearMark(project: string): Promise<void> {
@@ -26,6 +26,16 @@ async function clearHomes(project: string): Promise<void> {
 }
 
 const REMEDIES: Remedy[] = [
+  {
+    sentence: / To work on the whole repository, add --project .*$/s,
+    label: 'Use the whole repository',
+    run: (_project, text) => navigate({ page: 'new', project: /repository (.*), so git will not/s.exec(text)?.[1] }),
+  },
+  {
+    sentence: / Choose the ones that this project needs in New box, or with `vitrine project env NAME`\.$/,
+    label: 'Choose variables',
+    run: (project) => navigate({ page: 'new', project }),
+  },
   { sentence: / `vitrine clear` lifts that\.$/, label: 'Clear the mark…', run: clearMark },
   { sentence: / `vitrine reset` clears the private home\.$/, label: 'Clear the private homes…', run: clearHomes },
   {
@@ -42,7 +52,7 @@ export function Advice({ text, project }: { text: string; project: string }): Re
   return (
     <>
       <Prose text={text.replace(remedy.sentence, '')} />{' '}
-      <Button size="small" onPress={() => attempt(Promise.try(remedy.run, project))}>
+      <Button size="small" onPress={() => attempt(Promise.try(remedy.run, project, text))}>
         {remedy.label}
       </Button>
     </>

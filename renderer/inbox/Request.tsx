@@ -2,7 +2,7 @@ import type { ReactElement } from 'react';
 import type { Prompt } from '../../electron/contract/prompts.ts';
 import type { Concern } from '../../electron/contract/requests.ts';
 import { plural } from '../../electron/contract/text.ts';
-import { WANTS } from '../../electron/contract/window.ts';
+import { verbOf, WANTS } from '../../electron/contract/window.ts';
 import { useBox } from '../store.ts';
 import { Notice, Target, Untrusted } from '../ui/index.ts';
 import { asSentence, isNamedGrant } from './wording.ts';
@@ -29,7 +29,7 @@ export function Request({ prompt, headingId }: { prompt: Prompt; headingId: stri
         </strong>{' '}
         {boxes.length > 1 && `and ${plural(boxes.length - 1, 'other fork')} `}
         {held ? (
-          `${boxes.length > 1 ? 'want' : 'wants'} to ${prompt.alsoReads ? 'read and ' : ''}${WANTS[kind].verb}`
+          `${boxes.length > 1 ? 'want' : 'wants'} to ${prompt.alsoReads ? 'read and ' : ''}${verbOf(kind, prompt.target)}`
         ) : (
           <>
             could <Untrusted text={prompt.choices[0]?.label ?? WANTS[kind].verb} />

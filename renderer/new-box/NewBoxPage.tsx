@@ -31,6 +31,7 @@ import { isDemo, launch } from './launch.ts';
 import { MakeProfile } from './MakeProfile.tsx';
 import { MoreOptions } from './MoreOptions.tsx';
 import { ProjectPicker } from './ProjectPicker.tsx';
+import { ProjectSettings } from './ProjectSettings.tsx';
 import { Reach } from './Reach.tsx';
 import { SetupPanel } from './SetupPanel.tsx';
 import { Welcome } from './Welcome.tsx';
@@ -245,6 +246,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
             onChange={(next) => fill({ extras: next })}
             limits={report?.capabilities.limits}
           />
+          {project !== undefined && <ProjectSettings key={project} project={project} profile={profile} />}
           {project !== undefined && <KeyFiles project={project} />}
           {project !== undefined && !takesCommand && <LaunchPacks project={project} />}
           {needsConsent && (

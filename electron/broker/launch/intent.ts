@@ -9,6 +9,7 @@ import { shellWord } from '../../contract/text.ts';
 import type { FileGrant } from '../../policy/decision.ts';
 import { holdsSockets } from '../../policy/system-folders.ts';
 import { Catalog } from '../../profiles/catalog.ts';
+import { Projects } from '../../setup/project-settings.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import { loadOwnPacks } from '../../rules/packs.ts';
 import type { Rulebook } from '../../rules/rulebook.ts';
@@ -23,6 +24,7 @@ import type { BoxRules, LaunchOffer } from '../../rules/box-rules.ts';
 import { randomId } from '../../system/short-names.ts';
 import { chooseCommand } from './command.ts';
 import { Consents } from './consents.ts';
+import { projectLaunch, subfolderNotice, type ProjectLaunch } from './project-launch.ts';
 import { mountOf } from './file-access.ts';
 import { lastingHomeOf } from './private-home.ts';
 import { admitSetup, gatherSetup, type Setup } from './setup.ts';
@@ -57,6 +59,7 @@ export interface Intent {
   links: Plan['links'];
   /** Whether a box, of this project or another, could have chosen where one of the person's paths leads. */
   isPlanted: (path: string) => boolean;
+  remembered: ProjectLaunch;
   policy: BoxRules;
   notices: string[];
   /** What its terminal shows before the command's own output. */
@@ -129,11 +132,17 @@ export async function formIntent(
 ): Promise<Intent> {
   const { places } = needs;
   const { home } = places;
-  const clientEnv = { ...withPath(options.clientEnv ?? sessionEnv), ...withPath(options.env) };
   const earlier = resumed(needs.store, options);
   const project = findProject(places, options.cwd, earlier?.project ?? options.project);
   const { folder, repository, git } = project;
   assertFitProject(folder, places);
+  const remembered = projectLaunch(
+    new Projects(needs.store.settings),
+    repository,
+    options,
+    withPath(options.clientEnv ?? sessionEnv),
+  );
+  const { clientEnv } = remembered;
   const realCwd = realPathOrNull(options.cwd);
   const cwd = realCwd !== null && isWithin(realCwd, folder) ? realCwd : folder;
 
@@ -143,6 +152,7 @@ export async function formIntent(
   const catalog = new Catalog();
   const chosen = chooseCommand(catalog, options, { env: clientEnv, cwd, project: folder, ownPrograms });
   const notices = options.project === undefined ? nestedNotice(project, needs) : [];
+  notices.push(...subfolderNotice(project, home), ...remembered.notices);
   // A worktree is a folder of its own, which the box works on live.
   const wanted = options.workspace === 'worktree' ? 'live' : options.workspace;
   const workspace = earlier?.workspace ?? wanted ?? (backend.declared.live ? 'live' : 'draft');
@@ -161,6 +171,7 @@ export async function formIntent(
     home,
     project: folder,
     isPlanted,
+    env: options.bare ? {} : clientEnv,
   });
   const consents = new Consents(needs.store.settings, repository);
   const launch = {
@@ -168,7 +179,7 @@ export async function formIntent(
     project,
     profile: chosen.profile,
     clientEnv,
-    namedEnv: options.env,
+    namedEnv: remembered.namedEnv,
     bare: options.bare,
     allowed: consents.allowed(),
     isGiven: (consent: string) => consents.isGiven(consent),
@@ -177,6 +188,7 @@ export async function formIntent(
   };
   const setup = await gatherSetup(launch, catalog.profiles, !backend.inPlace);
   const { profile } = setup;
+  setup.items.push(...remembered.items(setup.env));
   notices.push(...setup.notices, ...catalog.broken.map(({ problem }) => `A profile was not loaded: ${problem}`));
   const copied = setup.files.flatMap(({ copyOf }) => (copyOf ? [{ path: copyOf, why: 'your instructions' }] : []));
   const implied: (FileGrant & { why: string })[] = [
@@ -209,7 +221,8 @@ export async function formIntent(
     project,
     cwd,
     profile,
-    command: chosen.command,
+    command: remembered.withArguments(chosen.command, profile),
+    remembered,
     install: chosen.install,
     agentPrograms: chosen.agentPrograms,
     setup,

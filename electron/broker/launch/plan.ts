@@ -9,6 +9,7 @@ import { withFlags } from './command.ts';
 import { boxEnvironment, currentUser } from './environment.ts';
 import { masksFor, mountOf, parentsFirst } from './file-access.ts';
 import { mountGenerated } from '../../setup/generated-files.ts';
+import { withJavaTrust } from './java.ts';
 import type { Intent } from './intent.ts';
 import { scratchOf, type PrivateHome } from './private-home.ts';
 
@@ -24,9 +25,16 @@ export function boxFolders(places: Places, boxId: string): Pick<Plan, 'runtimeDi
 }
 
 /** Only a session on a terminal is resumed: a script's pipes have already carried part of the first run. */
-function resumeCommand({ profile, command: [name = ''], project, options }: Intent, env: Plan['env']): string[] | null {
+function resumeCommand(
+  { profile, command: [name = ''], project, options, remembered }: Intent,
+  env: Plan['env'],
+): string[] | null {
   if (options.terminal === null || profile.resumeArguments.length === 0 || !profile.matches.includes(name)) return null;
-  return withFlags(profile, [name, ...profile.resumeArguments], { env, project: project.folder, task: undefined });
+  return withFlags(profile, remembered.withArguments([name, ...profile.resumeArguments], profile), {
+    env,
+    project: project.folder,
+    task: undefined,
+  });
 }
 
 export function makePlan(places: Places, intent: Intent, { workspace, home, gateway }: Prepared): Plan {
@@ -49,11 +57,11 @@ export function makePlan(places: Places, intent: Intent, { workspace, home, gate
     profile,
     clientEnv,
     supplied: [policy.env, setup.env, gateway.env],
-    named: options.env,
+    named: intent.remembered.namedEnv,
     keyVariables: setup.keyVariables,
   });
 
-  return {
+  const plan: Plan = {
     boxId,
     command: withFlags(profile, intent.command, { env, project: folder, task: options.task }),
     resumeCommand: resumeCommand(intent, env),
@@ -74,4 +82,5 @@ export function makePlan(places: Places, intent: Intent, { workspace, home, gate
     limits: { memoryBytes: options.memory, cpus: options.cpus, pids: options.pids },
     ...boxFolders(places, boxId),
   };
+  return intent.remembered.afterSetup(withJavaTrust(plan, intent.backend, clientEnv), intent.backend);
 }

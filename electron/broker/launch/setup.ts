@@ -10,6 +10,7 @@ import { bringAgent, bringManagedOf, type BroughtAgent } from '../../setup/agent
 import { shortPath } from '../../setup/agent/findings.ts';
 import { combine, type Contribution, type Launch, type Shown } from '../../setup/contribution.ts';
 import { PIECES } from '../../setup/pieces.ts';
+import { realPathOrNull } from '../../system/paths.ts';
 import { mountOf } from './file-access.ts';
 
 export type Setup = Required<Contribution> & Omit<BroughtAgent, 'contribution'>;
@@ -71,6 +72,19 @@ export function admitSetup(setup: Setup, policy: BoxRules, home: string): Mount[
   setup.files = setup.files.filter(
     ({ copyOf, target }) =>
       copyOf === undefined || admits({ path: copyOf, target, why: '', isAgentState: copyOf === target }),
+  );
+  // A copy must not get round a denial of its original, nor hide an original that the person has granted.
+  setup.homeFiles = setup.homeFiles.filter(({ path, from }) =>
+    from.every((source) => {
+      const real = realPathOrNull(source) ?? source;
+      const decision = policy.decide({ kind: 'read', target: real }, null);
+      if (decision.effect === 'allow') return !decision.sensitive || source !== join(home, path);
+      return (
+        decision.effect === 'ask' ||
+        decision.rule === 'probe' ||
+        admits({ path: real, target: source, why: '', isAgentState: true })
+      );
+    }),
   );
   const mounts = setup.shown.filter(admits).flatMap(({ path, target }) => mountOf({ kind: 'read', path }, target));
   return [...new Map(mounts.map((mount) => [mount.target, mount])).values()];

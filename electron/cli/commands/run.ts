@@ -43,6 +43,7 @@ export function register(program: Command): void {
     .option('--conversation <id>', 'go on with a copy of one from: vitrine conversations')
     .option('--fresh-home', "an empty home in place of the project's private one")
     .option('--bare', 'leave your set-up out; see: vitrine brought')
+    .option('--gpu', "give the box this machine's GPU")
     .option('--allow-net <host[:port]>', 'for this box only; repeatable, as are the next three', repeated)
     .option('--allow-read <path>', 'let the box read a file or folder', repeated)
     .option('--allow-write <path>', 'let the box read and write a file or folder', repeated)

@@ -1,7 +1,7 @@
 import type { Choice, Prompt } from '../../contract/prompts.ts';
 import type { Scope } from '../../contract/requests.ts';
 import { plural, reveal } from '../../contract/text.ts';
-import { WANTS } from '../../contract/window.ts';
+import { verbOf, WANTS } from '../../contract/window.ts';
 
 const REACH: Record<Scope, string> = {
   box: 'for this box only',
@@ -30,7 +30,7 @@ export function keyRow(keys: Record<string, string | false>): string {
 /** One line that says what is asked. */
 export function headline({ held, kind, target, choices, alsoReads, isFolder }: Prompt, name: string): string {
   if (!held) return reveal(`${name} could ${choices[0]?.label ?? WANTS[kind].verb}`);
-  const words = [name, 'wants to', alsoReads && 'read and', WANTS[kind].verb, isFolder && 'the folder', target];
+  const words = [name, 'wants to', alsoReads && 'read and', verbOf(kind, target), isFolder && 'the folder', target];
   return reveal(words.filter(Boolean).join(' '));
 }
 

@@ -7,7 +7,7 @@ import { DEFAULT_PATH } from '../../system/search-path.ts';
 import { combine, type Contribution, type Launch, type Shown } from '../contribution.ts';
 import type { HomeFile } from '../home-files.ts';
 import { knownToolchains, placesOf } from './catalog.ts';
-import { siftSetting } from './package-managers.ts';
+import { OWN_PLACES, siftSetting } from './package-managers.ts';
 
 /** Where global installs land, beneath the box's private home. `toolchains.json` points each tool at it. */
 const PREFIX = '.vitrine-prefix';
@@ -17,6 +17,7 @@ const GROUP = 'Tools';
 
 /** What no box has unless it is named. A program that looks for one of these just finds nothing, so the list says it. */
 const OF_THE_MACHINE = [
+  ["Your shell's start-up files", 'They often export tokens, so a shell in a box lacks your aliases.', 'file'],
   ['Your files in /tmp', 'A box has a /tmp of its own. A file that its command or task names is asked for.', 'file'],
   ['The rest of /etc and /var', 'They can hold keys, so a box has only the settings that programs need.', 'file'],
   ['Sockets and devices', 'Through one, a box can use a daemon or hardware with all your rights.', 'socket or device'],
@@ -53,10 +54,13 @@ function variables({ clientEnv }: Launch): Contribution {
     typeof verdict === 'string' ? [] : [[name, verdict.value] as const],
   );
   const detail = kept.map(([name]) => name).join(', ');
+  const ofHost = judged.filter(({ verdict }) => verdict === 'of-the-host').map(({ name }) => name);
+  const remedy = { advice: 'To use yours, remember the variable for the project, and add a rule for its folder.' };
+  const own: SetupItem = { group: GROUP, name: ofHost.join(', '), state: 'left-out', detail: OWN_PLACES, remedy };
+  const brought: SetupItem = { group: GROUP, name: "Your tools' variables", state: 'brought', detail, remedy: null };
   return {
     env: Object.fromEntries(kept),
-    items:
-      kept.length > 0 ? [{ group: GROUP, name: "Your tools' variables", state: 'brought', detail, remedy: null }] : [],
+    items: [...(kept.length > 0 ? [brought] : []), ...(ofHost.length > 0 ? [own] : [])],
   };
 }
 

@@ -13,6 +13,8 @@ import { FORMATS } from './settings-formats.ts';
 const OF_THE_HOST =
   /(^|[._-])((https?|all|no)[_-]?)?(?<!go)proxy([_-]?(host|port))?$|(^|[._-])(ca|cafile|cainfo|cacert|capath|cert|ca[_-]certificate|ssl[_-]verify|(https)?cafilepath|prefix|(user|global)config|cache|cache[_-]?(dir|folder)|(store|state|global|global[_-]bin|target|tool|tool[_-]bin)[_-]?dir|localrepository|go(path|bin|cache|modcache|tmpdir|env)|install\.root|(pkgs|envs)_dirs)$/i;
 
+export const OWN_PLACES = 'A box has caches, a place for installs, a proxy and certificates of its own.';
+
 /** The value that a box may have of a tool's setting, whether a file or a variable holds it. */
 export function siftSetting(name: string, value: string): { value: string } | 'secret' | 'of-the-host' {
   if (OF_THE_HOST.test(name)) return 'of-the-host';
@@ -24,23 +26,25 @@ export function siftSetting(name: string, value: string): { value: string } | 's
 type Entry = Toolchains['settings'][number];
 
 /** Parsing costs more than the rest of the set-up together, so it is done once for each version of a file. */
-const sifted = new Map<Entry, { text: string; content: string; secrets: string[] }>();
+const sifted = new Map<Entry, { text: string; content: string; secrets: string[]; ofHost: string[] }>();
 
-async function sift(entry: Entry, text: string): Promise<{ content: string; secrets: string[] }> {
+async function sift(entry: Entry, text: string): Promise<{ content: string; secrets: string[]; ofHost: string[] }> {
   const known = sifted.get(entry);
   if (known?.text === text) return known;
   const secrets: string[] = [];
+  const ofHost: string[] = [];
   const content = await FORMATS[entry.format](text, (name, value) => {
     // npm will not publish, or ask for a private package, unless it believes that it has a token.
     if (/^\/\/.*:_(authToken|auth)$/.test(name) && !holdsSecret(name)) return LOGIN_PLACEHOLDER;
     const verdict = entry.secrets && new RegExp(entry.secrets).test(name) ? 'secret' : siftSetting(name, value);
     if (verdict === 'secret') secrets.push(holdsSecret(name) ? 'A setting' : name);
+    if (verdict === 'of-the-host') ofHost.push(name);
     if (typeof verdict === 'string') return null;
     if (verdict.value !== value) secrets.push(`The login in ${name}`);
     return verdict.value;
   });
-  sifted.set(entry, { text, content, secrets });
-  return { content, secrets };
+  sifted.set(entry, { text, content, secrets, ofHost });
+  return { content, secrets, ofHost };
 }
 
 async function bring(entry: Entry, launch: Launch, env: Record<string, string>): Promise<Contribution> {
@@ -54,10 +58,12 @@ async function bring(entry: Entry, launch: Launch, env: Record<string, string>):
   if (added) files.copy(entry.path, added);
   if (source === undefined || text === null) return files.contribution;
   try {
-    const { content, secrets } = await sift(entry, text);
+    const { content, secrets, ofHost } = await sift(entry, text);
     files.copy(entry.path, content + added, source);
-    files.brought(entry.tool, `Your settings from ${files.spelled(source)}.`);
+    files.brought(entry.tool, files.spelled(source));
     for (const name of secrets) files.secretLeftOut(`${name} of ${files.spelled(source)}`);
+    const advice = 'If the box needs another value, set it there: it lasts for the project.';
+    if (ofHost.length > 0) files.leftOut(`${ofHost.join(', ')} of ${files.spelled(source)}`, OWN_PLACES, advice);
   } catch {
     // A parser's message quotes the file, secrets and all.
     files.unreadable(source, `it is not valid ${entry.format.toUpperCase()}`);

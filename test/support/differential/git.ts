@@ -51,6 +51,41 @@ export const gitCases: Case[] = [
     /^version https:\/\/git-lfs[^]*5000 big.dat/,
   ),
   {
+    name: 'hooks in the manner of husky are set up, and stop a commit',
+    does: `mkdir .husky; printf '#!/bin/sh\\necho checked; exit 1\\n' > .husky/pre-commit; chmod +x .husky/pre-commit
+      git config core.hooksPath .husky; ${COMMIT} 2>&1; git last`,
+    shows: 'checked\nStart',
+    asks: [/^write .*\.git\/config/],
+  },
+  {
+    name: 'the repository’s own hooks run',
+    given: ({ machine }) =>
+      onHost(
+        machine,
+        `git config --global --unset core.hooksPath
+         printf '#!/bin/sh\\ngreet; exit 1\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`,
+      ),
+    does: `${COMMIT} 2>&1; git last`,
+    shows: 'hello from ~/.local/bin\nStart',
+  },
+  {
+    name: 'LFS works in a repository that keeps its hooks in .git',
+    given: ({ machine }) =>
+      onHost(machine, 'git config --global --unset core.hooksPath; git lfs install --local; git lfs track "*.dat"'),
+    does: 'seq 5000 > big.dat; git add -A; git commit -qm big; git cat-file -s HEAD:big.dat; git lfs fsck',
+    shows: /^130\n.*fsck OK/,
+  },
+  {
+    name: 'a commit is made in a submodule',
+    given: ({ machine }) =>
+      onHost(
+        machine,
+        'git clone -q . ~/lib; git -c protocol.file.allow=always submodule add -q ~/lib lib; git commit -qm lib',
+      ),
+    does: `cd lib; ${COMMIT}; cd ..; git st`,
+    shows: ' M lib',
+  },
+  {
     name: 'an include that depends on the folder applies there only',
     given: ({ machine }) => onHost(machine, 'git config --global includeIf.gitdir:~/project/.path ~/.gitconfig.work'),
     does: 'git config user.email; cd $(mktemp -d); git init -q; git config user.email',

@@ -93,7 +93,8 @@ async function compare(each: Case, world: World, cards: string[]) {
     return raised.length > 0 ? 'asks' : 'equal';
   }
   expect(inside).not.toBe(outside);
-  expect(said.inside).toMatch(each.explained);
+  const listed = (await machine.ok(['brought'])).stdout;
+  expect(said.inside + listed).toMatch(each.explained);
   return 'explained';
 }
 

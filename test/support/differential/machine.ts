@@ -34,6 +34,20 @@ export const machineCases: Case[] = [
     'mkdir ~/.tool.tmp && cd ~/.tool.tmp && for i in $(seq 200); do echo $i > f$i; done; cd; mv ~/.tool.tmp ~/.tool && ls ~/.tool | wc -l',
     /^200/,
   ),
+  same(
+    'a quick installer unpacks into a folder in home and renames it',
+    `mkdir -p t/lib; (cd t/lib; seq 600 | xargs touch); cp -r t ~/.quick.tmp && mv ~/.quick.tmp ~/.quick && ls ~/.quick/lib | wc -l
+     rm -r ~/.quick && echo removed`,
+    '600\nremoved',
+  ),
+  same('a login shell keeps the person’s programs', "bash -c 'command -v git'; sh -lc 'git last'", 'Start'),
+  same('file modes follow the usual mask', 'touch a; mkdir d; stat -c %a a d', '644\n755'),
+  {
+    name: 'the shell’s aliases stay outside',
+    does: "bash -ic 'echo ${DEPLOY_TOKEN:+set}' 2>/dev/null",
+    shows: /^set/,
+    explained: /shell's start-up files/,
+  },
   {
     name: 'a database on the host’s loopback asks',
     given: ({ origin }) =>
@@ -71,7 +85,7 @@ export const machineCases: Case[] = [
     given: () => undefined,
     does: 'echo "[$DATABASE_URL]"',
     shows: 'postgres://',
-    explained: /DATABASE_URL, STRIPE_SECRET_KEY.*vitrine project env/,
+    explained: /Boxes do not get.*DATABASE_URL, STRIPE_SECRET_KEY.*vitrine project env/,
   },
   {
     name: 'a remembered variable comes from the shell',

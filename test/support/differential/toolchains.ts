@@ -60,11 +60,6 @@ export const toolchainCases: Case[] = [
   same('Go obeys its settings', 'go env GOFLAGS GOPRIVATE', '-trimpath\ngit.example'),
   same('RubyGems obeys its settings', 'ruby -e \'puts Gem.configuration["gem"]\'', '--no-document'),
   same('curl obeys its settings', 'curl -s --libcurl - file:///dev/null | grep USERAGENT', 'ada-curl'),
-  same(
-    'Cargo’s settings are in place',
-    'grep -A1 -E "^.(alias|cargo-new)" ~/.cargo/config.toml | grep =',
-    'hello = "version"\nvcs = "none"',
-  ),
   same('C compiles and runs', 'echo "int main(void){return 7;}" > a.c; make -s a; ./a; echo $?', /^7/),
   same(
     'Java compiles and runs',
@@ -98,6 +93,32 @@ export const toolchainCases: Case[] = [
     given: ({ machine }) => onPath(machine, 'go/bin'),
     does: 'mkdir g; cd g; go mod init gone 2>/dev/null; echo \'package main; func main() { println("go runs") }\' > m.go; go install && gone 2>&1',
     shows: 'go runs',
+  },
+  {
+    name: 'cargo obeys its settings, and installs a program that runs',
+    given: ({ machine }) => onPath(machine, '.cargo/bin'),
+    does: 'cargo hello; cargo new -q crab; ls -A crab; cargo install -q --offline --path crab && crab',
+    shows: /^cargo .*\nCargo.toml\nsrc\nHello, world/,
+  },
+  {
+    name: 'a version that nvm installed, and is not on PATH, can be switched to',
+    given: ({ machine }) => machine.home.write('.nvm/versions/node/v20.0.0/bin/node', '#!/bin/sh\necho v20\n', 0o755),
+    does: 'PATH=~/.nvm/versions/node/v20.0.0/bin:$PATH node',
+    shows: 'v20',
+  },
+  {
+    name: 'a tool’s settings that Vitrine does not know are asked for',
+    given: ({ machine }) => machine.home.write('.config/ruff/ruff.toml', 'line-length = 77\n'),
+    does: 'cat ~/.config/ruff/ruff.toml',
+    shows: '77',
+    asks: [/^read .*ruff.toml/],
+  },
+  {
+    name: 'a cache that the person moved is the box’s own',
+    given: ({ machine }) => onHost(machine, 'npm config set cache ~/big/npm'),
+    does: 'npm config get cache',
+    shows: 'big/npm',
+    explained: /cache of ~\/.npmrc: A box has caches/,
   },
   {
     name: 'gem install gives a program that runs',

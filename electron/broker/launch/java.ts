@@ -1,0 +1,23 @@
+import { join } from 'node:path';
+import type { Backend } from '../../backends/backend.ts';
+import { BOX_RUNTIME, type Mount, type Plan } from '../../backends/plan.ts';
+import { javaKeyStores, keyStoreIn } from '../../setup/tools/java-trust.ts';
+
+/** Java trusts the gateway: its key store is covered where that can be done, and otherwise a variable names ours. */
+export function withJavaTrust(plan: Plan, backend: Backend, clientEnv: Record<string, string>): Plan {
+  const trust = plan.mounts.find(({ target }) => target === `${BOX_RUNTIME}/trust`);
+  if (trust?.source.kind !== 'bind' || backend.inPlace) return plan;
+  const stores = javaKeyStores(clientEnv);
+  if (stores.length === 0) return plan;
+  const name = keyStoreIn(trust.source.path);
+  if (backend.declared.ownKernel) {
+    const option = `-Djavax.net.ssl.trustStore=${trust.target}/${name}`;
+    return { ...plan, env: { ...plan.env, JAVA_TOOL_OPTIONS: `${option} ${plan.env.JAVA_TOOL_OPTIONS ?? ''}`.trim() } };
+  }
+  const source = { kind: 'bind', path: join(trust.source.path, name) } as const;
+  const isShown = (store: string): boolean =>
+    /^\/(usr|etc\/(ssl\/certs|pki\/(java|ca-trust)))\//.test(store) ||
+    plan.mounts.some(({ target }) => store.startsWith(`${target}/`));
+  const covers = stores.filter(isShown).map((target): Mount => ({ source, target, access: 'read', isFolder: false }));
+  return { ...plan, mounts: [...plan.mounts, ...covers] };
+}
