@@ -38,7 +38,7 @@ async function installed({ home }: Person, name: string, script: string) {
 const AGENT = `const { readFileSync: read } = require('fs'), { env } = process;
 console.log(JSON.stringify({ args: process.argv.slice(2), cwd: process.cwd(), env,
   trusted: Object.keys(JSON.parse(read(require('os').homedir() + '/.claude.json')).projects),
-  git: env.GIT_CONFIG_SYSTEM && read(env.GIT_CONFIG_SYSTEM, 'utf8'), roots: env.SSL_CERT_FILE && read(env.SSL_CERT_FILE).length }))`;
+  git: read(env.HOME + '/.config/git/config', 'utf8'), roots: env.SSL_CERT_FILE && read(env.SSL_CERT_FILE).length }))`;
 
 test('a broker is found through its pipe; once it is killed, commands run without it and clear up', async () => {
   const ada = windows.person();

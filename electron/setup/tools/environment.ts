@@ -1,5 +1,5 @@
 // A toolchain is more than its entry on PATH: the variables that select it, what it has downloaded, and somewhere to install.
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { SetupItem } from '../../contract/setup.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
@@ -28,7 +28,7 @@ const OF_THE_MACHINE = [
 
 function namesIn(folder: string): string[] {
   try {
-    return realPathOrNull(folder) === null ? [] : readdirSync(folder).filter((name) => !name.startsWith('.'));
+    return existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith('.')) : [];
   } catch {
     return [];
   }

@@ -1,5 +1,6 @@
 // The person's git settings, copied file by file with their includes and conditions. The box's own git then resolves
 // them, for whichever repository, branch and remotes it meets, and no git runs on the host for a box's repository.
+import { existsSync } from 'node:fs';
 import { dirname, join, matchesGlob } from 'node:path';
 import { parseGitConfig, type Setting } from '../../gate/git-config.ts';
 import { expandPath, isWithin, realPathOrNull, realPathSoFar } from '../../system/paths.ts';
@@ -65,8 +66,8 @@ class GitSetup {
   /** Every setting that came, whatever its conditions. */
   readonly all: Setting[] = [];
   hasHelper = false;
-  /** A file of settings that some box can write. Git would run whatever it names. */
-  exposed: string | null = null;
+  /** Every file that the person's git would read settings from, whether or not it exists. */
+  readonly consulted: string[] = [];
   readonly #launch: Launch;
   readonly #files: PersonalFiles;
   readonly #included = new Map<string, string>();
@@ -79,9 +80,8 @@ class GitSetup {
 
   /** A file's settings as the box is to have them, or null where there is no such file. */
   settingsOf(file: string, depth = 0): Setting[] | null {
-    const real = realPathOrNull(file);
-    if (this.#launch.projectHolding(real ?? realPathSoFar(file)) !== null || this.#launch.isPlanted(file))
-      this.exposed = file;
+    this.consulted.push(file);
+    const real = existsSync(file) ? realPathOrNull(file) : null;
     if (real === null) return null;
     // In a dotfiles project the box can read the file itself, and nothing that it names is fetched for it.
     if (isWithin(real, this.#launch.project.folder))
@@ -174,7 +174,10 @@ export function git(launch: Launch): Contribution {
   settings.push(...signing, ...NO_HOUSEKEEPING);
   files.copy(CONFIG, writeGitConfig(settings), ...sources);
   const run = hostRunner(launch);
-  const { hasHelper, exposed, shown } = setup;
+  const { hasHelper, consulted, shown } = setup;
+  // Git would run whatever a box had written in such a file.
+  const isExposed = (file: string): boolean => launch.projectHolding(realPathSoFar(file)) !== null || launch.isPlanted(file);
+  const exposed = (hasHelper ? consulted.find(isExposed) : null) ?? null;
   const helper = "Git's saved logins";
   if (hasHelper && exposed !== null) {
     const why = `Boxes can write ${files.spelled(exposed)}, so Vitrine does not run the credential helper that it names.`;

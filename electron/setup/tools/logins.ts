@@ -37,7 +37,8 @@ export function gitLogins(run: RunOnHost): SavedLogins {
     const [user, password] = ['username', 'password'].map((key) => new RegExp(`^${key}=(.*)$`, 'm').exec(answer)?.[1]);
     return password ? basic("git's credential helper", user ?? '', password) : null;
   });
-  return { mayHave: (_target, via) => isOneOf(via, GIT), find };
+  // A helper may know any host, so where the program is unknown, every connection would have to be inspected.
+  return { mayHave: (_target, via) => GIT.test(via ?? ''), find };
 }
 
 function ghLogins(hosts: string[], run: RunOnHost): SavedLogins {

@@ -1,8 +1,8 @@
 // Package managers and their kin obey the person's settings: each file is copied into the box's home without its secrets.
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LOGIN_PLACEHOLDER } from '../../contract/secrets.ts';
 import { findProgram } from '../../system/search-path.ts';
-import { realPathOrNull } from '../../system/paths.ts';
 import { combine, type Contribution, type Launch } from '../contribution.ts';
 import { knownToolchains, placesOf, type Toolchains } from './catalog.ts';
 import { PersonalFiles } from './personal-files.ts';
@@ -11,7 +11,7 @@ import { FORMATS } from './settings-formats.ts';
 
 /** The gateway is the box's proxy and supplies its trust, and the box has caches and a prefix of its own. */
 const OF_THE_HOST =
-  /(^|[._-])((https?|all|no)[_-]?)?(?<!go)proxy([_-]?(host|port))?$|(^|[._-])(ca|cafile|cainfo|cacert|capath|cert|ca[_-]certificate|ssl[_-]verify|(https)?cafilepath|prefix|(user|global)config|cache|cache[_-]?(dir|folder)|(store|state|global|global[_-]bin|target|tool|tool[_-]bin)[_-]?dir|localrepository|go(path|bin|cache|modcache|tmpdir|env)|install\.root|(pkgs|envs)_dirs)$/i;
+  /(^|[._-])((https?|all|no)[_-]?)?(?<!go)proxy([_-]?(host|port))?$|(^|[._-])(ca|cafile|cainfo|cacert|capath|cert|ca[_-]certificate|ssl[_-]verify|(https)?cafilepath|prefix|(user|global)config|config[_-]file|cache|cache[_-]?(dir|folder)|(store|state|global|global[_-]bin|target|tool|tool[_-]bin)[_-]?dir|localrepository|go(path|bin|cache|modcache|tmpdir|env)|install\.root|(pkgs|envs)_dirs)$/i;
 
 export const OWN_PLACES = 'A box has caches, a place for installs, a proxy and certificates of its own.';
 
@@ -52,7 +52,7 @@ async function bring(entry: Entry, launch: Launch, env: Record<string, string>):
   const files = new PersonalFiles(launch, 'Tools');
   const moved = entry.path.replace(/^\.config\//, '$XDG_CONFIG_HOME/');
   const places = launch.bare ? [] : [...entry.from, moved, entry.path].flatMap((each) => placesOf(each, home, env));
-  const source = places.find((place) => realPathOrNull(place) !== null);
+  const source = places.find((place) => existsSync(place));
   const text = source === undefined ? null : files.read(source);
   const added = entry.add?.replaceAll('~', '${HOME}') ?? '';
   if (added) files.copy(entry.path, added);
