@@ -106,7 +106,11 @@ export function variablesFor({ variables }: ProjectSettings, clientEnv: Env): { 
 /** The shell's variables that the person might miss. `given` are those that the box has in one way or another. */
 export function shellVariables(clientEnv: Env, given: object): ShellVariable[] {
   const ofAgents = new Set(
-    allProfiles().flatMap(({ keys, passEnv, baseUrlVariable }) => [...keys.flatMap(({ from }) => from), ...passEnv, baseUrlVariable]),
+    allProfiles().flatMap(({ keys, passEnv, baseUrlVariable }) => [
+      ...keys.flatMap(({ from }) => from),
+      ...passEnv,
+      baseUrlVariable,
+    ]),
   );
   const comesAlong = (name: string, value: string): boolean =>
     isToolVariable(name) && siftSetting(name, value) !== 'secret';

@@ -176,7 +176,8 @@ export function git(launch: Launch): Contribution {
   const run = hostRunner(launch);
   const { hasHelper, consulted, shown } = setup;
   // Git would run whatever a box had written in such a file.
-  const isExposed = (file: string): boolean => launch.projectHolding(realPathSoFar(file)) !== null || launch.isPlanted(file);
+  const isExposed = (file: string): boolean =>
+    launch.projectHolding(realPathSoFar(file)) !== null || launch.isPlanted(file);
   const exposed = (hasHelper ? consulted.find(isExposed) : null) ?? null;
   const helper = "Git's saved logins";
   if (hasHelper && exposed !== null) {
