@@ -18,6 +18,7 @@ import { Marks } from './asking/marks.ts';
 import { Prompts } from './asking/prompts.ts';
 import { Remedies } from './asking/remedies.ts';
 import { BoxChanges } from './boxes/box-changes.ts';
+import { BoxRefs } from './boxes/box-refs.ts';
 import type { BoxRecord } from './boxes/box-record.ts';
 import { Boxes } from './boxes/boxes.ts';
 import { Forks } from './boxes/forks.ts';
@@ -132,7 +133,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
       return null;
     },
     ...boxHandlers({ boxes, plan, marks, places, store, clearing }),
-    ...changeHandlers(changes, forks),
+    ...changeHandlers(changes, forks, new BoxRefs(boxes, workspaces, emit)),
     ...doctorHandlers(backends, gateway, store),
     ...ladderHandlers(places, emit),
     ...promptHandlers({ prompts, remedies: new Remedies(rulebook, store, marks), boxes, store, emit }),

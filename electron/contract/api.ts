@@ -9,6 +9,7 @@ import { logMethods } from './log.ts';
 import { returning, type ResultOf } from './method.ts';
 import { promptMethods } from './prompts.ts';
 import { resumeMethods } from './resume.ts';
+import { refMethods } from './refs.ts';
 import { ruleMethods } from './rules.ts';
 import { secretMethods } from './secrets.ts';
 import { settingsMethods } from './settings.ts';
@@ -34,6 +35,7 @@ export const methods = {
   ...logMethods,
   ...promptMethods,
   ...resumeMethods,
+  ...refMethods,
   ...ruleMethods,
   ...secretMethods,
   ...settingsMethods,

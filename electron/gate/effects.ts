@@ -104,7 +104,11 @@ export class Effects {
         return { answer: { layer }, needs: needsOf(entry, git.attributesConcern(entry, mode)) };
       }
       const inspect = (operation === 'create' || operation === 'open') && git.isPointer(path);
-      return { answer: { layer, inspect }, needs: needsOf(entry, inspect ? null : git.concern(operation, path)) };
+      // Leave to write is leave to read.
+      return {
+        answer: { layer, inspect, readable: !inspect },
+        needs: needsOf(entry, inspect ? null : git.concern(operation, path)),
+      };
     }
     const needs = needsOf(entry, null, type === 'd' || operation === 'mkdir');
     return { answer: { layer, readable: layer === 'private' }, needs };

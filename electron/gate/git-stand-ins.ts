@@ -44,7 +44,11 @@ export class GitStandIns {
 
   async #standIn({ operation, flags, thread, place: { path, real } }: Call): Promise<Answer | null> {
     const isRead = operation === 'stat' || (operation === 'open' && !(flags & WANTS_WRITE));
-    if (!isRead || real !== 'f' || (await programOf(this.#helper, thread)).name !== 'git') return null;
+    const isListing = operation === 'list' && real === 'd';
+    if (!(isListing || (isRead && real === 'f'))) return null;
+    if ((await programOf(this.#helper, thread)).name !== 'git') return null;
+    // Git lists a folder only to find untracked files.
+    if (isListing) return { entries: [] };
     const hidden = [...this.#view.deniedFound].filter((each) => this.#isHidden(each));
     const inner = (each: string): string => relative(this.#project, each);
     if (path === this.#staged.excludeFile) {

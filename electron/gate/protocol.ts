@@ -31,6 +31,7 @@ const ANSWER_READABLE = 1;
 const ANSWER_INSPECT = 2;
 const ANSWER_STEPS_ASIDE = 4;
 const ANSWER_GRAFTED = 8;
+const ANSWER_LISTABLE = 16;
 
 export interface Place {
   /** Absolute, with no link before its last name. Bytes that are not UTF-8 are escaped as in `wire.ts`. */
@@ -66,6 +67,8 @@ export interface Answer {
   grants?: Grant[];
   /** Until the rules change, the helper may let the path be read without asking. */
   readable?: boolean;
+  /** With `readable`: the same goes for entering the folder, and for listing it as it is. */
+  listable?: boolean;
   /** Ask again with the content. For an opened file: ask with each write. */
   inspect?: boolean;
   /** A folder of the project: the helper reports each call that its graft could block, or that finds it replaced. */
@@ -157,7 +160,8 @@ export function answerFields(question: Question, given: Answer): Field[] {
     (answer.readable ? ANSWER_READABLE : 0) |
       (answer.inspect ? ANSWER_INSPECT : 0) |
       (answer.stepsAside ? ANSWER_STEPS_ASIDE : 0) |
-      (answer.grafted ? ANSWER_GRAFTED : 0),
+      (answer.grafted ? ANSWER_GRAFTED : 0) |
+      (answer.listable ? ANSWER_LISTABLE : 0),
     ...(answer.entries ?? []),
   ];
 }

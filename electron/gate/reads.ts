@@ -34,7 +34,8 @@ export class Reads {
     const { layer } = entry;
     if (layer !== 'real') return layer === 'none' ? null : { layer, readable: true };
     const grant = this.#standingGrant(entry);
-    return grant && { layer, readable: true, grants: [grant] };
+    const listable = entry.type === 'd' && this.#view.zone(entry.path) === 'git';
+    return grant && { layer, readable: true, listable, grants: [grant] };
   }
 
   async #read(call: Call, entry: Entry): Promise<Answer> {

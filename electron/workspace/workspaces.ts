@@ -12,6 +12,7 @@ import { explained } from './explain.ts';
 import { flushAll } from '../system/files/flush.ts';
 import { Root } from '../system/files/root.ts';
 import { Writers, type Timeline } from './checkpoint/activity.ts';
+import { History } from './history/history.ts';
 import { lowerLayers, makeUpperLayers, mountsOf, overlayObstacle, type Layer } from './layers.ts';
 import type { PreparedWorkspace, RunTool, WorkspaceRequest } from './prepared.ts';
 import { removeTree } from '../system/files/remove-tree.ts';
@@ -35,6 +36,8 @@ function hasContent(folder: string): boolean {
 /** Makes, keeps and removes what boxes write to. Whatever a launch does not need is loaded on first use. */
 export class Workspaces {
   readonly storage: WorkspaceStorage;
+  readonly history: History;
+  readonly runTool: RunTool;
   readonly #services: WorkspaceServices;
   readonly #emit: (event: StateEvent) => void;
   readonly #writers = new Writers();
@@ -43,6 +46,8 @@ export class Workspaces {
   constructor({ places, runTool, emit }: { places: Places; runTool: RunTool; emit: (event: StateEvent) => void }) {
     this.storage = new WorkspaceStorage(places.state);
     this.#services = { places, runTool, storage: this.storage, timelines: new Map() };
+    this.runTool = runTool;
+    this.history = new History(places.state, runTool);
     this.#emit = emit;
   }
 
@@ -113,6 +118,7 @@ export class Workspaces {
 
   /** The workspace goes with the last box that worked on it. */
   async remove(boxId: string): Promise<void> {
+    await this.history.remove(boxId);
     const id = this.find(boxId);
     if (id === null) return removeTree(this.storage.folderOf(boxId));
     try {

@@ -60,10 +60,13 @@ int reply_entry(struct question *question, const struct place *place, enum layer
     return errno;
   struct node *node = node_for(gate, place, layer, &status);
   node->readable = readable ? gate->epoch : 0;
+  node->listable = flags & ANSWER_LISTABLE;
   node->steps_aside = flags & ANSWER_STEPS_ASIDE;
   node->grafted = flags & ANSWER_GRAFTED ? gate->graft_epoch : 0;
   // A placeholder's size would cut short a file that is open.
   struct fuse_entry_param entry = entry_of(node, readable || node->handles ? &status : NULL);
+  // A file is looked up at each use, so these attributes are only ever a moment old.
+  entry.attr_timeout = readable && S_ISREG(node->type) ? OPEN_ATTRIBUTES_SECONDS : 0;
   if (fuse_reply_entry(question->request, &entry) != 0)
     node_forget(&gate->nodes, node, 1);
   return 0;

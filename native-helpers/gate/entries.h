@@ -3,6 +3,9 @@
 
 #include "gate/questions.h"
 
+/** Reading a file asks for its size several times. Opening it looks it up, which ends this early. */
+#define OPEN_ATTRIBUTES_SECONDS 0.002
+
 /** The attributes to show: those of `real`, or a placeholder's if it is NULL. */
 struct stat shown_attributes(const struct node *node, const struct stat *real);
 

@@ -58,6 +58,9 @@ static int finish_open(struct question *question, const struct answer *answer) {
   if (!same && node->handles)
     return ESTALE;
   question->file.keep_cache = same && memcmp(&node->cached, &status.st_ctim, sizeof node->cached) == 0;
+  // The size that the kernel learned a moment ago may be that of another version.
+  if (!question->file.keep_cache)
+    fuse_lowlevel_notify_inval_inode(question->gate->session, (uintptr_t)node, -1, 0);
   node->cached = status.st_ctim;
   node->inode = status.st_ino;
   node->layer = answer->layer;
@@ -92,6 +95,7 @@ static int finish_create(struct question *question, const struct answer *answer)
   if (fd < 0 || fstat(fd, &status) < 0)
     return errno;
   struct node *node = node_for(gate, &question->first, answer->layer, &status);
+  node->readable = answer->flags & ANSWER_READABLE ? gate->epoch : 0;
   struct fuse_entry_param entry = entry_of(node, &status);
   add_handle(question, answer, node, take_fd(&fd));
   if (fuse_reply_create(question->request, &entry, &question->file) != 0) {

@@ -10,6 +10,7 @@
 struct gate {
   struct layers layers;
   struct nodes nodes;
+  struct fuse_session *session;
   int broker;
   /** Waiting for the broker's answer. */
   struct question *questions;

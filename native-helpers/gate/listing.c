@@ -82,7 +82,7 @@ static int finish_opendir(struct question *question, const struct answer *answer
   struct listing *listing = must(malloc(sizeof *listing));
   *listing = (struct listing){.folder = folder, .epoch = question->gate->epoch};
   fill(listing);
-  while (frame_has_more(answer->rest)) {
+  while (answer->rest && frame_has_more(answer->rest)) {
     const char *entry = frame_text(answer->rest);
     if (*entry)
       message_text(&listing->entries, entry);
@@ -98,7 +98,12 @@ static void on_opendir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info 
   struct question *question = question_new(request, "list", finish_opendir, id, NULL);
   question->file = *file;
   question->flags = (file->flags & O_DIRECTORY) != 0;
-  ask(question, NULL);
+  const struct node *node = question->first.node;
+  if (node->listable && node->readable == question->gate->epoch) {
+    resume(question, &(struct answer){.layer = node->layer});
+  } else {
+    ask(question, NULL);
+  }
 }
 
 static void on_readdir(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *file) {

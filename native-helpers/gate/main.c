@@ -20,7 +20,6 @@
 
 struct server {
   struct gate gate;
-  struct fuse_session *session;
   int vault;
   int grafter;
   /** The project's path, where it is a draft. */
@@ -186,9 +185,9 @@ static bool take_frame(struct server *server, const struct pollfd *from, bool (*
 static void serve(struct server *server) {
   struct pollfd watched[] = {{.fd = server->gate.broker, .events = POLLIN},
                              {.fd = server->grafter, .events = POLLIN},
-                             {.fd = fuse_session_fd(server->session), .events = POLLIN}};
+                             {.fd = fuse_session_fd(server->gate.session), .events = POLLIN}};
   struct fuse_buf buffer = {0};
-  while (!fuse_session_exited(server->session)) {
+  while (!fuse_session_exited(server->gate.session)) {
     int timeout = questions_check_signals(&server->gate) ? SIGNAL_CHECK_MS : -1;
     if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), timeout)) < 0)
       break;
@@ -196,9 +195,9 @@ static void serve(struct server *server) {
       break;
     if (!watched[2].revents)
       continue;
-    int got = fuse_session_receive_buf(server->session, &buffer);
+    int got = fuse_session_receive_buf(server->gate.session, &buffer);
     if (got > 0)
-      fuse_session_process_buf(server->session, &buffer);
+      fuse_session_process_buf(server->gate.session, &buffer);
     if (got < 0 && got != -EAGAIN && got != -EINTR)
       break;
   }
@@ -228,7 +227,7 @@ int main(int count, char **arguments) {
   server.grafter = start_grafter(&trees, device);
   drop_capabilities();
   nodes_init(&server.gate.nodes);
-  server.session = start_session(&server.gate, device);
+  server.gate.session = start_session(&server.gate, device);
   send_done(BROKER_FD, 0, 0, "");
   serve(&server);
   _exit(0);

@@ -7,8 +7,6 @@
 #include "gate/entries.h"
 #include "gate/walkers.h"
 
-/** Reading a file asks for its size several times. Opening it looks it up, which ends this early. */
-#define OPEN_ATTRIBUTES_SECONDS 0.002
 /** The kernel rounds this up to its next tick. */
 #define ONE_TICK_SECONDS 1e-6
 
@@ -117,8 +115,10 @@ static int finish_stat(struct question *question, const struct answer *answer) {
   scoped_fd fd = open_place(question, answer);
   if (fd < 0)
     return stale_if_missing();
-  if (answer->flags & ANSWER_READABLE && answer->layer == node->layer)
+  if (answer->flags & ANSWER_READABLE && answer->layer == node->layer) {
     node->readable = question->gate->epoch;
+    node->listable = answer->flags & ANSWER_LISTABLE;
+  }
   return reply_attributes(question->request, node, fd);
 }
 
@@ -151,7 +151,7 @@ static void on_access(fuse_req_t request, fuse_ino_t id, int mask) {
   question->flags = mask;
   if (node->pinned && !(mask & W_OK)) {
     resume(question, &(struct answer){.layer = LAYER_NONE});
-  } else if (S_ISREG(node->type) && node->readable == question->gate->epoch && !(mask & W_OK)) {
+  } else if ((S_ISREG(node->type) || node->listable) && node->readable == question->gate->epoch && !(mask & W_OK)) {
     resume(question, &(struct answer){.layer = node->layer});
   } else {
     ask(question, NULL);

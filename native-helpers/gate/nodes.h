@@ -31,6 +31,8 @@ struct node {
   struct timespec cached;
   /** The epoch in which the broker let it be read without asking. */
   unsigned long readable;
+  /** While it is `readable`, it may also be entered and listed. */
+  bool listable;
   struct handle *handles;
   /** Part of the box's plan: it is there whatever the layers hold, so that no mount beneath it can come loose. */
   bool pinned;

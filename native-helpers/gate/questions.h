@@ -14,6 +14,8 @@ enum {
   /** A folder's `steps_aside`, and whether it is grafted now. */
   ANSWER_STEPS_ASIDE = 4,
   ANSWER_GRAFTED = 8,
+  /** With `ANSWER_READABLE`: the folder may also be entered, and listed as it is, without asking. */
+  ANSWER_LISTABLE = 16,
 };
 
 struct answer {

@@ -14,6 +14,7 @@ import { ConfirmChanges, type Confirmation } from './ConfirmChanges.tsx';
 import { DiffPane } from './DiffPane.tsx';
 import { FileTree } from './FileTree.tsx';
 import { Lines } from './Lines.tsx';
+import { MovedRefs } from './MovedRefs.tsx';
 import { forgetTicks, useTicks } from './ticks.ts';
 import { useChanges } from './use-changes.ts';
 
@@ -37,13 +38,11 @@ interface ReviewProps {
 }
 
 function TurnPicker({ list: { turns }, turn, onTurn }: Omit<ReviewProps, 'box'>): ReactElement {
-  const each = turns
-    .toReversed()
-    .map(({ number, files }) => ({
-      value: String(number),
-      label: `Turn ${number}`,
-      description: plural(files, 'file'),
-    }));
+  const each = turns.toReversed().map(({ number, files }) => ({
+    value: String(number),
+    label: `Turn ${number}`,
+    description: plural(files, 'file'),
+  }));
   return (
     <Select
       label="Which changes to show"
@@ -188,7 +187,7 @@ function Review({ box, list, turn, onTurn }: ReviewProps): ReactElement {
   );
 }
 
-export function ChangesTab({ box }: { box: Box }): ReactElement {
+function ChangedFiles({ box }: { box: Box }): ReactElement {
   const [picked, pick] = useState<{ box: string; turn?: number }>();
   const turn = picked?.box === box.id ? picked.turn : undefined;
   const { data, error, reload } = useChanges(box, 'list', turn);
@@ -200,6 +199,15 @@ export function ChangesTab({ box }: { box: Box }): ReactElement {
     <Empty icon={FileX} title="Nothing to review">
       <Untrusted text={data.unavailable} />
     </Empty>
+  );
+}
+
+export function ChangesTab({ box }: { box: Box }): ReactElement {
+  return (
+    <>
+      <ChangedFiles box={box} />
+      <MovedRefs box={box} />
+    </>
   );
 }
 

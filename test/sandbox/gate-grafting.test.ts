@@ -76,3 +76,30 @@ print(sum(os.wait()[1] for _ in range(6)))`;
   const run = await box.sh('for base in ~/work ~/.tool ~/.cache/tool; do python3 -c "$SCRIPT" $base; done', flags);
   expect(run).toMatchObject({ stdout: '0\n0\n0\n', stderr: '' });
 });
+
+test.for(['os.chdir(d)', 'pass'])(
+  'one file has one lock, and a database keeps every row, as its folder gets busy (%s)',
+  async (enter, { box, home }) => {
+    await home.write('work/denied', '');
+    await home.write('work/data/lock', '');
+    const script = `import fcntl, os, sqlite3, subprocess
+d = os.path.expanduser('~/work/data')
+${enter}
+def busy(turn):
+    for n in range(150): open(f'{d}/{turn}-{n}', 'w').close()
+def add(rows):
+    for n in range(100): rows.execute('insert into t values (1)'); rows.commit()
+here = '.' if os.getcwd() == d else d
+if here == '.': busy('before')
+held = open(f'{here}/lock'); fcntl.flock(held, fcntl.LOCK_EX)
+first = sqlite3.connect(f'{here}/rows'); first.execute('pragma journal_mode=wal'); first.execute('create table t (n)'); add(first)
+busy('while')
+second = sqlite3.connect(f'{d}/rows'); add(second); add(first)
+print(subprocess.run(['flock', '-n', f'{d}/lock', 'true']).returncode, second.execute('select count(*) from t').fetchone()[0])
+first.close(); second.close(); held.close(); os.chdir('/')
+subprocess.run(['sh', '-c', 'for n in $(seq 300); do : > $0/after-$n; done; exec stat -f -c %T $0/lock', d])`;
+    const flags = ['--allow-write', home.join('work'), '--deny-read', home.join('work/denied')];
+    const run = await box.sh('python3 -uc "$SCRIPT"', [...flags, '--env', `SCRIPT=${script}`]);
+    expect(run.stdout).toMatch(/^1 300\n(?!fuse)\w/);
+  },
+);

@@ -59,3 +59,127 @@ test('git gc works, destroys nothing, and says when it could not free much', asy
   project.git('-c', 'core.compression=0', 'hash-object', '-w', 'large');
   expect((await box.sh(prune)).stderr).toContain('Run `git gc` outside the box');
 });
+
+const refsOf = (project: Folder) =>
+  project.git('for-each-ref', 'refs/heads', 'refs/tags') + project.git('stash', 'list', '--format=%H %s');
+const GATES: [string, Record<string, string>][] = [
+  ['with the gate', {}],
+  ['without the gate', { VITRINE_WITHOUT: 'gate' }],
+];
+const WRECKS = [
+  'rm -rf .git',
+  'chmod -R u+w .git; find .git -type f -exec truncate -s0 {} +',
+  'chmod -R u+w .git; find .git -type f ! -name "*.sample" -exec sh -c \'echo garbage > "$0"\' {} \\;',
+];
+
+for (const [how, env] of GATES) {
+  test.for(WRECKS)(
+    `a plain box ${how} runs %s, and undo brings every ref back`,
+    async (wreck, { box, project, machine }) => {
+      const commits = await furnish(project);
+      const before = refsOf(project);
+      await box.sh(wreck, ['--name', 'b'], { env });
+      const paths = (await machine.json(['diff', 'b'], { env })).map(({ path }) => path);
+      expect(paths).toEqual(
+        expect.arrayContaining(['.git/refs/heads/unpushed', '.git/refs/tags/v1', '.git/refs/stash']),
+      );
+      await machine.ok(['undo', 'b'], { env });
+      project.git('fsck', '--strict');
+      assertWhole(project, commits);
+      expect(refsOf(project)).toBe(before);
+      expect(project.git('status', '--short')).toBe('');
+      expect(await project.read(LARGE)).toBe('large');
+    },
+  );
+}
+
+test("undo puts back the box's moves with its files, keeps its commit, and can be taken back", async ({
+  box,
+  project,
+  machine,
+}) => {
+  await furnish(project);
+  const before = refsOf(project);
+  const script = `set -e; git branch -qD unpushed; git tag -d v1; git stash drop -q; echo boxed > a; ${COMMIT} -am Boxed; git checkout -qb new`;
+  await box.sh(script, ['--name', 'b', '--profile', 'shell']);
+  const made = project.git('rev-parse', 'HEAD');
+  expect((await machine.json(['diff', 'b'])).map(({ path, change, by }) => `${change} ${path} ${by}`)).toEqual([
+    'modified a box',
+    'modified .git/HEAD box',
+    'modified .git/refs/heads/main box',
+    'added .git/refs/heads/new box',
+    'deleted .git/refs/heads/unpushed box',
+    'deleted .git/refs/stash box',
+    'deleted .git/refs/tags/v1 box',
+  ]);
+  await machine.ok(['undo', 'b', '.git/refs/tags/v1']);
+  expect([project.git('tag'), await project.read('a')]).toEqual(['v1\n', 'boxed\n']);
+
+  await machine.ok(['undo', 'b']);
+  expect(refsOf(project)).toBe(before);
+  expect(project.git('status', '--short', '--branch')).toBe('## main\n');
+  expect(project.git('for-each-ref', '--format=%(objectname)', 'refs/vitrine')).toBe(made);
+  expect(await machine.json(['diff', 'b'])).toEqual([]);
+
+  await machine.ok(['restore', 'b']);
+  expect(project.git('rev-parse', 'HEAD')).toBe(made);
+  expect(project.git('status', '--short', '--branch')).toBe('## new\n');
+});
+
+test("undo leaves the branches that the person moved, during the box's run or after it", async ({
+  box,
+  project,
+  machine,
+}) => {
+  await furnish(project);
+  const run = box.start(`${COMMIT} --allow-empty -m Boxed; git tag v2; git tag v3; echo ready; read go`, [
+    '--name',
+    'b',
+  ]);
+  await expect.poll(() => run.stdout).toBe('ready\n');
+  project.git('commit', '-q', '--allow-empty', '-m', 'Mine');
+  project.git('branch', '-f', 'unpushed', 'main');
+  run.write('\n');
+  await run.done;
+  project.git('tag', '-f', 'v3', 'main');
+  const mine = project.git('rev-parse', 'main', 'unpushed', 'v3');
+  expect((await machine.json(['diff', 'b'])).map(({ path, by }) => `${path} ${by}`)).toEqual([
+    '.git/refs/heads/main both',
+    '.git/refs/heads/unpushed outside',
+    '.git/refs/tags/v2 box',
+    '.git/refs/tags/v3 both',
+  ]);
+  expect((await machine.ok(['undo', 'b'])).stderr).toContain('Left as they are');
+  expect(project.git('rev-parse', 'main', 'unpushed', 'v3')).toBe(mine);
+  expect(project.git('tag')).toBe('v1\nv3\n');
+});
+
+test('refs are restored after the broker was killed', async ({ box, broker, project, machine }) => {
+  await furnish(project);
+  const before = refsOf(project);
+  const run = box.start('git branch -qD unpushed; git stash clear; echo ready; read never', ['--name', 'b']);
+  await expect.poll(() => run.stdout).toBe('ready\n');
+  await broker.stop('SIGKILL');
+  await run.done;
+  await machine.ok(['undo', 'b']);
+  expect(refsOf(project)).toBe(before);
+});
+
+test('without the gate, what would steer the git of the host is taken back and reported', async ({ box, project }) => {
+  await project.gitInit({ a: '1' });
+  const script = `git worktree add -q tree; git init -q --bare .git/modules/m; git config -f .git/modules/m/config user.name Fine
+    git init -q --bare .git/modules/a/b; git config -f .git/modules/a/b/config core.pager evil; ln -s ../../tree .git/modules/link
+    echo evil > .git/modules/m/hooks/pre-push; echo ../../../evil > .git/worktrees/tree/commondir; echo ../evil > .git/commondir`;
+  const { stderr } = await box.sh(script, [], { env: { VITRINE_WITHOUT: 'gate' } });
+  for (const path of [
+    'commondir',
+    'modules/a/b/config',
+    'modules/link',
+    'modules/m/hooks/pre-push',
+    'worktrees/tree/commondir',
+  ]) {
+    expect(stderr).toContain(`${project.join('.git', path)} was taken back`);
+    expect(await project.read(`.git/${path}`).catch(() => '')).not.toContain('evil');
+  }
+  expect(await project.read('.git/modules/m/config')).toContain('Fine');
+});

@@ -90,7 +90,7 @@ export class LiveBox {
       for (const notice of intent.notices) record.notice(notice);
       this.policyChanged();
       if (this.#markedAt !== null) record.notice(MARKED_NOTICE);
-      const { plan, gateway } = await this.#needs.prepare({
+      const { repository, plan, gateway } = await this.#needs.prepare({
         intent,
         record,
         authority,
@@ -106,7 +106,7 @@ export class LiveBox {
       const holdsFiles = await intent.backend.holdsFiles?.();
       this.#cancel.signal.throwIfAborted();
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();
-      this.#running = await intent.backend.launch({ ...plan, granted }, this.#host(gateway));
+      this.#running = await intent.backend.launch({ ...plan, granted }, { ...this.#host(gateway), ...repository });
     } catch (error) {
       await this.#end({ code: REFUSED, cause: { reason: 'failed', detail: messageOf(error) } });
       throw error;

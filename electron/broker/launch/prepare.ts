@@ -4,6 +4,7 @@ import type { Plan } from '../../backends/plan.ts';
 import type { Backends } from '../../backends/registry.ts';
 import type { LimitName } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import type { RepositoryHost } from '../../gate/host.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
 import type { Authority } from '../../policy/decision.ts';
@@ -16,6 +17,7 @@ import { modelKeysOf } from './environment.ts';
 import type { Intent } from './intent.ts';
 import { boxFolders, makePlan } from './plan.ts';
 import { preparePrivateHome } from './private-home.ts';
+import { prepareRepository } from './repository.ts';
 import { updateHomeFiles, writeHomeFile } from '../../setup/home-files.ts';
 import { applySeeds } from '../../setup/seeds.ts';
 import { assertNotBlocked } from './setup.ts';
@@ -40,6 +42,7 @@ export interface Launch {
 }
 
 export interface Prepared {
+  repository: RepositoryHost;
   plan: Plan;
   gateway: BoxGateway;
 }
@@ -160,5 +163,8 @@ export async function prepareBox(
   for (const problem of updateHomeFiles(home.seedAt, setup.homeFiles)) record.notice(problem);
   seedHome({ intent, record }, gateway, home.seedAt, seenAt);
 
-  return { plan: makePlan(places, intent, { workspace, home, gateway }), gateway };
+  const plan = makePlan(places, intent, { workspace, home, gateway });
+  const notice = record.notice.bind(record);
+  const repository = await prepareRepository(needs.workspaces, { intent, plan, notice, cleanUp });
+  return { repository, plan, gateway };
 }

@@ -4,6 +4,7 @@ import { AUTHORS, describeDestination } from '../../contract/describe-changes.ts
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes, plural, reveal, shellWord } from '../../contract/text.ts';
 import { printJson, printRows, say } from '../output.ts';
+import { printMovedRefs } from './moved-refs.ts';
 
 export interface DiffFlags {
   json?: boolean;
@@ -122,6 +123,12 @@ export async function diff(client: Client, box: string, paths: string[], flags: 
     remember,
     limit: json || all ? undefined : MOST_ROWS,
   });
+  const isWhole = remember && !flags.patch && turn === undefined && paths.length === 0;
+  const moves = isWhole ? (await client.call('refs.list', { box })).filter(({ isUndone }) => !isUndone) : [];
+  if (first.unavailable !== null && moves.length > 0) {
+    printMovedRefs(moves, json);
+    return say(first.unavailable);
+  }
   if (first.unavailable !== null) throw new VitrineError('not-found', first.unavailable);
   if (turn !== undefined && !first.turns.some(({ number }) => number === turn)) {
     throw new VitrineError('not-found', `No turn ${turn} of this box has changed files.`);
@@ -153,7 +160,7 @@ export async function diff(client: Client, box: string, paths: string[], flags: 
   if (json) {
     for (const { path, change, from, runsOnHost, ignored, by } of changes)
       printJson({ path, change, from, runsOnHost, ignored, ...(by && { by }) });
-    return;
+    return printMovedRefs(moves, json);
   }
   const rows = changes.filter((change) => all || paths.length > 0 || !isFolded(change));
   const total = first.totals.files + first.totals.ignored;
@@ -163,7 +170,8 @@ export async function diff(client: Client, box: string, paths: string[], flags: 
       PATH: ({ path, from }) => (from === null ? path : `${from} -> ${path}`),
       NOTE: remarks,
     },
-    empty: total > 0 ? undefined : first.refs.length > 0 ? 'No files differ.' : 'No changes.',
+    empty: total > 0 ? undefined : first.refs.length + moves.length > 0 ? 'No files differ.' : 'No changes.',
   });
+  printMovedRefs(moves);
   summarise(box, first, total - rows.length);
 }
