@@ -12,7 +12,7 @@ export interface RefMove {
   before: string | null;
   after: string | null;
   /** `both`: the box and somebody else. `unknown`: this back end cannot tell, or the broker did not see the box end. */
-  by: 'box' | 'outside' | 'both' | 'unknown';
+  by: 'box' | 'both' | 'unknown';
   /** It has been put back, and can be brought forward again. */
   isUndone: boolean;
 }
@@ -24,14 +24,13 @@ export interface RefOutcome {
 }
 
 export const REF_AUTHORS: Record<Exclude<RefMove['by'], 'box'>, string> = {
-  outside: 'Changed outside this box',
   both: 'Changed by the box and by someone else',
   unknown: 'Vitrine cannot tell who changed it',
 };
 
 /** Whether undoing everything includes it. Bringing back what was deleted takes nothing from anybody. */
 export const isUndoneByDefault = ({ by, change }: Pick<RefMove, 'by' | 'change'>): boolean =>
-  by === 'box' || (by !== 'outside' && change === 'deleted');
+  by === 'box' || change === 'deleted';
 
 export function describeMove({ change, before, after }: RefMove): string {
   if (change === 'modified') return `moved from ${before ?? ''} to ${after ?? ''}`;

@@ -89,6 +89,14 @@ export class Effects {
     if (creates && type !== null && operation !== 'create') return failure('EEXIST');
     // An open file whose name has gone can still be resized.
     if (!creates && type === null && operation !== 'setattr') return failure('ENOENT');
+    // A link in place of a folder would let the box fill a denied path beneath it, under another name.
+    if (operation === 'symlink' && this.isInProject(path) && view.exceptions('write', path).length > 0) {
+      this.#consent.refuse(
+        { kind: 'write', target: targetOf(path) },
+        'A denied path lies beneath it, so it cannot be a link',
+      );
+      return failure('EACCES');
+    }
     if (destination) return this.#move(call, entry, view.locate(destination));
     if (operation === 'rmdir' && view.isPinned(path)) return failure('EBUSY');
     // Programs tighten the mode of folders such as ~/.config that they take for their own.

@@ -145,7 +145,6 @@ test("undo leaves the branches that the person moved, during the box's run or af
   const mine = project.git('rev-parse', 'main', 'unpushed', 'v3');
   expect((await machine.json(['diff', 'b'])).map(({ path, by }) => `${path} ${by}`)).toEqual([
     '.git/refs/heads/main both',
-    '.git/refs/heads/unpushed outside',
     '.git/refs/tags/v2 box',
     '.git/refs/tags/v3 both',
   ]);

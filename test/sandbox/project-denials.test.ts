@@ -75,7 +75,7 @@ test('the person is told what a new denial cannot take from a running box', asyn
 test.for(WORKSPACES)('a %s box cannot make a denied path', async (workspace, { box, machine, project }) => {
   await project.write('src/a', 'a');
   await machine.ok(['rules', 'add', 'deny', 'write', './.github/workflows']);
-  const script = `mkdir -p made/workflows; echo evil > made/workflows/ci; mv made .github
+  const script = `mkdir -p made/workflows; echo evil > made/workflows/ci; mv made .github; ln -s made .github
     mkdir -p .github/workflows; ln -s ../made/workflows .github/workflows; echo evil > .github/workflows/ci
     echo control > .github/README; ls .github`;
   expect((await box.sh(script, ['--workspace', workspace, '--name', 'b'])).stdout).toBe('README\n');
@@ -175,4 +175,5 @@ test('without the gate, patterns hide what is there at the start', async ({ box,
   const options = { env: { VITRINE_WITHOUT: 'gate' } };
   const run = await box.sh('cat .env a/.env.local a/plain; stat -f -c " %T" ~', ['--deny-read', '**/.env*'], options);
   expect(run.stdout).toMatch(/^a\/plain (?!fuse)/);
+  expect(run.stderr).toContain('only as they are now');
 });

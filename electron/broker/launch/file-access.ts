@@ -61,6 +61,19 @@ function patternMasks({ source, target, access }: Mount, policy: BoxRules): Mask
   return [...masks.values()];
 }
 
+/** What to tell the person about a live project's denials, where there is no gate to follow its files as they change. */
+export function fixedDenialsNotice(policy: BoxRules, project: string): string | null {
+  const isByRule = (target: string): boolean => {
+    const decision = policy.decide({ kind: 'write', target }, null);
+    return decision.effect === 'deny' && decision.rule !== 'vitrine';
+  };
+  const hasDenials =
+    policy.patternsBeneath('write', project).length > 0 || policy.exceptionsBeneath('write', project).some(isByRule);
+  return hasDenials
+    ? 'This sandbox hides the denied paths of the project only as they are now. The box may be able to use one that is made, or saved again, while it runs.'
+    : null;
+}
+
 /** What the mounts must not open. `writable` are folders where a write reaches no real file. */
 export function masksFor(mounts: Mount[], policy: BoxRules, writable: string[] = []): Mask[] {
   const folders = mounts.filter((mount) => mount.isFolder);

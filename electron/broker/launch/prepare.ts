@@ -14,6 +14,7 @@ import type { Workspaces } from '../../workspace/workspaces.ts';
 import { markKey, type Marks } from '../asking/marks.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
 import { modelKeysOf } from './environment.ts';
+import { fixedDenialsNotice } from './file-access.ts';
 import type { Intent } from './intent.ts';
 import { boxFolders, makePlan } from './plan.ts';
 import { preparePrivateHome } from './private-home.ts';
@@ -165,6 +166,9 @@ export async function prepareBox(
 
   const plan = makePlan(places, intent, { workspace, home, gateway });
   const notice = record.notice.bind(record);
+  const isUnfollowed = workspace.kind === 'live' && !(await backend.holdsFiles?.());
+  const denials = isUnfollowed ? fixedDenialsNotice(intent.policy, project.folder) : null;
+  if (denials !== null) notice(denials);
   const repository = await prepareRepository(needs.workspaces, { intent, plan, notice, cleanUp });
   return { repository, plan, gateway };
 }

@@ -56,14 +56,15 @@ export class RefWriters {
     this.#written.set(name, next ?? '');
   }
 
-  authorOf(name: string, after: string | null, end: Snapshot): RefMove['by'] {
+  /** Null where the box had no part in it. */
+  authorOf(name: string, after: string | null, end: Snapshot): RefMove['by'] | null {
     const [folder, own] = splitName(name);
     const written = this.#written.get(name);
     if (written !== undefined)
       return this.#shared.has(name) || (written && after && after !== written) ? 'both' : 'box';
     const isPlainRef = own.startsWith('refs/') && own !== STASH;
     if (this.#touched.has(name) && (after === null || !isPlainRef)) return own === 'reftable' ? 'unknown' : 'box';
-    return this.#touched.has(childOf(folder, 'packed-refs')) && !Object.hasOwn(end, name) ? 'unknown' : 'outside';
+    return this.#touched.has(childOf(folder, 'packed-refs')) && !Object.hasOwn(end, name) ? 'unknown' : null;
   }
 }
 
@@ -76,7 +77,8 @@ export function movesBetween(start: Snapshot, end: Snapshot, writers: RefWriters
     const [folder, own] = splitName(name);
     const needed = own === 'HEAD' && folder !== '' ? COMPANIONS.map((each) => childOf(folder, each)) : [];
     const companions = Object.fromEntries(Object.entries(start).filter(([path]) => needed.includes(path)));
-    return [{ name, before, after, by: writers?.authorOf(name, after, end) ?? 'unknown', companions }];
+    const by = writers ? writers.authorOf(name, after, end) : 'unknown';
+    return by === null ? [] : [{ name, before, after, by, companions }];
   });
 }
 
@@ -124,7 +126,7 @@ export function present({ name, before, after, by }: Move, now: string | null): 
     change: before === null ? 'added' : shown === null ? 'deleted' : 'modified',
     before: short(before),
     after: short(shown),
-    by: isUndone || now === after || by === 'outside' ? by : 'both',
+    by: isUndone || now === after ? by : 'both',
     isUndone,
   };
 }
