@@ -26,6 +26,8 @@ export const conversationSchema = z.strictObject({
   resume: words,
   /** The same where the box has pipes and no terminal. It ends with the words that give `{task}`. */
   resumeHeadless: words,
+  /** For an agent that takes a task before it has loaded the conversation: the task is typed once it shows this text. */
+  typeTaskAfter: z.string().optional(),
   /** Arguments that let the person choose, where it is not known which conversation was this box's. */
   choose: words,
   /** Enough about the agent's command line to tell its options from a prompt. Any other option takes one value. */

@@ -2,14 +2,13 @@ import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import type { Box } from '../../electron/contract/boxes.ts';
 import { VitrineError } from '../../electron/contract/errors.ts';
+import { BEFORE_ENTER_MS, pasted } from '../../electron/contract/paste.ts';
 import { reveal } from '../../electron/contract/text.ts';
 import { resumeBox } from '../boxes/resume.ts';
 import { call } from '../broker.ts';
 import { useStore } from '../store.ts';
 
 const MOST_QUOTED = 200;
-/** An agent takes an Enter that comes with a paste for part of it. */
-const BEFORE_ENTER_MS = 400;
 
 /** A remark on one line of a diff. */
 export interface LineComment {
@@ -37,7 +36,7 @@ export function setComments(box: string, change: (comments: LineComment[]) => Li
   useAll.setState(Object.fromEntries(all.filter(([id, comments]) => listed.has(id) && comments.length > 0)), true);
 }
 
-/** The box wrote the names and the code, so no character of theirs may act as a key or end the paste. */
+/** The box wrote the names and the code, so neither may break a line and pass for the person's words. */
 function asMessage(comments: LineComment[]): string {
   const parts = comments
     .toSorted((a, b) => a.path.localeCompare(b.path) || a.line - b.line)
@@ -45,7 +44,7 @@ function asMessage(comments: LineComment[]): string {
       [
         `${reveal(path)}:${line}${removed ? ' (a line that you removed)' : ''}`,
         `> ${reveal(code.trim().replaceAll('\t', ' ').slice(0, MOST_QUOTED))}`,
-        text.trim().replace(/(?!\n)\p{Cc}/gu, ' '),
+        text.trim(),
       ].join('\n'),
     );
   return ['Please address these comments on your changes.', ...parts].join('\n\n');
@@ -64,7 +63,7 @@ export async function sendComments(box: Box, comments: LineComment[]): Promise<b
   } else {
     const type = (keys: string): Promise<null> =>
       call('terminal.input', { box: box.id, data: new TextEncoder().encode(keys) });
-    await type(`\x1b[200~${message.replaceAll('\n', '\r')}\x1b[201~`);
+    await type(pasted(message));
     await new Promise((resolve) => setTimeout(resolve, BEFORE_ENTER_MS));
     await type('\r');
   }

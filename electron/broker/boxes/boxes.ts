@@ -8,6 +8,7 @@ import type { Workspaces } from '../../workspace/workspaces.ts';
 import type { Marks } from '../asking/marks.ts';
 import type { Caller } from '../caller.ts';
 import type { Conversations } from '../conversations/conversations.ts';
+import { typeTask, type TypedTask } from '../conversations/typing.ts';
 import type { Intent, Planner } from '../launch/intent.ts';
 import type { Snapshot } from '../terminal/history.ts';
 import type { StoredScreens } from '../terminal/stored-screens.ts';
@@ -90,15 +91,15 @@ export class Boxes {
 
   #startPlanned(planned: Intent, caller: Caller, title: string | undefined, worktree?: Worktree): Promise<Box> {
     const { options, profile, clientEnv, cwd } = planned;
-    const { changes, conversation, prompt } = this.#needs.conversations.begin(planned);
+    const { changes, conversation, prompt, typed } = this.#needs.conversations.begin(planned);
     const box = { ...newBox(planned, this.away), title: titleFrom(title ?? options.task ?? prompt) };
     if (worktree) Object.assign(box, { worktree: true, name: options.name ?? worktree.branch });
     const launch = { ...optionsToStore(options, profile, clientEnv), cwd, conversation, worktree };
-    return this.launch({ ...planned, ...changes }, box, launch, caller);
+    return this.launch({ ...planned, ...changes }, box, launch, caller, typed);
   }
 
   /** Starts a run of a box: its first, or with the id of an ended one, another. */
-  async launch(intent: Intent, shown: Box, launch: Launch, caller: Caller): Promise<Box> {
+  async launch(intent: Intent, shown: Box, launch: Launch, caller: Caller, typed?: TypedTask): Promise<Box> {
     const { store, emit, makeBox } = this.#needs;
     const table = store.boxes;
     if (this.#closing) throw new VitrineError('cancelled', 'Vitrine is shutting down.');
@@ -139,6 +140,8 @@ export class Boxes {
       }
       throw error;
     }
+    // It fails only where the box has ended meanwhile.
+    if (typed) typeTask(live, typed).catch(() => undefined);
     return live.record.box;
   }
 

@@ -76,7 +76,7 @@ export class Resumer {
     const { boxes, conversations, plan } = this.#needs;
     const options = withTerminalIfDetached(restoredOptions(box, launch, asked));
     const planned = await plan(options, caller.env, box.id);
-    const { changes, conversation } = asked.shell
+    const { changes, conversation, typed } = asked.shell
       ? {
           changes: { command: SHELL_COMMAND, earlierText: await boxes.output(box.id), notices: [] },
           conversation: launch?.conversation ?? null,
@@ -103,6 +103,7 @@ export class Resumer {
       { ...newBox(intent, boxes.away), ...kept, runs: box.runs + 1 },
       { ...stored, conversation },
       caller,
+      typed,
     );
   }
 }

@@ -16,6 +16,7 @@ import { draftHomeOf, lastingHomeOf } from '../launch/private-home.ts';
 import { continueArguments, parseArguments, startArguments } from './arguments.ts';
 import { findOutside } from './outside.ts';
 import { conversationsIn, MOST_BYTES, reportedIds, type StoredConversation } from './transcripts.ts';
+import type { TypedTask } from './typing.ts';
 
 /** A box can fill its home with files that look like transcripts, and the broker must not be kept reading them. */
 const MOST_READ = 200;
@@ -30,6 +31,7 @@ interface Opening {
   conversation: Launch['conversation'];
   /** The first thing said, where that is known. */
   prompt: string | null;
+  typed?: TypedTask;
 }
 
 /** Null where the command is not the agent itself, as with `--profile claude -- sh`. */
@@ -76,8 +78,8 @@ export class Conversations {
     const id = randomUUID();
     if (options.conversation !== undefined) {
       const outside = findOutside({ profile, home: this.#places.home, env: clientEnv, cwd }, options.conversation);
-      const { changes, conversation } = this.#later(intent, agent, { key: id, id, isNew: false });
-      return { changes: { ...changes, homeFiles: outside.files(id) }, conversation, prompt: outside.opening };
+      const { changes, ...opening } = this.#later(intent, agent, { key: id, id, isNew: false });
+      return { ...opening, changes: { ...changes, homeFiles: outside.files(id) }, prompt: outside.opening };
     }
     const [name = '', ...words] = command;
     const { prompt } = parseArguments(agent, words);
@@ -113,11 +115,15 @@ export class Conversations {
   ): Opening {
     const { task, ...others } = options;
     const { taskArguments } = profile;
-    const next = { id, isNew, file: reportFile(agent, key), headless: options.terminal === null, task, taskArguments };
+    const headless = options.terminal === null;
+    const after = headless || isNew ? undefined : agent.typeTaskAfter;
+    const typed = task && after !== undefined ? { text: task, after } : undefined;
+    const next = { id, isNew, file: reportFile(agent, key), headless, task: typed ? undefined : task, taskArguments };
     return {
       changes: { command: [name, ...continueArguments(agent, words, next)], options: others },
       conversation: { key, id: id ?? key, since: Date.now(), begun: !isNew || Boolean(task) },
       prompt: null,
+      typed,
     };
   }
 
