@@ -29,6 +29,8 @@ export interface Port {
   port: number;
   /** Where it is published on the host's loopback. */
   hostPort: number | null;
+  /** Set where it is still published, but the server that listened there has gone. */
+  stopped?: true;
 }
 
 /** The three legs of the trifecta. */

@@ -10,13 +10,7 @@ import { Lights } from './Lights.tsx';
 const PORTS_IN_BAR = 2;
 const USAGE_EVERY_MS = 2000;
 
-export function PortButton({
-  box,
-  port: { port, hostPort, stopped },
-}: {
-  box: string;
-  port: Port & { stopped?: true };
-}): ReactElement {
+export function PortButton({ box, port: { port, hostPort, stopped } }: { box: string; port: Port }): ReactElement {
   const [open, opening] = useAction(() => callShell('shell.openPort', { box, port }));
   const label = stopped
     ? `The server on port ${port} has stopped`

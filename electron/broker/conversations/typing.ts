@@ -13,7 +13,10 @@ export interface TypedTask {
 }
 
 /** Types the task once the agent is ready. The box's screen only decides when the box gets its own task. */
-export async function typeTask({ console, record }: Pick<LiveBox, 'console' | 'record'>, { text, after }: TypedTask): Promise<void> {
+export async function typeTask(
+  { console, record }: Pick<LiveBox, 'console' | 'record'>,
+  { text, after }: TypedTask,
+): Promise<void> {
   let wasReady = false;
   for (let look = 0; look < MOST_LOOKS && record.box.state !== 'ended'; look++) {
     const isReady = (await console.text()).includes(after);
@@ -26,5 +29,6 @@ export async function typeTask({ console, record }: Pick<LiveBox, 'console' | 'r
     wasReady = isReady;
     await delay(LOOK_MS, undefined, { ref: false });
   }
-  if (record.box.state !== 'ended') record.notice(`The agent did not become ready, so it was not given its task: ${text}`);
+  if (record.box.state !== 'ended')
+    record.notice(`The agent did not become ready, so it was not given its task: ${text}`);
 }
