@@ -134,7 +134,7 @@ test('neighbours are covered under /tmp, which is otherwise private', async ({ b
   await around.write('other/f', 'near ');
   await apart.write('f', 'granted ');
   await unseen.write('f', 'private');
-  const script = `cat ../other/f ${apart.path}/f ${unseen.path}/f; echo x > ${apart.path}/new`;
+  const script = `d=${unseen.path}; cat ../other/f ${apart.path}/f $d/f; echo x > ${apart.path}/new`;
   const run = box.start(script, ['--allow-write', apart.path], { cwd: around.folder('project').path });
   await broker.answer(await broker.nextPrompt(), 'allow');
   expect(await run.done).toMatchObject({ stdout: 'near granted ', stderr: expect.stringContaining('No such file') });

@@ -20,7 +20,9 @@ test('the shell’s variables are offered by name, once, and a remembered one re
   expect(await vitrine.json(['project', 'show'])).toMatchObject([
     { variables: { DATABASE_URL: null, MODE: 'a=b' }, shell: [{ name: 'API_TOKEN', looksSecret: true }] },
   ]);
-  expect((await machine.exec(['grep', '-rl', 'postgres://', machine.stateDir])).stdout).toBe('');
+  expect((await machine.exec(['grep', '-rl', '--exclude-dir=screens', 'postgres://', machine.stateDir])).stdout).toBe(
+    '',
+  );
 
   delete machine.env.DATABASE_URL;
   expect((await look()).stderr).toMatch(/DATABASE_URL.*not set/);

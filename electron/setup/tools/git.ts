@@ -30,12 +30,13 @@ const DEEPEST_INCLUDE = 10;
 /** The parser gives one character for each byte. */
 const decoded = (bytes: string | null): string | null => bytes && Buffer.from(bytes, 'latin1').toString();
 
-function systemFile({ clientEnv: env, home }: Launch): string[] {
+function systemFile({ clientEnv: env, home, project }: Launch): string[] {
   if (env.GIT_CONFIG_NOSYSTEM) return [];
   if (env.GIT_CONFIG_SYSTEM) return [env.GIT_CONFIG_SYSTEM];
   // Homebrew, conda and Git for Windows keep it beside the folder that holds git.
-  const prefix = dirname(dirname(findProgram('git', env.PATH ?? '', home) ?? '/usr/bin/git'));
-  return [prefix === '/usr' || prefix === '/' ? '/etc/gitconfig' : join(prefix, 'etc', 'gitconfig')];
+  const program = findProgram('git', env.PATH ?? '', home);
+  const beside = program === null ? null : join(program, '..', '..', 'etc', 'gitconfig');
+  return [beside !== null && !isWithin(beside, project.folder) && existsSync(beside) ? beside : '/etc/gitconfig'];
 }
 
 /** What `GIT_CONFIG_COUNT` and its companions set. */
