@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import type { Client } from '../contract/api.ts';
 import type { BackendReport } from '../contract/backends.ts';
-import type { Change, Outcome } from '../contract/changes.ts';
+import type { Change, ConflictChoice, Outcome } from '../contract/changes.ts';
 import { VitrineError } from '../contract/errors.ts';
 import type { Effect, Kind, Scope } from '../contract/requests.ts';
 import type { Rule } from '../contract/rules.ts';
@@ -35,9 +35,17 @@ export interface Vitrine {
   rm(box: string, options?: { force?: boolean }): Promise<void>;
   diff(box: string): Promise<ChangeListing[]>;
   /** Paths are relative to the project. Without any: all changes but those that run on the host. */
-  apply(box: string, paths?: string[], options?: { branch?: string }): Promise<Outcome>;
+  apply(box: string, paths?: string[], options?: { branch?: string; conflicts?: ConflictChoice }): Promise<Outcome>;
   discard(box: string): Promise<void>;
-  undo(box: string, paths?: string[]): Promise<Outcome>;
+  undo(
+    box: string,
+    paths?: string[],
+    options?: { turn?: number; all?: boolean; conflicts?: ConflictChoice },
+  ): Promise<Outcome>;
+  /** Brings back what undoing a live box took out. */
+  restore(box: string, paths?: string[], options?: { conflicts?: ConflictChoice }): Promise<Outcome>;
+  /** Brings a stopped draft up to date with the project. */
+  update(box: string, options?: { conflicts?: ConflictChoice }): Promise<Outcome>;
   prompts(): Promise<PromptListing[]>;
   answer(
     id: string,
@@ -135,7 +143,9 @@ export async function connect(): Promise<Vitrine> {
     diff: (box) => diff(client, box),
     apply: (box, paths, options) => client.call('changes.apply', { box, paths, ...options }),
     discard: (box) => done(client.call('changes.discard', { box })),
-    undo: (box, paths) => client.call('changes.undo', { box, paths }),
+    undo: (box, paths, options) => client.call('changes.undo', { box, paths, ...options }),
+    restore: (box, paths, options) => client.call('changes.restore', { box, paths, ...options }),
+    update: (box, options) => client.call('changes.update', { box, ...options }),
     prompts: async () => (await client.call('prompts.list', {})).map(promptListing),
     answer: (prompt, effect, options) => done(client.call('prompts.answer', { prompt, effect, ...options })),
     rules: {

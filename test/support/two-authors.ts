@@ -159,7 +159,7 @@ class Story {
     const { box, base, plain } = this.#draft;
     const before = filesOf(this.#project);
     const expected = this.#merged(base, before, filesOf(plain));
-    const updating = this.#client.call('changes.update', { box });
+    const updating = this.#vitrine.update(box);
     if (expected === null) return expect(updating).rejects.toMatchObject({ code: 'conflict' });
     await updating;
     const fresh = this.#folder.folder(`copy-${++this.#count}`);
@@ -227,7 +227,7 @@ class Story {
     else {
       await this.#vitrine.undo(boxId);
       expect(filesOf(project)).toEqual(expected);
-      await this.#client.call('changes.restore', { box: boxId });
+      await this.#vitrine.restore(boxId);
     }
     expect(filesOf(project)).toEqual(edited);
   }
