@@ -109,6 +109,7 @@ export class FastPath {
         void this.#graft(call, { ...folder, path: options.area }, program, isUrgent);
       this.#retries.expect(call, folder.path, async (lookup) => {
         const passed = folderAt(lookup);
+        if (!isDatabase && this.#grafts.policy.mayBeRenamed(passed)) return false;
         const submount = this.#grafts.policy.at(passed)?.submount;
         // A call on its way to a submount would come back to the gate.
         if (submount !== undefined && isWithin(folder.path, join(passed.path, submount))) return false;

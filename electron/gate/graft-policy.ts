@@ -59,6 +59,12 @@ export class GraftPolicy {
     if (this.#madeByBox.size < MOST_REMEMBERED) this.#madeByBox.add(folder);
   }
 
+  /** Installers fill a new folder in home and then rename it, which the kernel refuses to do to a mount point. */
+  mayBeRenamed(folder: Folder): boolean {
+    const options = this.at(folder);
+    return options?.layer === 'private' && !options.lasting && this.#madeByBox.has(folder.path);
+  }
+
   at(folder: Folder): GraftOptions | null {
     const key = `${String(Number(folder.isReal))}${String(Number(folder.isPrivate))}${folder.path}`;
     let options = this.#known.get(key);

@@ -81,7 +81,7 @@ export class Writes {
     if (operation === 'rename' && isFolder && !(await this.#fastPath.release(place.path))) return { error: 'EBUSY' };
     const grants = await this.#obtain(call, needs);
     if (!grants) return DENIED;
-    if (operation === 'mkdir' && answer.layer === 'real') this.#fastPath.noteMade(place.path);
+    if (operation === 'mkdir') this.#fastPath.noteMade(place.path);
     const isFolderOfProject = operation === 'mkdir' && this.#effects.isInProject(place.path);
     return { ...answer, grants, ...(isFolderOfProject && this.#fastPath.project.describe(place.path)) };
   }

@@ -15,6 +15,7 @@ import { markKey, type Marks } from '../asking/marks.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
 import { modelKeysOf } from './environment.ts';
 import { fixedDenialsNotice } from './file-access.ts';
+import { withHostAccess } from './host-access.ts';
 import type { Intent } from './intent.ts';
 import { boxFolders, makePlan } from './plan.ts';
 import { preparePrivateHome } from './private-home.ts';
@@ -164,8 +165,13 @@ export async function prepareBox(
   for (const problem of updateHomeFiles(home.seedAt, setup.homeFiles)) record.notice(problem);
   seedHome({ intent, record }, gateway, home.seedAt, seenAt);
 
-  const plan = makePlan(places, intent, { workspace, home, gateway });
   const notice = record.notice.bind(record);
+  const plan = await withHostAccess(makePlan(places, intent, { workspace, home, gateway }), {
+    intent,
+    authority,
+    signal,
+    notice,
+  });
   const isUnfollowed = workspace.kind === 'live' && !(await backend.holdsFiles?.());
   const denials = isUnfollowed ? fixedDenialsNotice(intent.policy, project.folder) : null;
   if (denials !== null) notice(denials);
