@@ -13,8 +13,8 @@ export function cautionFor(
   { sensitive, afterMark }: Pick<Undecided, 'sensitive' | 'afterMark'>,
 ): string | undefined {
   if (concern === 'runs-on-host') return 'What is written there later runs outside the box, as you.';
-  if (sensitive && kind === 'write') return 'It is sensitive. What a box does there outlasts the box.';
-  if (sensitive) return 'It is sensitive. What it has seen cannot be taken back.';
+  if (sensitive && kind === 'write') return 'It is sensitive, and what a box does there outlasts the box.';
+  if (sensitive) return 'It is sensitive, and what a box has seen cannot be taken back.';
   if (afterMark) return 'What it has read could leave.';
   if (kind === 'sign' || concern === 'credential') return 'It would act as you.';
   if (target === PUBLIC_WEB) return 'A URL can carry data out, so a box could pass what it has read to any site.';

@@ -48,7 +48,8 @@ function What({ entry: { target, via, reason, rule, asked } }: { entry: LogEntry
         <Target value={target} /> {asked && <Badge>asked</Badge>}
       </span>
       <span className="muted small" title={rule === null ? undefined : `Rule ${rule}`}>
-        <Prose text={reason} />
+        {/* The log gives a command as the remedy. Here that is the button. */}
+<Prose text={reason.replace(/\. To allow it: vitrine rules (add|remove) .*/s, '')} />
         {via && (
           <>
             {' '}

@@ -1,6 +1,6 @@
 import { X } from 'lucide-react';
 import { useEffect, useState, type ReactElement } from 'react';
-import type { Refusal } from '../../electron/contract/prompts.ts';
+import type { Refusal, Remedy } from '../../electron/contract/prompts.ts';
 import { plural, reveal } from '../../electron/contract/text.ts';
 import { call, useQuery } from '../broker.ts';
 import { Ago, attempt, Badge, Button, Dialog, IconButton, Target, Untrusted } from '../ui/index.ts';
@@ -18,14 +18,20 @@ interface RowProps {
   onAllowed: (allowed: boolean) => void;
 }
 
+/** Always there, so that no row changes its height and moves another under the pointer. */
+function outlookOf(remedy: Remedy): string {
+  if (remedy.action !== 'allow') return remedy.action === 'none' && remedy.allowed ? 'A rule allows it now.' : asSentence(remedy.reason);
+  const { target, scope } = remedy.suggestion;
+  const label = remedy.choices.find((choice) => choice.target === target)?.label ?? target;
+  return `Allow lets it ${label}, ${SCOPES[scope].reach}.`;
+}
+
 function Row({ refusal, dismissed, onDismiss, onAllowed }: RowProps): ReactElement {
   const { box, project, kind, target, count, time, sensitive, afterMark } = refusal;
   const refused = { box, project, kind, target };
   const remedy = useQuery('refusals.remedy', refused, { topics: ['rules'], keepPrevious: true }).data;
   const allowed = remedy?.action === 'none' && remedy.allowed;
   useEffect(() => onAllowed(allowed), [allowed, onAllowed]);
-  const suggested =
-    remedy?.action === 'allow' && remedy.choices.find((each) => each.target === remedy.suggestion.target);
   return (
     <li className="refusal">
       <div className="grow">
@@ -36,19 +42,9 @@ function Row({ refusal, dismissed, onDismiss, onAllowed }: RowProps): ReactEleme
           <BoxName id={box} /> · {count > 1 && `${plural(count, 'time')} · `}
           <Ago time={time} />
         </div>
-        {remedy && !allowed && !dismissed && (
-          <div className="muted small">
-            <Untrusted
-              text={
-                remedy.action !== 'allow'
-                  ? asSentence(remedy.reason)
-                  : suggested
-                    ? `Allow lets it ${suggested.label}, ${SCOPES[remedy.suggestion.scope].reach}.`
-                    : ''
-              }
-            />
-          </div>
-        )}
+        <div className="muted small">
+          <Untrusted text={remedy ? outlookOf(remedy) : '…'} />
+        </div>
       </div>
       {!allowed && (sensitive || afterMark) && (
         <Badge tone="danger">{sensitive ? 'Sensitive' : 'After private data'}</Badge>

@@ -3,8 +3,9 @@ import type { Kind } from '../../electron/contract/requests.ts';
 import type { Explanation } from '../../electron/contract/rules.ts';
 import { useQuery } from '../broker.ts';
 import { useStore } from '../store.ts';
-import { Badge, CommandLine, Select, Target, TextField, Untrusted } from '../ui/index.ts';
+import { attempt, Badge, Button, CommandLine, Select, Target, TextField, Untrusted } from '../ui/index.ts';
 import { EXAMPLES, KIND_OPTIONS, ProjectPicker, useProjectChoice } from './pickers.tsx';
+import { addReviewed, removeDenial } from './review.tsx';
 
 const OUTCOMES = {
   allow: { tone: 'ok', word: 'Allowed' },
@@ -29,7 +30,17 @@ function Outcome({ said }: { said: Explanation }): ReactElement {
           <Untrusted text={`In ${box}: ${reason}.`} />
         </p>
       ))}
-      {said.remedy?.startsWith('vitrine ') ? (
+      {said.decision === 'ask' && said.remedy?.endsWith('BOX') === false ? (
+        <div>
+          <Button size="small" onPress={() => attempt(addReviewed({ effect: 'allow', kind: said.kind, target: said.target, project: said.project }))}>
+            Allow in this project
+          </Button>
+        </div>
+      ) : said.rule !== null && said.remedy?.startsWith('vitrine rules remove') ? (
+        <div>
+          <Button size="small" onPress={() => attempt(removeDenial(said.rule ?? '', said.reason))}>Remove the denial…</Button>
+        </div>
+      ) : said.remedy?.startsWith('vitrine ') ? (
         <CommandLine command={said.remedy} />
       ) : (
         said.remedy !== null && (

@@ -3,7 +3,8 @@ import type { Rule } from '../../electron/contract/rules.ts';
 import { WANTS } from '../../electron/contract/window.ts';
 import { call } from '../broker.ts';
 import { SecondStep } from '../inbox/SecondStep.tsx';
-import { confirm, toast, Untrusted } from '../ui/index.ts';
+import { useStore } from '../store.ts';
+import { confirm, shortenHome, toast, Untrusted } from '../ui/index.ts';
 
 /** Adds a rule after the second step that its card would have had. Resolves to null where the person backs out. */
 export async function addReviewed(rule: Params<'rules.add'>): Promise<Rule | null> {
@@ -15,7 +16,7 @@ export async function addReviewed(rule: Params<'rules.add'>): Promise<Rule | nul
   if (caution !== null) {
     const body = (
       <div className="stack">
-        <SecondStep caution={caution} label={`${WANTS[rule.kind].verb} ${target}`} scope={rule.scope ?? 'project'} />
+        <SecondStep caution={caution} label={`${WANTS[rule.kind].verb} ${shortenHome(target, useStore.getState().home)}`} scope={rule.scope ?? 'project'} />
         {remarks.map((remark) => (
           <p key={remark} className="muted">
             <Untrusted text={remark} />

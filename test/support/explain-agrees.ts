@@ -50,7 +50,7 @@ export async function explainAgrees(machine: Machine, origin: Origins, backend: 
   const seen = new Set<string>();
   const history: unknown[] = [];
 
-  for (const next of fc.sample(step, { seed, numRuns: steps })) {
+  for (const next of await fc.sample(step, { seed, numRuns: steps })) {
     history.push(next);
     if (next === 'mark or clear') {
       const isMarked = (await api.call('boxes.get', { box })).lights.privateData;

@@ -19,6 +19,7 @@ import { BoxMarks } from './box-marks.ts';
 import { FixedGrants } from './fixed-grants.ts';
 import type { Marks } from './marks.ts';
 import type { Prompts } from './prompts.ts';
+import { SystemDenials } from './system-denials.ts';
 
 const MOST_TARGET_LENGTH = 10_240;
 const MOST_REFUSALS = 200;
@@ -50,6 +51,7 @@ export class BoxAuthority implements Authority, Asker {
   readonly #logAllowance = new Allowance(5000, 200);
   readonly #refused = new Set<string>();
   readonly #marks: BoxMarks;
+  readonly #system: SystemDenials;
   #fixed: FixedGrants | null = null;
   #unlogged = 0;
   #ended = false;
@@ -59,6 +61,7 @@ export class BoxAuthority implements Authority, Asker {
     this.#intent = intent;
     this.policy = intent.policy;
     this.record = record;
+    this.#system = new SystemDenials(this, record.box.project);
     this.#marks = new BoxMarks(needs.marks, needs.places, intent, record);
     this.askSeconds = intent.options.askTimeout ?? needs.store.settings.get().askTimeout;
   }
@@ -175,6 +178,10 @@ export class BoxAuthority implements Authority, Asker {
     return lost;
   }
 
+  unheededDenials(): string[] {
+    return this.#system.unheeded();
+  }
+
   /** As `peek`, but for a file it also says what the back end has really given the box. */
   explain(request: Request): Decision {
     const decision = this.peek(request);
@@ -243,7 +250,11 @@ export class BoxAuthority implements Authority, Asker {
 
   /** Rules or marks have changed. */
   changed(): void {
-    if (!this.#ended) this.#marks.refresh();
+    if (this.#ended) return;
+    this.#marks.refresh();
+    // Clearing the mark cannot take away private data that the box has for as long as it runs.
+    for (const request of this.#fixed?.sensitive() ?? []) this.mark(request);
+    for (const text of this.unheededDenials()) this.record.notice(text);
     for (const listener of [...this.#listeners]) listener();
   }
 

@@ -17,11 +17,13 @@ interface Denial extends FileGrant {
 /** The folders that a back end gave a box at its start and cannot take back, and how the rules have left them behind. */
 export class FixedGrants {
   readonly #rules: Rules;
+  readonly #project: string;
   readonly #given: FileGrant[];
   readonly #known: Map<string, Denial>;
 
   constructor(rules: Rules, project: string, { mounts }: FixedAccess) {
     this.#rules = rules;
+    this.#project = project;
     const folders = [{ access: 'write', target: project } as const, ...mounts];
     this.#given = folders
       .flatMap(({ access, target: path }): FileGrant[] =>
@@ -66,6 +68,17 @@ export class FixedGrants {
       lost: lost ? `The box may no longer ${lost.kind} ${reveal(lost.path)}.` : null,
       unguarded: [...new Set(fresh.filter(({ isOpen }) => !isOpen).map(({ path }) => path))],
     };
+  }
+
+  /** The sensitive paths among them. */
+  sensitive(): Request[] {
+    return this.#given
+      .filter(({ kind, path }) => kind === 'read' && path !== this.#project)
+      .map(({ kind, path }): Request => ({ kind, target: path }))
+      .filter((request) => {
+        const decision = this.#rules.peek(request);
+        return decision.effect === 'allow' && decision.sensitive;
+      });
   }
 
   /** Whether the box really has what the rules allow. A grant or a lifted denial since its start has not reached it. */

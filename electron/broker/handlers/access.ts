@@ -58,6 +58,7 @@ export function accessHandlers({
       limited !== '' && `The administrator permits only listed targets for: ${limited}.`,
       !box.capabilities.enforcedNetwork &&
         'The network of this box is open. It can reach any host, whatever is listed here.',
+      ...authority.unheededDenials(),
     ].filter((note) => note !== false);
   }
 

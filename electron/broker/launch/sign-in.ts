@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { VitrineError } from '../../contract/errors.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import type { Store } from '../../store/store.ts';
 import type { Places } from '../../system/places.ts';
@@ -21,10 +22,10 @@ export function forgetSharedSignIns(places: Places): void {
 }
 
 /** Once an agent has signed in inside a box, the card that offers that sign-in to other projects. It is offered once. */
-export function signInOffer(places: Places, store: Store, { profile, lastingHome }: Intent): LaunchOffer | null {
+export function signInOffer(places: Places, store: Store, { profile, lastingHome }: Intent, isMarked: () => boolean): LaunchOffer | null {
   if (profile.signIn === undefined || lastingHome === null || sharedSignInFile(places, profile)) return null;
   const offeredKey = `sign-in-offered:${lastingHome}`;
-  if (!readSignIn(lastingHome, profile)?.length || store.settings.value(offeredKey)) return null;
+  if (isMarked() || !readSignIn(lastingHome, profile)?.length || store.settings.value(offeredKey)) return null;
   const target = `sign-in:${profile.name}`;
   const label = `use this ${profile.title} sign-in in every project`;
   return {
@@ -45,6 +46,9 @@ export function signInOffer(places: Places, store: Store, { profile, lastingHome
     settle: ({ effect }) => {
       const signIn = readSignIn(lastingHome, profile);
       if (effect === 'deny' || !signIn) return;
+      if (isMarked()) {
+        throw new VitrineError('refused', 'This box has been given private data since, and could have put that in its sign-in.');
+      }
       mkdirSync(folderOf(places), { recursive: true, mode: 0o700 });
       writeHomeFile(folderOf(places), profile.name, signIn);
     },

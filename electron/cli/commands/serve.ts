@@ -15,9 +15,12 @@ async function serve(): Promise<void> {
   }
   if (process.stderr.isTTY) {
     const session = broker.openSession({});
+    const shown = new Set<string>();
     session.onEvent((event) => {
-      if (event.type !== 'prompt' || event.prompt.boxes.length > 1) return;
+      if (event.type === 'prompt-ended') shown.delete(event.prompt);
+      if (event.type !== 'prompt' || shown.has(event.prompt.id)) return;
       const { id, kind, target, reason } = event.prompt;
+      shown.add(id);
       say(`${kind} ${reveal(target)}: ${reveal(reason)}\nvitrine answer ${id} allow|deny`);
     });
     await session.call('events.watch', {});
