@@ -7,8 +7,7 @@ import { isAddress, splitTarget } from './host.ts';
 import { foldersAbove, pathIsWithin, pathKey, type Platform } from './path-key.ts';
 import {
   covers,
-  isFileKind,
-  LIST_PREFIX,
+isFileKind, isSite,  LIST_PREFIX,
   PACK_PREFIX,
   PUBLIC_WEB,
   ruleKey,
@@ -201,7 +200,12 @@ function hostDrafts(request: Request, exact: Draft, around: Surroundings): Draft
   if (domain !== null && domain !== host) {
     const site = draft(SITE_PREFIX + domain, `read ${domain} and its sub-domains`, { readOnly: true });
     drafts.choices.splice(1, 0, site);
-    if (drafts.because === undefined && SERVES_PAGES.test(host)) drafts.suggested = site.target;
+    // It covers hosts that the person has never seen, so it is preselected only for one who has chosen a site before.
+    const hasChosenSite = around.approvals.some(({ chosen }) => isSite(chosen));
+    if (hasChosenSite && drafts.because === undefined && SERVES_PAGES.test(host)) {
+      drafts.suggested = site.target;
+      drafts.because = 'You allowed another site in this way';
+    }
   }
   if (sitesAllowed(around, (each) => around.ownDomainOf(each)) >= SEVERAL_SITES) {
     drafts.choices.push(draft(PUBLIC_WEB, 'read any public web page', { readOnly: true, broad: true }));

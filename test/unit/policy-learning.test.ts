@@ -152,14 +152,16 @@ describe('the card for a host', () => {
 });
 
 describe('fewer cards', () => {
-  test('a site that serves pages is suggested with its sub-domains, for reading', () => {
+  test('a site is offered with its sub-domains for reading, and preselected once the person has chosen one', () => {
     using desk = new Desk();
     const box = desk.box();
     expect(box.card('connect', 'api.example.org:443').suggested).toBe('api.example.org:443');
     expect(box.card('connect', 'www.me.github.io:443').choices).toHaveLength(1);
     const card = box.card('connect', 'www.example.org:443');
-    expect(card.suggested).toBe('site:example.org');
-    card.allow();
+    expect(card).toMatchObject({ suggested: 'www.example.org:443', choices: [{}, { target: 'site:example.org' }, {}] });
+    card.allow({ target: 'site:example.org' });
+    const suggested = ['docs', 'api'].map((name) => box.card('connect', `${name}.example.net:443`).suggested);
+    expect(suggested).toEqual(['site:example.net', 'api.example.net:443']);
     const hosts = ['example.org:443', 'a.b.example.org:80', 'example.org:22', 'badexample.org:443'];
     expect(hosts.map((host) => box.effect('connect', host))).toEqual(['allow', 'allow', 'ask', 'ask']);
     expect(box.effect('send', 'www.example.org:443')).toBe('ask');
