@@ -1,4 +1,5 @@
 // Random rules, marks and changes in mid-run. After each, what Explain and Access say must be what the box can do.
+import { statSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { expect } from 'vitest';
 import type { BackendName } from '../../electron/contract/backends.ts';
@@ -12,7 +13,7 @@ const FILES = ['~/notes/a.txt', '~/notes/deep/b.pem', '~/out/c.txt', '~/project/
 const FOLDERS = ['~/notes', '~/notes/deep', '~/out'];
 const HOSTS = ['a.example.com', 'b.example.com'];
 const SERVE = `echo up; while read kind target; do case $kind in
-  read) grep -q real "$target";; write) (echo real >> "$target");; connect) curl -sf "http://$target/" | grep -q real;;
+  read) grep -q real "$target";; write) (echo more >> "$target");; connect) curl -sf "http://$target/" | grep -q real;;
   esac 2>/dev/null && printf Y || printf N; done`;
 
 const rule = (effect: 'allow' | 'deny', kinds: ('read' | 'write' | 'connect')[], targets: string[]) =>
@@ -72,9 +73,13 @@ export async function explainAgrees(machine: Machine, origin: Origins, backend: 
     const expected = said.map(({ kind, target, decision }) => `${kind} ${target} ${decision === 'allow' ? 'Y' : 'N'}`);
     const tried = async () => {
       const from = run.stdout.length;
+      const sizes = () => probes.map(({ kind, target }) => (kind === 'write' ? statSync(target).size : null));
+      const before = sizes();
       run.write(probes.map(({ kind, target }) => `${kind} ${target}\n`).join(''));
       await until(() => run.stdout.length >= from + probes.length);
-      return probes.map(({ kind, target }, at) => `${kind} ${target} ${run.stdout[from + at]}`);
+      // A box's own home may take a write that reaches no real file, so a write counts only where the real one grew.
+      const grew = sizes().map((size, at) => (size === null ? null : size > before[at]! ? 'Y' : 'N'));
+      return probes.map(({ kind, target }, at) => `${kind} ${target} ${grew[at] ?? run.stdout[from + at]}`);
     };
     // A change inside the project may take a moment to reach the box.
     await expect.poll(tried, { timeout: 5000, message: JSON.stringify({ seed, history }) }).toEqual(expected);
