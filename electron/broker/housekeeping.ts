@@ -11,7 +11,9 @@ const ENDED_BOXES = 200;
 export async function lookAtBoxes(boxes: Boxes, places: Places, store: Store): Promise<void> {
   for (const box of boxes.running) {
     await box.lookForServers();
-    const offer = box.record.box.state === 'running' && signInOffer(places, store, box.intent, () => box.authority.markedAt !== null);
+    const offer =
+      box.record.box.state === 'running' &&
+      signInOffer(places, store, box.intent, () => box.authority.markedAt !== null);
     if (offer) box.authority.offer(offer);
   }
 }

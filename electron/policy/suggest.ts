@@ -7,7 +7,9 @@ import { isAddress, splitTarget } from './host.ts';
 import { foldersAbove, pathIsWithin, pathKey, type Platform } from './path-key.ts';
 import {
   covers,
-isFileKind, isSite,  LIST_PREFIX,
+  isFileKind,
+  isSite,
+  LIST_PREFIX,
   PACK_PREFIX,
   PUBLIC_WEB,
   ruleKey,

@@ -49,7 +49,7 @@ function What({ entry: { target, via, reason, rule, asked } }: { entry: LogEntry
       </span>
       <span className="muted small" title={rule === null ? undefined : `Rule ${rule}`}>
         {/* The log gives a command as the remedy. Here that is the button. */}
-<Prose text={reason.replace(/\. To allow it: vitrine rules (add|remove) .*/s, '')} />
+        <Prose text={reason.replace(/\. To allow it: vitrine rules (add|remove) .*/s, '')} />
         {via && (
           <>
             {' '}

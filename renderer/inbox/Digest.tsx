@@ -20,7 +20,8 @@ interface RowProps {
 
 /** Always there, so that no row changes its height and moves another under the pointer. */
 function outlookOf(remedy: Remedy): string {
-  if (remedy.action !== 'allow') return remedy.action === 'none' && remedy.allowed ? 'A rule allows it now.' : asSentence(remedy.reason);
+  if (remedy.action !== 'allow')
+    return remedy.action === 'none' && remedy.allowed ? 'A rule allows it now.' : asSentence(remedy.reason);
   const { target, scope } = remedy.suggestion;
   const label = remedy.choices.find((choice) => choice.target === target)?.label ?? target;
   return `Allow lets it ${label}, ${SCOPES[scope].reach}.`;

@@ -32,13 +32,20 @@ function Outcome({ said }: { said: Explanation }): ReactElement {
       ))}
       {said.decision === 'ask' && said.remedy?.endsWith('BOX') === false ? (
         <div>
-          <Button size="small" onPress={() => attempt(addReviewed({ effect: 'allow', kind: said.kind, target: said.target, project: said.project }))}>
+          <Button
+            size="small"
+            onPress={() =>
+              attempt(addReviewed({ effect: 'allow', kind: said.kind, target: said.target, project: said.project }))
+            }
+          >
             Allow in this project
           </Button>
         </div>
       ) : said.rule !== null && said.remedy?.startsWith('vitrine rules remove') ? (
         <div>
-          <Button size="small" onPress={() => attempt(removeDenial(said.rule ?? '', said.reason))}>Remove the denial…</Button>
+          <Button size="small" onPress={() => attempt(removeDenial(said.rule ?? '', said.reason))}>
+            Remove the denial…
+          </Button>
         </div>
       ) : said.remedy?.startsWith('vitrine ') ? (
         <CommandLine command={said.remedy} />

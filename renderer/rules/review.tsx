@@ -16,7 +16,11 @@ export async function addReviewed(rule: Params<'rules.add'>): Promise<Rule | nul
   if (caution !== null) {
     const body = (
       <div className="stack">
-        <SecondStep caution={caution} label={`${WANTS[rule.kind].verb} ${shortenHome(target, useStore.getState().home)}`} scope={rule.scope ?? 'project'} />
+        <SecondStep
+          caution={caution}
+          label={`${WANTS[rule.kind].verb} ${shortenHome(target, useStore.getState().home)}`}
+          scope={rule.scope ?? 'project'}
+        />
         {remarks.map((remark) => (
           <p key={remark} className="muted">
             <Untrusted text={remark} />

@@ -87,7 +87,8 @@ class Person {
 
   isFolder = (path: string) =>
     extname(path) === '' ||
-    this.runs.some(({ project }) => project === path) || this.#paths.some((other) => other !== path && isWithin(other, path));
+    this.runs.some(({ project }) => project === path) ||
+    this.#paths.some((other) => other !== path && isWithin(other, path));
 
   async moveIn({ contents, takesWeb }: Replay) {
     const { home } = this.machine;
@@ -174,7 +175,8 @@ class Person {
         await this.machine.home.write(name.slice(2), 'real\n');
     }
     // A new file among the dotfiles is private to the box, so only one that exists shows whether the real folder is open.
-    for (const folder of onlyRead.filter(this.isFolder)) await this.machine.home.write(`${folder.slice(2)}/written`, 'real\n');
+    for (const folder of onlyRead.filter(this.isFolder))
+      await this.machine.home.write(`${folder.slice(2)}/written`, 'real\n');
     const lookAlikes = ofKind('connect')
       .map(hostOf)
       .flatMap((host) => [`${host}.evil.test`, `evil${host}`]);

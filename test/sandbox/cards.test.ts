@@ -84,11 +84,17 @@ test("Access and New box show the project's denials and its secrets", async ({
   );
 });
 
-test("a denial in the system's folders that a running box cannot obey is reported", async ({ machine, box, broker }) => {
+test("a denial in the system's folders that a running box cannot obey is reported", async ({
+  machine,
+  box,
+  broker,
+}) => {
   const run = box.start('echo up; read go', ['--name', 'running']);
   await run.waitFor('up');
   await machine.ok(['rules', 'add', 'deny', 'read', '/usr/share/doc']);
-  expect((await machine.ok(['rules', 'access', 'running'])).stderr).toContain('can read /usr/share/doc until it starts again');
+  expect((await machine.ok(['rules', 'access', 'running'])).stderr).toContain(
+    'can read /usr/share/doc until it starts again',
+  );
   expect(await broker.boxes()).toMatchObject([{ state: 'running' }]);
 });
 

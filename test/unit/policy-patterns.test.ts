@@ -93,12 +93,12 @@ test('patterns ignore case where the file system does', () => {
   expect(new PathPattern('/p/**/.env*', '', 'linux').covers('/p/a/.ENV')).toBe(false);
 });
 
-test('a pattern covers what the same regular expression does, and reaches into each folder on the way', () => {
+test('a pattern covers what the same regular expression does, and reaches into each folder on the way', async () => {
   const word = (letters: string[]) => fc.string({ unit: fc.constantFrom(...letters), minLength: 1, maxLength: 3 });
   const name = word(['a', 'b', 'a*', '*b']).filter((text) => !text.includes('**'));
   const names = fc.array(fc.oneof(name, fc.constant('**')), { maxLength: 3 });
   const path = fc.array(word(['a', 'b']), { minLength: 1, maxLength: 5 });
-  fc.assert(
+  await fc.assert(
     fc.property(names, name, path, (first, last, parts) => {
       const all = [...first, last];
       fc.pre(all.join().includes('*'));

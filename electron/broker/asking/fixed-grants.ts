@@ -48,14 +48,12 @@ export class FixedGrants {
           isOpen: statOrNull(path) !== null,
           covers: (target: string) => isWithin(target, path),
         })),
-      ...this.#rules
-        .patternsBeneath(kind, folder)
-        .map((pattern) => ({
-          kind,
-          path: [pattern.root, ...pattern.names].join('/'),
-          isOpen: true,
-          covers: pattern.covers.bind(pattern),
-        })),
+      ...this.#rules.patternsBeneath(kind, folder).map((pattern) => ({
+        kind,
+        path: [pattern.root, ...pattern.names].join('/'),
+        isOpen: true,
+        covers: pattern.covers.bind(pattern),
+      })),
     ]);
     return new Map(denials.map((denial) => [`${denial.kind} ${denial.path}`, denial]));
   }

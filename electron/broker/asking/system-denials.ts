@@ -31,8 +31,14 @@ export class SystemDenials {
       ({ root }) => isOutside(root) && !isWithin(this.#project, root),
     );
     return [
-      ...late.map((path) => `The box can read ${reveal(path)} until it starts again, because that is in one of the system's folders.`),
-      ...patterns.map(({ root, names }) => `The pattern ${reveal([root, ...names].join('/'))} hides nothing in the system's folders. Deny each path by name.`),
+      ...late.map(
+        (path) =>
+          `The box can read ${reveal(path)} until it starts again, because that is in one of the system's folders.`,
+      ),
+      ...patterns.map(
+        ({ root, names }) =>
+          `The pattern ${reveal([root, ...names].join('/'))} hides nothing in the system's folders. Deny each path by name.`,
+      ),
     ].slice(0, 5);
   }
 }

@@ -22,7 +22,12 @@ export function forgetSharedSignIns(places: Places): void {
 }
 
 /** Once an agent has signed in inside a box, the card that offers that sign-in to other projects. It is offered once. */
-export function signInOffer(places: Places, store: Store, { profile, lastingHome }: Intent, isMarked: () => boolean): LaunchOffer | null {
+export function signInOffer(
+  places: Places,
+  store: Store,
+  { profile, lastingHome }: Intent,
+  isMarked: () => boolean,
+): LaunchOffer | null {
   if (profile.signIn === undefined || lastingHome === null || sharedSignInFile(places, profile)) return null;
   const offeredKey = `sign-in-offered:${lastingHome}`;
   if (isMarked() || !readSignIn(lastingHome, profile)?.length || store.settings.value(offeredKey)) return null;
@@ -47,7 +52,10 @@ export function signInOffer(places: Places, store: Store, { profile, lastingHome
       const signIn = readSignIn(lastingHome, profile);
       if (effect === 'deny' || !signIn) return;
       if (isMarked()) {
-        throw new VitrineError('refused', 'This box has been given private data since, and could have put that in its sign-in.');
+        throw new VitrineError(
+          'refused',
+          'This box has been given private data since, and could have put that in its sign-in.',
+        );
       }
       mkdirSync(folderOf(places), { recursive: true, mode: 0o700 });
       writeHomeFile(folderOf(places), profile.name, signIn);
