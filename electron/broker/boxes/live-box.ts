@@ -57,6 +57,7 @@ export class LiveBox {
     this.console = new Console(intent.boxId, options.terminal, options.detach ? null : starter, {
       screens: needs.screens,
       titles: intent.profile.activityTitles,
+      earlierText: intent.earlierText,
     });
     this.console.onActivity((report) => record.box.state === 'ended' || record.update(report));
     this.ports = new Ports(
