@@ -41,7 +41,7 @@ export function listsAncestors({ name, arguments: words }: Program, folder: stri
   // The kernel keeps 15 characters of a program's name.
   if (agents.some((agent) => [agent, `${agent}.exe`].some((each) => each.slice(0, 15) === name.slice(0, 15))))
     return true;
-  if (name !== 'node') return /^(esbuild|bun|deno|tsgo|claude(\.exe)?)$/.test(name);
+  if (name !== 'node') return /^(esbuild|bwrap|bun|deno|tsgo|claude(\.exe)?)$/.test(name);
   const script = words.find((word) => !word.startsWith('-')) ?? '';
   return /\/(node_modules|bin)\//.test(script) && isWithin(script, folder);
 }

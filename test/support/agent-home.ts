@@ -149,5 +149,7 @@ http_headers = { Authorization = "${headers.Authorization}" }
   await json('.pi/agent/settings.json', { defaultProvider: 'anthropic', defaultModel: 'claude-sonnet-4-5' });
   await json('.pi/agent/mcp.json', { mcpServers: { notes: local, remote: { url, headers } } });
   await json('.pi/agent/auth.json', { groq: { type: 'api_key', key: canary('saved') }, 'openai-codex': oauth });
+  // pi downloaded these when it first ran.
+  for (const name of ['fd', 'rg']) await home.write(`.pi/agent/bin/${name}`, '#!/bin/sh\n', 0o755);
   await home.write('.pi/agent/AGENTS.md', 'Personal: be brief.\n');
 }

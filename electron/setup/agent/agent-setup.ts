@@ -89,7 +89,7 @@ function loadSettings(contents: SettingsFile, launch: Launch, references: Refere
 function flagsFor(profile: Profile, isSet: (key: string) => boolean, wantsInnerSandbox: boolean): Profile['flags'] {
   const flags = profile.flags
     .filter(({ unlessSet, endsInnerSandbox }) => !unlessSet.some(isSet) && !(endsInnerSandbox && wantsInnerSandbox))
-    .map((group) => ({ ...group, add: group.add.map((word) => (word === '{note}' ? BOX_NOTE : word)) }));
+    .map((group) => ({ ...group, add: group.add.map((word) => (word === '{note}' ? BOX_NOTE.replaceAll('\n', ' ') : word)) }));
   return [...flags, { add: managedFlags(profile), unless: [], needs: [], unlessSet: [], endsInnerSandbox: false }];
 }
 
