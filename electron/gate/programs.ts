@@ -9,7 +9,10 @@ const MOST_ATTEMPTS = 100;
 
 export interface Program {
   process: number;
-  /** `path`: `chdir` or `access`. `two-paths`: `rename` or `link`. `rmdir`, `unlink`. `running`: it has yet to start waiting. */
+  /**
+   * `path`: `chdir` or `access`. `two-paths`: `rename` or `link`. `make`: `mkdir`, `mknod`, `symlink` or `bind`. `rmdir`,
+   * `unlink`. `running`: it has yet to start waiting.
+   */
   call: string;
   name: string;
   arguments: string[];
@@ -57,7 +60,8 @@ export function mayLeaveForGraft(operation: Operation, program: Program): boolea
   // The kernel does not retry `fchdir`.
   if (operation === 'access') return program.call === 'path';
   // One path would end on the gate and the other in the graft.
-  if (operation === 'lookup') return program.call !== 'two-paths' && program.call !== 'running';
+  // Nor does the kernel retry looking up the name that `mkdir` and its like are to make: the program would see ESTALE.
+  if (operation === 'lookup') return !['two-paths', 'make', 'running'].includes(program.call);
   return operation !== 'list' || !checksFolderIdentity(program);
 }
 

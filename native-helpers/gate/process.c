@@ -50,6 +50,10 @@ static const struct call {
     {SYS_renameat2, "two-paths", {2, 4}},
     {SYS_linkat, "two-paths", {2, 4}},
     {SYS_unlinkat, "unlink", {2}},
+    {SYS_mkdirat, "make", {0}},
+    {SYS_mknodat, "make", {0}},
+    {SYS_symlinkat, "make", {0}},
+    {SYS_bind, "make", {0}},
 #ifdef SYS_renameat
     {SYS_renameat, "two-paths", {2, 4}},
 #endif
@@ -59,6 +63,9 @@ static const struct call {
     {SYS_access, "path", {0}},
     {SYS_unlink, "unlink", {1}},
     {SYS_rmdir, "rmdir", {1}},
+    {SYS_mkdir, "make", {0}},
+    {SYS_mknod, "make", {0}},
+    {SYS_symlink, "make", {0}},
 #endif
 };
 

@@ -237,6 +237,12 @@ test('a rule that denies the settings keeps them out, and the box says so', asyn
   expect(denied.stderr).toContain('A rule denies ~/.claude/settings.json');
 });
 
+test('making a folder of the agent’s state again fails as it does outside', async ({ box }) => {
+  const folder = '~/.local/share/opencode/log';
+  expect((await box.sh(`mkdir -p ${folder}`, ['--profile', 'opencode'])).code).toBe(0);
+  expect((await box.sh(`mkdir ${folder}`, ['--profile', 'opencode'])).stderr).toContain('File exists');
+});
+
 test('an import of a key stays out, and the list says so', async ({ home, box, vitrine }) => {
   await home.write('.ssh/id_ed25519', canary('key'));
   await home.write('notes.md', 'notes');

@@ -44,7 +44,8 @@ export async function attendedMachine(given?: (machine: Machine) => unknown) {
     for (const prompt of prompts.slice(cards.length)) {
       cards.push(`${prompt.kind} ${prompt.target}`);
       // A card that an earlier answer has settled is gone, and one that stays unanswered fails its case.
-      broker.answer(prompt, 'allow', prompt.sensitive ? ['--sensitive'] : ['--scope', 'box']).catch(() => {});
+      const scope = prompt.kind === 'policy' ? [] : ['--scope', 'box'];
+      broker.answer(prompt, 'allow', prompt.sensitive ? ['--sensitive'] : scope).catch(() => {});
     }
   });
   return { machine, cards };
