@@ -35,9 +35,6 @@ const MAY_IMPORT = {
   shell: ['system', 'control', 'broker'],
 };
 
-/** Mechanism with no knowledge of its layer, which counts as part of `system`. */
-const SHARED = '^electron/(store/lock.ts|backends/plan.ts)';
-
 const PURE = ['contract', 'policy'];
 
 export default {
@@ -49,7 +46,7 @@ export default {
         { path: layer(name) },
         {
           path: '^(electron|renderer|test|scripts)/',
-          pathNot: [layer(name, 'contract', ...allowed), ...(allowed.includes('system') ? [SHARED] : [])],
+          pathNot: layer(name, 'contract', ...allowed),
           ...(PURE.includes(name) ? {} : VALUES),
         },
       ),
@@ -90,7 +87,7 @@ export default {
       { path: layer('cli', 'sdk', 'control'), pathNot: '\\.process\\.ts$' },
       { path: layer('broker'), dynamic: false, ...VALUES },
     ),
-    forbid('no-cycles', 'values must not depend on themselves', {}, { circular: true, viaOnly: VALUES }),
+    forbid('no-cycles', 'no file depends on itself, even through types', {}, { circular: true }),
     forbid('resolves', 'every import names something that exists', {}, { couldNotResolve: true }),
   ],
   options: {

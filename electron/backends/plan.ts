@@ -94,6 +94,3 @@ export interface Plan {
 
 /** One command of a box. For any but the main one, `env` holds only what it has beyond the plan's variables. */
 export type Command = Pick<Plan, 'command' | 'cwd' | 'env' | 'terminal'>;
-
-/** Where Vitrine's own read-only files appear in a box. */
-export const BOX_RUNTIME = '/run/vitrine';

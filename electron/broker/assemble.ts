@@ -21,6 +21,7 @@ import { BoxChanges } from './boxes/box-changes.ts';
 import { BoxRefs } from './boxes/box-refs.ts';
 import type { BoxRecord } from './boxes/box-record.ts';
 import { Boxes } from './boxes/boxes.ts';
+import { Execs } from './boxes/execs.ts';
 import { Forks } from './boxes/forks.ts';
 import { LiveBox } from './boxes/live-box.ts';
 import { endLostBoxes } from './boxes/lost-boxes.ts';
@@ -31,6 +32,7 @@ import { Conversations } from './conversations/conversations.ts';
 import { accessHandlers } from './handlers/access.ts';
 import { boxHandlers } from './handlers/boxes.ts';
 import { changeHandlers } from './handlers/changes.ts';
+import { execHandlers } from './handlers/exec.ts';
 import { ladderHandlers } from './handlers/ladder.ts';
 import { doctorHandlers, storeHandlers } from './handlers/machine.ts';
 import { promptHandlers } from './handlers/prompts.ts';
@@ -99,6 +101,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     plan,
     makeBox,
   });
+  const execs = new Execs();
   const resumer = new Resumer({ boxes, table: store.boxes, workspaces, conversations, plan });
   const changes = new BoxChanges({ conversations, boxes, workspaces, marks, emit });
   const forks = new Forks({ boxes, workspaces, emit }, changes);
@@ -143,7 +146,8 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     ...secretHandlers(gateway.vault, places, emit, boxes),
     ...setupHandlers(places, store.settings),
     ...storeHandlers(store, emit),
-    ...terminalHandlers(boxes),
+    ...execHandlers(boxes, execs),
+    ...terminalHandlers(boxes, execs),
   };
   return { handlers, boxes };
 }

@@ -4,7 +4,7 @@ import { messageOf, VitrineError } from '../contract/errors.ts';
 import { ownIdentity } from '../control/handshake.ts';
 import { listen } from '../control/server.ts';
 import { DamagedStore, setAside } from '../store/damage.ts';
-import { tryLock, type Lock } from '../store/lock.ts';
+import { tryLock, type Lock } from '../system/lock.ts';
 import { Store } from '../store/store.ts';
 import { keepOwnBuild } from '../system/installation.ts';
 import { createPlaces, type Places } from '../system/places.ts';

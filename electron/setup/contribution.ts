@@ -1,6 +1,7 @@
 // The seam between the person's set-up and a launch. Each piece looks at the machine, changes nothing, and says what it
 // would add to a box. The same answer serves the preview in New box and the launch itself.
-import { BOX_RUNTIME, type Plan } from '../backends/plan.ts';
+import type { Plan } from '../backends/plan.ts';
+import { BOX_RUNTIME } from '../system/places.ts';
 import type { SetupItem } from '../contract/setup.ts';
 import type { BroughtSecret, OpenPgp, SavedLogins } from '../gateway/box-gateway.ts';
 import type { Profile } from '../profiles/schema.ts';

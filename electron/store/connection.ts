@@ -1,7 +1,7 @@
 import type { SQLInputValue, StatementSync } from 'node:sqlite';
 import { VitrineError } from '../contract/errors.ts';
 import { diagnose } from './damage.ts';
-import { isSqliteError, type Database } from './sqlite.ts';
+import { isSqliteError, type Database } from '../system/sqlite.ts';
 
 type Statement = Pick<StatementSync, 'get' | 'all' | 'run'>;
 

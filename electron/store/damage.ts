@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { messageOf, VitrineError } from '../contract/errors.ts';
-import { isSqliteError, type Database } from './sqlite.ts';
+import { isSqliteError, type Database } from '../system/sqlite.ts';
 
 /** Empty files beside the store: it has held tables; a statement has met damage in it. */
 const MADE = '.made';

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { tryLock } from './lock.ts';
+import { tryLock } from '../system/lock.ts';
 
 /**
  * With store format 2, each command could be a broker of its own, holding a lock in `owners` and not the state folder's.

@@ -1,6 +1,6 @@
 import { messageOf, VitrineError } from '../contract/errors.ts';
 import { assertNotEmptied, checkIfSuspect, diagnose, markAsMade } from './damage.ts';
-import { DatabaseSync, type Database } from './sqlite.ts';
+import { DatabaseSync, type Database } from '../system/sqlite.ts';
 
 const BUSY_TIMEOUT_MS = 10_000;
 

@@ -15,6 +15,9 @@ export interface Places {
   hidden: string[];
 }
 
+/** Where Vitrine's own read-only files appear in a box. */
+export const BOX_RUNTIME = '/run/vitrine';
+
 type Env = Record<string, string | undefined>;
 
 export function defaultStateFolder(platform: NodeJS.Platform, env: Env, home: string): string {

@@ -4,7 +4,7 @@ import { isFolded } from '../contract/changes.ts';
 import type { ActionOptions, ChangeList, ChangeQuery, FileDiff, Outcome, PatchPage } from '../contract/changes.ts';
 import { VitrineError } from '../contract/errors.ts';
 import { reveal } from '../contract/text.ts';
-import { tryLock, type Lock } from '../store/lock.ts';
+import { tryLock, type Lock } from '../system/lock.ts';
 import { applyAsBranch, applyDraft } from './apply/apply.ts';
 import { commitsVersion, incoming, NOTHING_INCOMING, type Incoming } from './apply/destination.ts';
 import { readHistory, undoneFiles } from './apply/history.ts';

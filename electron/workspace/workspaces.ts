@@ -5,7 +5,7 @@ import type { Activity } from '../contract/boxes.ts';
 import { messageOf, VitrineError } from '../contract/errors.ts';
 import type { StateEvent } from '../contract/events.ts';
 import { plural, reveal } from '../contract/text.ts';
-import { tryLock, type Lock } from '../store/lock.ts';
+import { tryLock, type Lock } from '../system/lock.ts';
 import type { Places } from '../system/places.ts';
 import type { Changes } from './changes.ts';
 import { explained } from './explain.ts';

@@ -1,7 +1,7 @@
 // Nobody's deny rules may lapse without a launch being refused to say so.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { DatabaseSync } from '../../electron/store/sqlite.ts';
+import { DatabaseSync } from '../../electron/system/sqlite.ts';
 import type { Machine } from '../support/machine.ts';
 import { expect, test } from '../support/sandbox.ts';
 

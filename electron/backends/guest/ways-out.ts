@@ -1,7 +1,8 @@
 import type { Duplex } from 'node:stream';
 import type { BoxHost } from '../backend.ts';
 import { boxEnvironment, OPENER, PROXY_PORT } from '../linux/inside.ts';
-import { BOX_RUNTIME, type Plan } from '../plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
+import type { Plan } from '../plan.ts';
 import { check, decodeNumber } from './frames.ts';
 
 /** One set-up operation for the guest helper: its name, then its fields. docs/internals/guest-protocol.md lists them. */

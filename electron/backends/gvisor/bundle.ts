@@ -4,7 +4,7 @@
 // and runsc nests them: it resolves a target within the root, wherever a link left by an earlier box may point.
 import type { Step } from '../linux/steps.ts';
 import { HELPER_IN_BOX } from '../guest/ways-out.ts';
-import { BOX_RUNTIME } from '../plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
 import type { Binding } from '../linux/confine.ts';
 
 export const BUNDLE = '/bundle';

@@ -6,7 +6,7 @@ import { VitrineError } from '../../contract/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Step } from '../linux/steps.ts';
 import { HELPER_IN_BOX, type Step as GuestStep } from '../guest/ways-out.ts';
-import { BOX_RUNTIME } from '../plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
 import { linuxPath } from './linux-paths.ts';
 
 /** Where the Linux system, outside the box, sees what the host shares. */

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import type { GuestImage } from '../../contract/ladder.ts';
-import { tryLock } from '../../store/lock.ts';
+import { tryLock } from '../../system/lock.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import type { Places } from '../../system/places.ts';
 import { Root } from '../../system/files/root.ts';

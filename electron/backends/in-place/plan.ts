@@ -2,7 +2,8 @@
 import type { PlatformPath } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { GIT_CONTROL_NAMES, NESTED_GIT_FOLDERS } from '../../policy/git-files.ts';
-import { BOX_RUNTIME, type FixedAccess, type Mask, type Mount, type Plan, type Source } from '../plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
+import type { FixedAccess, Mask, Mount, Plan, Source } from '../plan.ts';
 
 export interface Opening {
   path: string;

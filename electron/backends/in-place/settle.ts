@@ -7,7 +7,8 @@ import { readSmallFile } from '../../system/files/content.ts';
 import { ancestorsOf } from '../../system/files/names.ts';
 import { Root } from '../../system/files/root.ts';
 import type { BoxHost } from '../backend.ts';
-import { BOX_RUNTIME, type FixedAccess, type Mount, type Plan } from '../plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
+import type { FixedAccess, Mount, Plan } from '../plan.ts';
 import { below, inPlace, locate, pathOf, replacePath, type HomeLink, type InPlacePlan } from './plan.ts';
 
 /** Vitrine's own files name each other by their place in a box, so each box gets a copy that names the real place. */

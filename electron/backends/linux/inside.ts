@@ -1,5 +1,6 @@
 // What a box finds at fixed places. The ports, sockets and descriptors are also in native-helpers/box/inside.h.
-import { BOX_RUNTIME, type Plan } from '../plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
+import type { Plan } from '../plan.ts';
 
 export const INIT = `${BOX_RUNTIME}/init`;
 export const PROGRAMS = `${BOX_RUNTIME}/bin`;

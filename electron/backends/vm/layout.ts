@@ -3,7 +3,8 @@ import { VitrineError } from '../../contract/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import { etcFiles } from '../guest/etc-files.ts';
 import { HELPER_IN_BOX, type Step } from '../guest/ways-out.ts';
-import { BOX_RUNTIME, type FixedAccess, type Mask, type Mount, type Plan } from '../plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
+import type { FixedAccess, Mask, Mount, Plan } from '../plan.ts';
 
 /** In the order that the monitor attaches them. `tools` is left out when there are none. */
 export const DISKS = ['root', 'scratch', 'work', 'tools'] as const;

@@ -4,7 +4,7 @@ import { startSchema, type Box, type StartOptions } from '../../contract/boxes.t
 import type { CheckResult } from '../../contract/changes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { Caller } from '../caller.ts';
-import { terminalHandlers } from '../handlers/terminal.ts';
+import type { Console } from '../terminal/console.ts';
 import type { Boxes } from './boxes.ts';
 
 export interface Check {
@@ -44,7 +44,7 @@ export async function runCheck(
   caller: Caller,
   signal: AbortSignal,
 ): Promise<CheckResult> {
-  const terminal = terminalHandlers(boxes);
+  let console: Console | undefined;
   const began = performance.now();
   const decoder = new TextDecoder();
   let output = '';
@@ -53,10 +53,7 @@ export async function runCheck(
     send(event) {
       if (event.type !== 'output' && event.type !== 'replay') return;
       output = (output + decoder.decode(event.data, { stream: true })).slice(-OUTPUT_KEPT);
-      const acknowledge = async (): Promise<unknown> =>
-        terminal['terminal.acknowledge']({ box: event.box, count: event.data.length }, reader);
-      // It fails only where the box has been removed meanwhile.
-      if (event.type === 'output') setImmediate(() => void acknowledge().catch(() => undefined));
+      if (event.type === 'output') setImmediate(() => console?.acknowledge(reader, event.data.length));
     },
   };
   let exitCode = NOT_RUN;
@@ -79,8 +76,10 @@ export async function runCheck(
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
     try {
-      await terminal['terminal.attach']({ box: id, answersQueries: false }, reader);
-      await terminal['terminal.endInput']({ box: id }, reader);
+      // Output waits for its owner, so a check that has ended already had none.
+      console = boxes.liveOrNull(id)?.console;
+      console?.attach(reader, { answersQueries: false });
+      console?.endInput();
       const ended = await boxes.whenEnded(id);
       exitCode = ended.exitCode ?? NOT_RUN;
       if (ended.detail !== null) output += `\n${ended.detail}`;

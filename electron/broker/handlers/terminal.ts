@@ -1,14 +1,11 @@
-import type { execMethods } from '../../contract/exec.ts';
 import type { terminalMethods } from '../../contract/terminal.ts';
 import type { Boxes } from '../boxes/boxes.ts';
-import { Execs, isExecId } from '../boxes/execs.ts';
+import { isExecId, type Execs } from '../boxes/execs.ts';
 import type { Handlers } from '../caller.ts';
 import type { Console } from '../terminal/console.ts';
 import { giveBytes, giveFile } from '../terminal/give.ts';
-import { execHandlers } from './exec.ts';
 
-export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods & typeof execMethods> {
-  const execs = new Execs();
+export function terminalHandlers(boxes: Boxes, execs: Execs): Handlers<typeof terminalMethods> {
   const consoleOf = (ref: string): Console | undefined => (isExecId(ref) ? execs : boxes).liveOrNull(ref)?.console;
   /** A box may end at any moment, so a call for its terminal that comes too late is no error. */
   const withConsole = (box: string, act: (console: Console) => void): null => {
@@ -17,7 +14,6 @@ export function terminalHandlers(boxes: Boxes): Handlers<typeof terminalMethods 
     return null;
   };
   return {
-    ...execHandlers(boxes, execs),
     'terminal.attach': async ({ box: ref, ...options }, caller) => {
       if (isExecId(ref)) return execs.attach(ref, caller, options);
       const live = boxes.liveOrNull(ref);

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Backend } from '../../backends/backend.ts';
-import { BOX_RUNTIME, type Mount, type Plan } from '../../backends/plan.ts';
+import type { Mount, Plan } from '../../backends/plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
 import { javaKeyStores, keyStoreIn } from '../../setup/tools/java-trust.ts';
 
 /** Java trusts the gateway: its key store is covered where that can be done, and otherwise a variable names ours. */

@@ -11,7 +11,8 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { BOX_RUNTIME, type Mount } from '../../backends/plan.ts';
+import type { Mount } from '../../backends/plan.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
 import { digestOf } from '../../system/short-names.ts';
 import { readVersioned } from '../versioned-file.ts';
 import type { Identity } from './identity.ts';

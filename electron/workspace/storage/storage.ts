@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { CheckpointReport } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { tryLock, type Lock } from '../../store/lock.ts';
+import { tryLock, type Lock } from '../../system/lock.ts';
 import type { Project } from '../../system/project.ts';
 import type { RepositoryState } from '../git/refs.ts';
 import { readRecord, writeRecords } from './records.ts';
