@@ -11,10 +11,12 @@ const SEQUENCE = new RegExp(
 const UNFINISHED = /(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*)|\xc2)$/;
 const MOST_UNFINISHED = 8192;
 
-/** Titles, colours, links, notifications and prompt marks. */
+/** Titles, the cursor's colour, resets of colours, links, notifications and prompt marks. */
 const HARMLESS_OSC = new RegExp(
-  String.raw`^\x1b\](?:[0-2]|4|8|9(?!;(?!4;)\d+;)|1[0-2]|104|11[0-2]|133)(?:;(?:(?!\xc2[\x80-\x9f])[^\x00-\x1f])*)?${STRING_END}$`,
+  String.raw`^\x1b\](?:[0-2]|8|9(?!;(?!4;)\d+;)|12|104|11[0-2]|133)(?:;(?:(?!\xc2[\x80-\x9f])[^\x00-\x1f])*)?${STRING_END}$`,
 );
+/** Colours may be asked for but not set: a box could give a card's warnings the colour of the background. */
+const COLOUR_QUERY = new RegExp(String.raw`^\x1b\](?:4(?:;\d+;\?)+|1[01](?:;\?)+)${STRING_END}$`);
 /** Of the window operations, only size reports and the title stack. */
 const HARMLESS_WINDOW = /^\x1b\[(?:14|16|18|2[23](?:;\d*)*)t$/;
 
@@ -25,7 +27,7 @@ function isHarmless(sequence: string): boolean {
   const introducer = sequence[1];
   if (!sequence.startsWith('\x1b') || introducer === undefined || 'PX^_k'.includes(introducer)) return false;
   if (HIDES_OUTPUT.test(sequence)) return false;
-  if (introducer === ']') return HARMLESS_OSC.test(sequence);
+  if (introducer === ']') return HARMLESS_OSC.test(sequence) || COLOUR_QUERY.test(sequence);
   // `i` sends the screen to a printer, which some terminals take to be a program.
   return introducer !== '[' || !/[ti]$/.test(sequence) || HARMLESS_WINDOW.test(sequence);
 }

@@ -13,7 +13,7 @@ function filtered(text: string | Buffer, step = Infinity) {
 
 test.each([1, 3, Infinity])('what draws passes unchanged, in chunks of %d', (step) => {
   const drawing =
-    '\x1b[1;38:2::1:2:3mé£ 日本\x1b[0m\r\n\x1b[?1049h\x1b7\x1b(B\x1b]0;✳ title\x07\x1b]8;;https://example.com\x1b\\a\x1b[6n\x1b[18t';
+    '\x1b[1;38:2::1:2:3mé£ 日本\x1b[0m\r\n\x1b[?1049h\x1b7\x1b(B\x1b]0;✳ title\x07\x1b]8;;https://example.com\x1b\\a\x1b[6n\x1b[18t\x1b]11;?\x07\x1b]4;3;?\x1b\\';
   expect(String(filtered(drawing, step))).toBe(drawing);
 });
 
@@ -24,6 +24,8 @@ test.each([
   ['sending a file', '\x1b]1337;File=inline=0:aGk=\x07'],
   ['reading a file as an image', '\x1b_Gt=f;L2V0Yw==\x1b\\'],
   ['asking for a setting to be echoed', '\x1bP$qid\x1b\\'],
+  ["hiding a card's warnings", '\x1b]4;1;?;3;#ffffff\x07'],
+  ['setting the background', '\x1b]11;#808000\x07'],
   ['running a program', '\x1b]9;7;calc\x07'],
 ])('%s is dropped', (_, sequence) => {
   for (const step of [1, Infinity]) expect(String(filtered(`a${sequence}b`, step))).toBe('ab');
