@@ -68,7 +68,7 @@ test('ls gives the activity that a running box reports, and none once it has end
   expect(await vitrine.json(['ls'])).toMatchObject([{ activity: null }]);
 });
 
-test('a dropped file is given once, but a sensitive one takes its card, and a denied or large one is refused', async ({
+test('a dropped file is given once, but a link or a sensitive one takes its card, and a denied or large one is refused', async ({
   machine,
   broker,
   vitrine,
@@ -93,6 +93,13 @@ test('a dropped file is given once, but a sensitive one takes its card, and a de
   await expect(drop(join(machine.stateDir, 'vitrine.db'))).rejects.toThrow('was not given');
   symlinkSync(home.join('Desktop/my notes.txt'), project.join('link'));
   expect(await drop(project.join('link'))).toBe(project.join('link'));
+
+  symlinkSync(home.join('Desktop/my notes.txt'), home.join('Desktop/picture.png'));
+  const linked = expect(drop(home.join('Desktop/picture.png'))).rejects.toThrow('was not given');
+  const card = await broker.nextPrompt();
+  expect(card.target).toBe(home.join('Desktop/my notes.txt'));
+  await broker.answer(card, 'deny');
+  await linked;
 
   const key = drop(home.join('.ssh/id_ed25519'));
   await broker.answer(await broker.nextPrompt(), 'allow', ['--sensitive']);

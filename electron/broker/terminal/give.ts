@@ -9,6 +9,7 @@ import { VitrineError } from '../../contract/errors.ts';
 import { MOST_GIVEN_BYTES } from '../../contract/terminal.ts';
 import { formatBytes, reveal } from '../../contract/text.ts';
 import type { Authority } from '../../policy/decision.ts';
+import { linksFollowed } from '../../system/links.ts';
 import { isWithin } from '../../system/paths.ts';
 
 const WRITE_MS = 30_000;
@@ -74,7 +75,11 @@ export async function giveFile(box: Box, running: RunningBox, authority: Authori
 
   const request = { kind: 'read', target, detail: 'You dropped this file into the terminal.' } as const;
   const decision = authority.peek(request);
-  const verdict = decision.effect === 'ask' && !decision.sensitive ? null : await authority.request(request);
+  // The person chose what they saw. Where a box may have made that a link, they did not choose what it leads to.
+  const isChosen = linksFollowed(named).every(
+    (link) => basename(link) !== basename(named) && authority.peek({ kind: 'write', target: link }).effect !== 'allow',
+  );
+  const verdict = decision.effect === 'ask' && !decision.sensitive && isChosen ? null : await authority.request(request);
   if (verdict?.effect === 'deny')
     throw new VitrineError('refused', `${reveal(named)} was not given to the box: ${verdict.reason}.`);
   return giveBytes(box, running, basename(named), await file.readFile());
