@@ -9,7 +9,7 @@ const agreed = new Map<string, string>();
 
 /** An editor is outside the box, and runs a project's tasks, linters and hooks without asking. */
 async function warningFor(box: string): Promise<{ title: string; body: string; key: string } | null> {
-  const { workspace, changes, totals, unavailable } = await call('changes.list', { box, limit: 100 });
+  const { workspace, changes, totals, unavailable, version } = await call('changes.list', { box, limit: 100 });
   if (workspace === 'draft' || workspace === 'copy') {
     const body =
       'This box works on a draft. Your editor shows the file as it is in your project, without the changes that you have not applied.';
@@ -23,10 +23,15 @@ async function warningFor(box: string): Promise<{ title: string; body: string; k
   const risky = changes.filter(({ runsOnHost }) => runsOnHost);
   if (totals.runsOnHost === 0) return null;
   const names = risky.slice(0, MOST_NAMED).map(({ path }) => reveal(path));
-  const others =
-    totals.runsOnHost > names.length ? ` and ${plural(totals.runsOnHost - names.length, 'other file')}` : '';
-  const body = `The box has changed ${names.join(', ')}${others}. Your editor is outside the box, and may run what is in ${totals.runsOnHost === 1 ? 'that file' : 'those files'} as you. Look in Changes first.`;
-  return { title: 'Your editor may run what the box wrote', body, key: JSON.stringify([totals.runsOnHost, risky]) };
+  const others = totals.runsOnHost - names.length;
+  const what =
+    names.length === 0
+      ? `${plural(others, 'file')} of tasks, hooks or settings`
+      : names.join(', ') + (others > 0 ? ` and ${plural(others, 'other file')}` : '');
+  const body = `The box has changed ${what}. Your editor is outside the box, and may run what is in ${totals.runsOnHost === 1 ? 'that file' : 'those files'} as you. Look in Changes first.`;
+  // A box could bury such a file under many others, and change it after the person has agreed.
+  const key = risky.length === totals.runsOnHost ? JSON.stringify(risky) : version.list;
+  return { title: 'Your editor may run what the box wrote', body, key };
 }
 
 /** Opens a file of the box's project in the person's editor, after any warning. */
