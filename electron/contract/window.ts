@@ -26,7 +26,7 @@ export const COMMANDS = {
   inbox: { title: 'Show or hide the empty inbox', key: null },
   away: { title: 'Turn away mode on or off', key: null },
   freeze: { title: 'Freeze every box', key: '.' },
-  thaw: { title: 'Resume every box', key: null },
+  thaw: { title: 'Thaw every box', key: null },
   'stop-all': { title: 'Stop every box', key: null },
   machine: { title: 'Check this machine', key: null },
   keys: { title: 'Keyboard shortcuts', key: '/' },

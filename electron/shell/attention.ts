@@ -73,23 +73,26 @@ export class Attention {
     if (!before || before.activity === activity) return;
     if (this.#notifications.get(id)?.about !== 'card') this.#takeDown(id);
     if (box.state === 'ended') this.#reported.delete(id);
+    // An agent that dies or runs out of time in the middle of its work has reported nothing.
+    if (box.state === 'ended' && before.activity === 'working' && box.reason !== 'stopped')
+      this.#tell(box, 'done', 'has ended', `${statusOf(box).text}.`);
     if (activity !== 'done' && activity !== 'needs-you') return;
     if (Date.now() - (this.#reported.get(id) ?? 0) < BETWEEN_REPORTS_MS) return;
     const words = activity === 'done' ? 'has finished' : 'needs you';
-    if (this.#tell(id, activity, words, 'Open Vitrine to see what it says.')) this.#reported.set(id, Date.now());
+    if (this.#tell(box, activity, words, 'Open Vitrine to see what it says.')) this.#reported.set(id, Date.now());
   }
 
   #announce(prompt: Prompt): void {
     this.#waiting.set(prompt.id, prompt);
     if (this.#notifications.get(prompt.box)?.about !== 'card') this.#takeDown(prompt.box);
-    this.#tell(prompt.box, 'card', 'is waiting', `It wants to ${WANTS[prompt.kind].summary}. Open Vitrine to answer.`);
+    const box = this.#running.get(prompt.box) ?? { id: prompt.box, title: null, name: 'A box' };
+    this.#tell(box, 'card', 'is waiting', `It wants to ${WANTS[prompt.kind].summary}. Open Vitrine to answer.`);
   }
 
   /** No target and none of the box's words: notifications cut text short, read it as markup, and show on a locked screen. */
-  #tell(box: string, about: 'card' | Box['activity'], words: string, body: string): boolean {
+  #tell({ id: box, title, name }: Pick<Box, 'id' | 'title' | 'name'>, about: 'card' | Box['activity'], words: string, body: string): boolean {
     if (!this.#notify || this.#window.current?.isFocused() || this.#notifications.has(box)) return false;
     this.#window.current?.flashFrame(true);
-    const { title, name = 'A box' } = this.#running.get(box) ?? {};
     const shown = new Notification({ title: `${reveal(title ? `“${title}”` : name)} ${words}`, body });
     shown.on('click', () => this.#window.show({ type: 'show-box', box }));
     shown.on('failed', () => this.#notifications.delete(box));
@@ -145,7 +148,7 @@ export class Attention {
         ...listed.map(({ id, label }) => ({ label, click: () => this.#window.show({ type: 'show-box', box: id }) })),
         { type: 'separator' },
         { label: 'Freeze every box', enabled, click: panic('freeze') },
-        { label: 'Resume every box', enabled, click: panic('thaw') },
+        { label: 'Thaw every box', enabled, click: panic('thaw') },
         { type: 'separator' },
         { label: 'Quit Vitrine', click: () => app.quit() },
       ]),

@@ -51,7 +51,7 @@ export function StateBanner({ box, tab }: { box: Box; tab: BoxTab }): ReactEleme
       </p>
       {box.state === 'frozen' && (
         <Button size="small" icon={Play} onPress={() => attempt(call('boxes.panic', { action: 'thaw', box: box.id }))}>
-          Resume
+          Thaw
         </Button>
       )}
       {box.state === 'ended' && <EndedActions box={box} tab={tab} />}

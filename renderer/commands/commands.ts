@@ -84,7 +84,7 @@ const ACTIONS: Record<CommandName, () => unknown> = {
     const left = (await call('boxes.list', {})).filter(({ state }) => state === 'running').length;
     toast(left === 0 ? 'Every box is frozen' : `${plural(left, 'box', 'boxes')} could not be frozen`, {
       tone: left === 0 ? 'neutral' : 'danger',
-      action: { label: 'Resume', run: () => runCommand('thaw') },
+      action: { label: 'Thaw', run: () => runCommand('thaw') },
     });
   },
   thaw: () => call('boxes.panic', { action: 'thaw' }),

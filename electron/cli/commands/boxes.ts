@@ -77,7 +77,7 @@ async function panic(client: Client, action: 'freeze' | 'thaw' | 'stop'): Promis
   await client.call('boxes.panic', { action });
   const live = (await client.call('boxes.list', {})).filter(({ state }) => state !== 'ended');
   const frozen = live.filter(({ state }) => state === 'frozen').length;
-  const wayOn = frozen > 0 ? ' To resume: vitrine panic thaw' : '';
+  const wayOn = frozen > 0 ? ' To go on: vitrine panic thaw' : '';
   say(`${plural(frozen, 'box', 'boxes')} frozen, ${String(live.length - frozen)} running.${wayOn}`);
 }
 
