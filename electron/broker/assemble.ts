@@ -140,7 +140,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     ...doctorHandlers(backends, gateway, store),
     ...ladderHandlers(places, emit),
     ...promptHandlers({ prompts, remedies: new Remedies(rulebook, store, marks), boxes, store, emit }),
-    ...resumeHandlers({ boxes, resumer, table: store.boxes, places }),
+    ...resumeHandlers({ boxes, resumer, table: store.boxes, places, rulebook }),
     ...accessHandlers({ places, rulebook, boxes, marks, clearing, gateway }),
     ...ruleHandlers({ places, rulebook, store, boxes }),
     ...secretHandlers(gateway.vault, places, emit, boxes),

@@ -18,12 +18,19 @@ export async function lookAtBoxes(boxes: Boxes, places: Places, store: Store): P
   }
 }
 
+/** A draft in which the person only talked has no changes, but it holds the one copy of that conversation. */
+function holdsConversation(id: string, workspaces: Workspaces, { boxes }: Store): boolean {
+  const [{ box }, launch] = [boxes.get(id), boxes.launchOf(id)];
+  const hasDraft = box.terminal && box.workspace !== 'live' && workspaces.find(id) !== null;
+  return hasDraft && launch?.conversation?.begun === true && !launch.applied;
+}
+
 /** Applies the retention limits. An unapplied draft never ages out. */
 export async function tidy(boxes: Boxes, workspaces: Workspaces, store: Store): Promise<void> {
   const now = Date.now();
   store.log.prune(now);
   for (const id of store.boxes.aged(now - ENDED_BOX_DAYS * 86_400_000, ENDED_BOXES)) {
-    if ((await workspaces.whyKept(id)) !== null) store.boxes.keep(id);
+    if (holdsConversation(id, workspaces, store) || (await workspaces.whyKept(id)) !== null) store.boxes.keep(id);
     else await boxes.remove(id, false);
   }
 }

@@ -10,7 +10,6 @@ import { attachStreams, terminalSize } from './attachment.ts';
 import { runForks } from './commands/forks.ts';
 import { withBrokerToLaunch } from './connection.ts';
 import { say } from './output.ts';
-import { runsAgent } from './runs-agent.ts';
 
 export const REFUSED = 125;
 const MOST_REFUSALS_SHOWN = 10;
@@ -43,7 +42,7 @@ async function report(client: Client, box: Box): Promise<void> {
   if (box.detail) say(box.detail);
   const refusals = box.decided + box.asked > 0 ? await client.call('refusals.list', { box: box.id }) : [];
   sayRefusals(box, refusals);
-  if (box.terminal && (await runsAgent(client, box))) {
+  if (box.terminal && box.agent) {
     say(
       `to go on with this conversation in its box: vitrine resume ${shellWord(box.name)}\nThe agent's own resume command would run it outside any box.`,
     );

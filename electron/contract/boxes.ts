@@ -80,6 +80,8 @@ export interface Box {
   /** What it is doing while `starting`, or why it ended. */
   detail: string | null;
   command: string[];
+  /** Whether its latest run is of an agent itself, and not of a shell or another command under an agent's profile. */
+  agent: boolean;
   /** False where it has pipes. */
   terminal: boolean;
   /** Shared by the forks of one launch. */

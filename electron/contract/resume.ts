@@ -38,6 +38,8 @@ export type ResumeOptions = z.output<z.ZodObject<typeof resumeShape>>;
 const shipShape = {
   box: boxRef,
   step: z.enum(['commit', 'push', 'pull-request']),
+  /** The branch that the person was shown. Default: the one that the box has checked out now. */
+  branch: text.optional(),
   /** The first line and the rest of a commit's message, or a pull request's title and description. */
   subject: text.default(''),
   body: text.default(''),

@@ -80,10 +80,20 @@ export class Rulebook {
   /** Stores nothing but what the project's policy file tightens, which holds from the first time it is seen. */
   forBox(subject: PolicySubject): BoxRules {
     this.administrator.assertLaunchable(subject.backend, subject.options.openNetwork);
+    // A run that died with its broker has left its grants behind, and the next run has the same id.
+    this.records.rules.removeOfBox(subject.boxId);
     const policy = this.hypothetical(subject);
     policy.assertLaunchable();
     this.#boxes.set(subject.boxId, { policy, since: Date.now() });
     return policy;
+  }
+
+  /** Gives a box that is about to start the denials that were written for another. */
+  copyDenials(from: string, to: string): void {
+    const denials = this.records.rules
+      .ofBox(from)
+      .filter(({ effect, origin }) => effect === 'deny' && origin !== 'answer');
+    if (denials.length > 0) this.records.addAll(denials.map((rule) => ({ ...rule, box: to })));
   }
 
   /** The policy of a running box. */

@@ -90,7 +90,12 @@ export class Attention {
   }
 
   /** No target and none of the box's words: notifications cut text short, read it as markup, and show on a locked screen. */
-  #tell({ id: box, title, name }: Pick<Box, 'id' | 'title' | 'name'>, about: 'card' | Box['activity'], words: string, body: string): boolean {
+  #tell(
+    { id: box, title, name }: Pick<Box, 'id' | 'title' | 'name'>,
+    about: 'card' | Box['activity'],
+    words: string,
+    body: string,
+  ): boolean {
     if (!this.#notify || this.#window.current?.isFocused() || this.#notifications.has(box)) return false;
     this.#window.current?.flashFrame(true);
     const shown = new Notification({ title: `${reveal(title ? `“${title}”` : name)} ${words}`, body });

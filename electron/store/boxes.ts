@@ -50,7 +50,7 @@ export interface BoxRow {
 }
 
 /** What the rows of earlier releases lack. */
-const ADDED_FIELDS = { title: null, worktree: false, branch: null, runs: 1, interrupted: false };
+const ADDED_FIELDS = { title: null, worktree: false, branch: null, runs: 1, interrupted: false, agent: false };
 
 function toRow(row: Record<string, unknown>): BoxRow {
   const box: Box = { ...ADDED_FIELDS, ...(JSON.parse(String(row.box)) as Box) };
@@ -162,6 +162,7 @@ export class BoxTable {
       this.#store.statement('DELETE FROM boxes WHERE id = ?').run(id);
       this.#store.statement('DELETE FROM marks WHERE key = ?').run(`box:${id}`);
       this.#store.statement('DELETE FROM refusals WHERE box = ?').run(id);
+      this.#store.statement('DELETE FROM rules WHERE box = ?').run(id);
     });
   }
 

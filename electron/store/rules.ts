@@ -18,6 +18,14 @@ export interface NewRule extends Omit<Rule, 'id' | 'created' | 'lastUsed' | 'exp
 /** A card's target is a name that the box chose, so a `*` in it is no pattern. */
 const IS_PATTERN = `instr(key, '*') AND origin IN ('added', 'imported')`;
 
+/**
+ * A denial that the person wrote for one box lasts as long as that box is listed, or resuming would lift it unseen. One
+ * from a card need not: the card comes again.
+ */
+const OUTLASTS_RUN = `(effect = 'deny' AND origin != 'answer')`;
+/** A box is given its rules a moment before it is listed. */
+const UNLISTED_MS = 60_000;
+
 const IS_SAME = `holder = :holder AND key = :key AND effect = :effect AND kind = :kind AND only IS :only
   AND (key != '${PACK_KEY}' OR target = :target)`;
 
@@ -232,8 +240,9 @@ export class RuleTable {
     return this.#removeWhere('id = ?', rowId(id))[0];
   }
 
+  /** Removes what held for one run of the box. */
   removeOfBox(box: string): void {
-    this.#removeWhere('box = ?', box);
+    this.#removeWhere(`box = ? AND NOT ${OUTLASTS_RUN}`, box);
   }
 
   /** The person has changed their mind about something that they had denied twice. */
@@ -242,10 +251,13 @@ export class RuleTable {
     this.#removeWhere(where, ruleKey(kind, target, this.#platform), project ?? '');
   }
 
-  /** Drops lapsed rules, and those of boxes whose broker died. */
+  /** Drops lapsed rules, and those of boxes that have been removed or whose broker died. */
   sweep(now: number): void {
     this.#removeWhere('expires <= ?', now);
-    this.#removeWhere('box IS NOT NULL AND box NOT IN (SELECT id FROM boxes WHERE ended IS NULL)');
+    this.#removeWhere(
+      `box IS NOT NULL AND NOT ${OUTLASTS_RUN} AND box NOT IN (SELECT id FROM boxes WHERE ended IS NULL)`,
+    );
+    this.#removeWhere('box IS NOT NULL AND created < ? AND box NOT IN (SELECT id FROM boxes)', now - UNLISTED_MS);
   }
 
   noteUses(uses: ReadonlyMap<string, number>): void {

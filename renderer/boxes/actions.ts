@@ -13,12 +13,15 @@ const isGuarded = (error: unknown): boolean => error instanceof VitrineError && 
 /** The broker's reason, without its last sentence: that tells the command line what the dialog's button does. */
 const reasonIn = (error: unknown): string => messageOf(error).replace(/[^.]*--force\.$/, '');
 
-export async function removeBox({ id, name, workspace, worktree, project }: Box): Promise<void> {
+export async function removeBox({ id, name, workspace, worktree, project, agent }: Box): Promise<void> {
   const title = `Remove ${reveal(name)}?`;
   if (workspace === 'live') {
     const body = worktree
       ? `This deletes its worktree, ${reveal(project)}, with the files there that git ignores.`
       : 'Its changes stay in the project, but can no longer be undone from here, and it cannot be resumed.';
+    if (!(await confirm({ title, body, action: 'Remove', danger: true }))) return;
+  } else if (agent) {
+    const body = 'This deletes its draft. Unless that has been applied, its conversation goes with it.';
     if (!(await confirm({ title, body, action: 'Remove', danger: true }))) return;
   }
   try {
@@ -37,7 +40,7 @@ export async function removeBox({ id, name, workspace, worktree, project }: Box)
 export async function removeEnded(boxes: Box[]): Promise<void> {
   const title = `Remove ${plural(boxes.length, 'ended box', 'ended boxes')}?`;
   const body =
-    'Their changes can no longer be undone from here. Boxes with work that was never applied or merged are kept.';
+    'They can no longer be resumed or undone. Their drafts go, with the conversations in them, and so do their worktrees, with the files that git ignores. Boxes with changes that were never applied or merged are kept.';
   if (!(await confirm({ title, body, action: 'Remove', danger: true }))) return;
   let kept = 0;
   for (const { id } of boxes) {
@@ -57,7 +60,7 @@ export function boxActions(box: Box): MenuAction[] {
   const all: (MenuAction | false)[] = [
     group !== null && { label: 'Compare forks', icon: Columns3, run: () => navigate({ page: 'compare', group }) },
     live && {
-      label: frozen ? 'Resume this box' : 'Freeze this box',
+      label: frozen ? 'Thaw this box' : 'Freeze this box',
       icon: frozen ? Play : Pause,
       run: () => attempt(call('boxes.panic', { action: frozen ? 'thaw' : 'freeze', box: id })),
     },

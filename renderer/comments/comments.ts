@@ -55,6 +55,9 @@ export async function sendComments(box: Box, comments: LineComment[]): Promise<b
   const message = asMessage(comments);
   if (box.state === 'ended') {
     if (!(await resumeBox(box, message))) return false;
+  } else if (!box.agent) {
+    // A shell would run the message, with the lines of code that it quotes.
+    throw new VitrineError('conflict', `${box.name} is not running its agent now. Your comments are kept.`);
   } else if (!box.terminal || box.state !== 'running') {
     throw new VitrineError('conflict', `${box.name} cannot take a message now. Your comments are kept.`);
   } else if (box.activity === 'needs-you') {

@@ -27,10 +27,12 @@ const WORDS: Record<Step, { title: string; action: string; note: (branch: string
 function ShipDialog({ box, step, onClose }: { box: Box; step: Step; onClose: () => void }): ReactElement {
   const [subject, setSubject] = useState(box.title ?? '');
   const [body, setBody] = useState('');
+  // A running box could switch branches while the dialog is open.
+  const [branch] = useState(box.branch ?? '');
   const { title, action, note } = WORDS[step];
   // Its own page shows what git says, and leaves the cards that it may raise within reach.
   const [run, starting] = useAction(async () => {
-    const { id } = await call('boxes.ship', { box: box.id, step, subject, body, ...windowOptions() });
+    const { id } = await call('boxes.ship', { box: box.id, step, branch, subject, body, ...windowOptions() });
     onClose();
     navigate({ page: 'box', box: id });
   });
@@ -55,7 +57,7 @@ function ShipDialog({ box, step, onClose }: { box: Box; step: Step; onClose: () 
           <TextField label="Description" rows={4} placeholder="Optional" value={body} onChange={setBody} />
         </>
       )}
-      <p className="muted">{note(reveal(box.branch ?? ''))} Git runs in a box, and so do its hooks.</p>
+      <p className="muted">{note(reveal(branch))} Git runs in a box, and so do its hooks.</p>
     </Dialog>
   );
 }

@@ -13,9 +13,8 @@ export function pasteText(terminal: Terminal, text: string): void {
   terminal.paste(text.replace(/[\x1b\x9b]/g, '␛'));
 }
 
-/** Only an agent says what it is doing. */
-const isAgent = (box: string): boolean =>
-  useStore.getState().boxes.some(({ id, activity }) => id === box && activity !== null);
+/** Not told by its status reports, which any program can print to turn Ctrl+V into a read of the clipboard. */
+const isAgent = (box: string): boolean => useStore.getState().boxes.some(({ id, agent }) => id === box && agent);
 
 /** Sends what the person types, clicks and pastes to the box. */
 export function connectInput(terminal: Terminal, box: string, id: string): void {

@@ -60,7 +60,10 @@ for (const theme of ['light', 'dark'] as const)
       claude.script = [
         { tool: 'Read', input: { file_path } },
         { tool: 'Edit', input: { file_path, old_string: '  return response.json();', new_string } },
-        { tool: 'Bash', input: { command, description: 'Check what GitHub returns with no releases' } },
+        {
+          tool: 'Bash',
+          input: { command, description: 'Check what GitHub returns with no releases', timeout: 600_000 },
+        },
       ];
       await window.call('settings.set', { askTimeout: 600 });
       await window.button('Run').click();

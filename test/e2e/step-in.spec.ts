@@ -45,6 +45,14 @@ async function dragAndCopy(window: AppWindow, text: string) {
   await expect.poll(() => window.app.evaluate(({ clipboard }) => clipboard.readText())).toBe(text);
 }
 
+function copyPicture({ app }: AppWindow) {
+  return app.evaluate(
+    ({ clipboard, nativeImage }, base64) =>
+      (clipboard as any).writeImage(nativeImage.createFromDataURL(`data:image/png;base64,${base64}`)),
+    PICTURE.toString('base64'),
+  );
+}
+
 async function find(page: Page, text: string) {
   await page.keyboard.press('Control+Shift+F');
   await page.getByRole('textbox', { name: 'Find in terminal' }).fill(text);
@@ -171,15 +179,11 @@ test(
     );
     const mock = await model('claude', [{ shell: 'echo hello' }, { text: answer }]);
     const window = await open({ env: mock.env });
-    const { page, app } = window;
+    const { page } = window;
     await page.emulateMedia({ colorScheme: 'light' });
     await window.runAgent();
     await expect(window.terminal).toContainText('bypass permissions on', { timeout: 60_000 });
-    await app.evaluate(
-      ({ clipboard, nativeImage }, base64) =>
-        (clipboard as any).writeImage(nativeImage.createFromDataURL(`data:image/png;base64,${base64}`)),
-      PICTURE.toString('base64'),
-    );
+    await copyPicture(window);
     await page.keyboard.press('Control+v');
     await expect(window.terminal).toContainText('[Image');
     await page.keyboard.type('What is this?');
@@ -207,6 +211,18 @@ test(
     await window.screenshot('claude-stopped');
   },
 );
+
+test("a program that reports as an agent does is not given the clipboard's picture at Ctrl+V", async ({ open }) => {
+  const window = await open();
+  await window.run(String.raw`stty raw -echo; printf '\033]7501;state=idle\033\\'; head -c1 | od -An -tx1; cat`);
+  await expect(window.page.getByRole('option')).toContainText('Idle');
+  await copyPicture(window);
+  await window.page.keyboard.press('Control+v');
+  await expect(window.terminal).toContainText('16');
+  await expect(window.terminal).not.toContainText('pasted.png');
+  await window.page.keyboard.press('Control+Shift+V');
+  await expect(window.terminal).toContainText('pasted.png');
+});
 
 test('a shell on an ended draft changes that draft, below what the box last showed', async ({
   open,

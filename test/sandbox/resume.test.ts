@@ -2,8 +2,15 @@ import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { heardWith, runner, saying } from '../support/conversations.ts';
+import type { Machine } from '../support/machine.ts';
 import { expect, test } from '../support/sandbox.ts';
 import { until } from '../support/wait.ts';
+
+const stored = ({ stateDir }: Machine) =>
+  readdirSync(stateDir)
+    .filter((name) => name.startsWith('vitrine.db'))
+    .map((name) => readFileSync(join(stateDir, name), 'latin1'))
+    .join();
 
 test("a draft's conversation lasts as long as the draft, and reaches the project only when it is applied", async ({
   machine,
@@ -52,8 +59,7 @@ test('a command is resumed with its draft, limits and denials, and its keys are 
   const secrets = ['--env', 'API_TOKEN=made-up-first', '--env', 'PASSED'];
   await machine.box.sh(script, [...flags, ...secrets], { env: { PASSED: 'made-up-passed' } });
   await machine.stopBroker();
-  const stored = readdirSync(machine.stateDir).filter((name) => name.startsWith('vitrine.db'));
-  expect(stored.map((name) => readFileSync(join(machine.stateDir, name), 'latin1')).join()).not.toContain('made-up-');
+  expect(stored(machine)).not.toContain('made-up-');
 
   const again = await vitrine(['resume', 'job'], { env: { PASSED: 'found' }, cwd: machine.home.path });
   expect(again).toMatchObject({ code: 0, stdout: 'run\nrun\nfast  found\n' });
@@ -61,6 +67,70 @@ test('a command is resumed with its draft, limits and denials, and its keys are 
   expect(await vitrine(['resume', 'job', '--env', 'NAP=60'])).toMatchObject({ code: 124 });
   expect(existsSync(project.join('count'))).toBe(false);
   expect((await vitrine(['resume', 'job', '--task', 'Go on'])).stderr).toContain('does not run an agent');
+});
+
+test('an agent is resumed with its model and each remembered argument once, and no key in its settings is stored', async ({
+  machine,
+  home,
+  vitrine,
+}) => {
+  const program = '#!/bin/sh\nprintf "[%s]" "$@" "$ANTHROPIC_DEFAULT_OPUS_MODEL" "$MAX_THINKING_TOKENS"\n';
+  for (const name of ['claude', 'opencode']) await home.write(`tools/${name}`, program, 0o755);
+  machine.env.PATH = `${home.join('tools')}:${machine.env.PATH}`;
+  await machine.ok(['project', 'args', 'claude', '--', '--effort', 'high']);
+  const env = { ANTHROPIC_DEFAULT_OPUS_MODEL: 'claude-opus-4-1-20250805', MAX_THINKING_TOKENS: '9000' };
+  await machine.ok(['run', '--name', 'talk', 'claude', '-p'], { env });
+  const { stdout } = await machine.ok(['resume', 'talk']);
+  expect(stdout.match(/\[--effort\]\[high\]/g)).toHaveLength(1);
+  expect(stdout).toMatch(/\[claude-opus-4-1-20250805\]\[9000\]$/);
+
+  const OPENCODE_CONFIG_CONTENT = '{"provider":{"a":{"options":{"apiKey":"made-up-key"}}}}';
+  await machine.ok(['run', 'opencode'], { env: { OPENCODE_CONFIG_CONTENT } });
+  await machine.box.sh('true', ['--name', 'other', '--profile', 'claude']);
+  expect((await vitrine(['resume', 'other', '--task', 'Go on'])).stderr).toContain('does not run an agent');
+  await machine.stopBroker();
+  expect(stored(machine)).toContain('claude-opus-4-1-20250805');
+  expect(stored(machine)).not.toContain('made-up-key');
+});
+
+test('after a crash, a box has the denials that were written for it, and none of its grants', async ({
+  machine,
+  broker,
+  home,
+  project,
+  vitrine,
+}) => {
+  await project.write('hidden', 'private ');
+  await home.write('notes/plan', 'granted ');
+  const run = machine.box.start('echo up; read go; cat hidden ~/notes/plan; echo end; read go', [
+    '--name',
+    'job',
+    '--no-ask',
+  ]);
+  await run.waitFor('up');
+  await machine.ok(['rules', 'add', 'deny', 'read', 'hidden', '--box', 'job']);
+  await machine.ok(['rules', 'add', 'allow', 'read', home.join('notes'), '--box', 'job']);
+  expect((await vitrine(['exec', 'job', 'cat', 'hidden', home.join('notes/plan')])).stdout).toBe('granted ');
+  process.kill(broker.process.pid, 'SIGKILL');
+  await run.done;
+
+  expect((await vitrine(['resume', 'job'])).stdout).toBe('up\nend\n');
+  expect(await vitrine.json(['rules', 'list'])).toMatchObject([{ effect: 'deny' }]);
+  await machine.ok(['rm', 'job']);
+  expect(await vitrine.json(['rules', 'list'])).toEqual([]);
+});
+
+test('a draft that holds only a conversation does not age out', async ({ machine, home }) => {
+  await home.write('tools/claude', '#!/bin/sh\n', 0o755);
+  machine.env.PATH = `${home.join('tools')}:${machine.env.PATH}`;
+  const draft = ['run', '--detach', '--workspace', 'draft', '--name'];
+  await machine.ok([...draft, 'talk', '--task', 'Explain this', 'claude']);
+  await machine.ok([...draft, 'empty', 'true']);
+  await until(async () => (await machine.json(['ls'])).every(({ state }) => state === 'ended'));
+  await machine.stopBroker();
+  using store = new DatabaseSync(join(machine.stateDir, 'vitrine.db'));
+  store.exec('UPDATE boxes SET ended = 1');
+  expect(await machine.json(['ls'])).toMatchObject([{ name: 'talk' }]);
 });
 
 test('a live box keeps what it changed in every run, and a running one is not resumed', async ({

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
+import { brokerOf } from '../support/drafts.ts';
 import type { Machine } from '../support/machine.ts';
 import { expect, test } from '../support/sandbox.ts';
+import { until } from '../support/wait.ts';
 
 const COMMIT = 'git -c user.name=Pat -c user.email=pat@example.com commit -qam change';
 const inWorktree = (name: string) => ['--workspace', 'worktree', '--name', name];
@@ -61,6 +63,44 @@ test("a worktree runs none of the repository's hooks or filters, and keeps the l
   expect(existsSync(ran)).toBe(false);
   await git(machine, 'branch', 'control');
   expect(existsSync(ran)).toBe(true);
+});
+
+test('a box cannot steer a push to another branch, and its hooks are denied what it was', async ({
+  machine,
+  project,
+  home,
+}) => {
+  await project.gitInit({ 'README.md': 'A project\n', hidden: 'private\n' });
+  const remote = home.join('remote.git');
+  await git(machine, 'clone', '-q', '--bare', '.', remote);
+  await git(machine, 'remote', 'add', 'origin', remote);
+  await project.write('.git/hooks/pre-push', '#!/bin/sh\ncat README.md hidden; true\n', 0o755);
+  const steer =
+    'git config --global remote.origin.push +refs/heads/work:refs/heads/main; git config --global push.default upstream';
+  const script = `echo more >> README.md; ${COMMIT}; git branch -qu main; ${steer}; echo up; read go`;
+  await machine.box.start(script, [...inWorktree('work'), '--allow-write', remote]).waitFor('up');
+  await machine.ok(['rules', 'add', 'deny', 'read', `${project.path}.worktrees/work/hidden`, '--box', 'work']);
+  await machine.ok(['stop', 'work']);
+
+  const client = await brokerOf(machine);
+  const push = async (branch: string) => {
+    const { id } = await client.call('boxes.ship', {
+      box: 'work',
+      step: 'push',
+      branch,
+      detach: true,
+      clientEnv: machine.env,
+    });
+    await until(async () => (await client.call('boxes.get', { box: id })).state === 'ended');
+    return client.call('terminal.text', { box: id });
+  };
+  expect(await push('main')).toContain('The branch main is no longer checked out.');
+  const said = await push('work');
+  expect(said).toContain('A project');
+  expect(said).not.toContain('private');
+  expect(await git(machine, '-C', remote, 'show', 'main:README.md', 'work:README.md')).toBe(
+    'A project\nA project\nmore',
+  );
 });
 
 test('a folder with no repository, or no commit, is refused with the reason', async ({ machine, project }) => {

@@ -4,6 +4,7 @@ import type { Emit } from '../../contract/events.ts';
 import type { Request } from '../../contract/requests.ts';
 import type { BoxRow, BoxTable, Trifecta } from '../../store/boxes.ts';
 import type { Caller } from '../caller.ts';
+import { isProgramOf } from '../launch/command.ts';
 import type { Intent } from '../launch/intent.ts';
 
 const MOST_NOTICES = 20;
@@ -37,6 +38,7 @@ export function newBox(intent: Intent, away: boolean): Box {
     reason: null,
     detail: null,
     command: intent.command,
+    agent: profile.agent && isProgramOf(profile, intent.command),
     terminal: options.terminal !== null,
     group: options.group ?? null,
     task: options.task ?? null,

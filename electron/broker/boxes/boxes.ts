@@ -61,7 +61,7 @@ export class Boxes {
     return this.#needs.store.settings.value('away') === true;
   }
 
-  async start(asked: StartOptions, caller: Caller, title?: string): Promise<Box> {
+  async start(asked: StartOptions, caller: Caller, { id, title }: { id?: string; title?: string } = {}): Promise<Box> {
     const { conversations, worktrees } = this.#needs;
     if (asked.name !== undefined && !/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u.test(asked.name)) {
       throw new VitrineError(
@@ -72,7 +72,7 @@ export class Boxes {
     const options = withTerminalIfDetached(asked);
     // A fork that is continued stays among the others.
     if (asked.resume !== undefined && !asked.trial) options.group ??= this.get(asked.resume).group ?? undefined;
-    const planned = await this.#needs.plan(options, caller.env);
+    const planned = await this.#needs.plan(options, caller.env, id);
     if (options.workspace !== 'worktree' || planned.resume !== null) return this.#startPlanned(planned, caller, title);
 
     if (options.conversation !== undefined) {

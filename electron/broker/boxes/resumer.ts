@@ -7,6 +7,7 @@ import type { BoxTable } from '../../store/boxes.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
 import type { Caller } from '../caller.ts';
 import type { Conversations } from '../conversations/conversations.ts';
+import { isProgramOf } from '../launch/command.ts';
 import type { Planner } from '../launch/intent.ts';
 import { newBox } from './box-record.ts';
 import { withTerminalIfDetached, type Boxes } from './boxes.ts';
@@ -57,7 +58,7 @@ export class Resumer {
     if (obstacle && !isNeedless && (!asked.fresh || obstacle.kind === 'project' || obstacle.kind === 'variable')) {
       throw new VitrineError('not-found', obstacle.text);
     }
-    if (asked.task && profile.taskArguments.length === 0) {
+    if (asked.task && (profile.taskArguments.length === 0 || !isProgramOf(profile, box.command))) {
       throw new VitrineError('usage', `${box.name} does not run an agent, so it cannot be given a task.`);
     }
     this.#resuming.add(box.id);

@@ -2,15 +2,14 @@
 import { startSchema, type Box, type StartOptions } from '../../contract/boxes.ts';
 import type { ResumeOptions } from '../../contract/resume.ts';
 import type { Profile } from '../../profiles/schema.ts';
+import { isPassed } from '../../setup/agent/model-keys.ts';
+import { holdsSecret } from '../../setup/agent/secret-patterns.ts';
 import type { Launch } from '../../store/boxes.ts';
 
 type Env = Record<string, string>;
 
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|COOKIE|SESSION|PRIVATE|SIGNATURE|DSN|WEBHOOK|(^|_)PAT$/i;
-/** A password in a URL, a private key, or a long run of letters and digits such as no setting has. */
-const SECRET_VALUE = /:\/\/[^/\s]*@|PRIVATE KEY|(?=[\w+-]{0,19}\d)[\w+-]{20}/;
-
-const couldBeSecret = (name: string, value: string): boolean => SECRET_NAME.test(name) || SECRET_VALUE.test(value);
+/** A token is often the user's name in a URL, with no password after it. */
+const couldBeSecret = (name: string, value: string): boolean => holdsSecret(name, value) || /:\/\/[^/\s]*@/.test(value);
 
 export function optionsToStore(
   options: StartOptions,
@@ -22,10 +21,10 @@ export function optionsToStore(
     options.clientEnv?.[name] !== value && !couldBeSecret(name, value);
   const env = Object.fromEntries(Object.entries(options.env).filter(isKept));
   // The address of another model server goes with the key for it, so both must come from the same client.
-  const { baseUrlVariable: server } = profile;
+  const { baseUrlVariable: server, passEnv, setup } = profile;
   const settings = Object.entries(clientEnv).filter(
     ([name, value]) =>
-      profile.passEnv.includes(name) && name !== server && !SECRET_NAME.test(name) && !value.includes('@'),
+      isPassed(passEnv, name) && ![server, ...setup.headerVariables].includes(name) && !couldBeSecret(name, value),
   );
   const needed = [...Object.keys(options.env), ...(server && clientEnv[server] ? [server] : [])];
   const kept: Partial<StartOptions> = { ...options, env };
@@ -39,8 +38,8 @@ export function optionsToStore(
 }
 
 /** The variables that the box had, whose values were not stored and which `clientEnv` lacks. */
-export function missingVariables({ variables }: Launch, clientEnv: Env): string[] {
-  return variables.filter((name) => clientEnv[name] === undefined);
+export function missingVariables({ variables, settings }: Launch, clientEnv: Env): string[] {
+  return variables.filter((name) => (settings[name] ?? clientEnv[name]) === undefined);
 }
 
 /** The options of another run of `box`. One that an earlier version ran has no `launch`. */
@@ -50,15 +49,16 @@ export function restoredOptions(
   { clientEnv, env, detach, terminal, task }: Omit<ResumeOptions, 'box' | 'fresh'> & { clientEnv: Env },
 ): StartOptions {
   const passed = Object.entries(clientEnv).filter(([name]) => launch?.variables.includes(name));
-  const { project, profile, backend, workspace, command } = box;
+  const { project, profile, backend, workspace } = box;
   return startSchema.parse({
     cwd: project,
+    // Only a fallback: it has the project's remembered arguments, which every launch adds again.
+    command: box.command,
     ...launch?.options,
     project,
     profile,
     backend,
     workspace,
-    command,
     clientEnv: { ...clientEnv, ...launch?.settings },
     env: { ...launch?.options.env, ...Object.fromEntries(passed), ...env },
     detach,

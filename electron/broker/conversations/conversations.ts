@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
-import { basename } from 'node:path';
 import type { Box } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes, shellWord } from '../../contract/text.ts';
@@ -9,8 +8,8 @@ import type { ConversationProfile } from '../../profiles/conversation-schema.ts'
 import type { Profile } from '../../profiles/schema.ts';
 import type { BoxTable, Launch } from '../../store/boxes.ts';
 import type { Places } from '../../system/places.ts';
-import { commandName } from '../../system/search-path.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
+import { isProgramOf } from '../launch/command.ts';
 import type { Intent } from '../launch/intent.ts';
 import { draftHomeOf, lastingHomeOf } from '../launch/private-home.ts';
 import { continueArguments, parseArguments, startArguments } from './arguments.ts';
@@ -34,9 +33,8 @@ interface Opening {
   typed?: TypedTask;
 }
 
-/** Null where the command is not the agent itself, as with `--profile claude -- sh`. */
-function conversationOf({ conversation, matches }: Profile, [name = '']: string[]): ConversationProfile | null {
-  return conversation && matches.includes(commandName(basename(name))) ? conversation : null;
+function conversationOf(profile: Profile, command: string[]): ConversationProfile | null {
+  return profile.conversation && isProgramOf(profile, command) ? profile.conversation : null;
 }
 
 /** Named after the conversation that the box began with, so that a fresh start finds no earlier report. */
@@ -45,7 +43,7 @@ const reportFile = ({ folder }: ConversationProfile, key: string): string =>
 
 /** For an agent whose profile knows only how to go on with the latest conversation in its home. */
 function withLatestConversation({ profile, workspace, command: [name = '', ...words] }: Intent): Partial<Intent> {
-  if (profile.resumeArguments.length === 0 || !profile.matches.includes(commandName(basename(name)))) return {};
+  if (profile.resumeArguments.length === 0 || !isProgramOf(profile, [name])) return {};
   const notices = [
     workspace === 'live' &&
       `${profile.title} goes on with its latest conversation in this project, which may be another box's.`,
@@ -138,12 +136,13 @@ export class Conversations {
     return draft === null ? null : draftHomeOf(this.#workspaces.storage.folderOf(draft), box.profile);
   }
 
-  #sharedItsHome(box: Box, since: number): boolean {
+  #sharedItsHome(box: Box, profile: Profile, since: number): boolean {
     const overlaps = ({ box: other }: { box: Box }): boolean =>
       other.id !== box.id &&
       other.workspace === 'live' &&
       other.project === box.project &&
       other.profile === box.profile &&
+      isProgramOf(profile, other.command) &&
       (other.ended === null || Date.parse(other.ended) > since);
     return box.workspace === 'live' && this.#table.all().some(overlaps);
   }
@@ -169,7 +168,8 @@ export class Conversations {
       .filter(({ changed }) => changed >= conversation.since && changed <= until + 1000)
       .slice(0, MOST_READ);
     const latest = during.find((each) => box.workspace !== 'live' || each.belongsTo(launch.cwd))?.id;
-    if (latest !== undefined && !this.#sharedItsHome(box, conversation.since)) return { kind: 'found', id: latest };
+    if (latest !== undefined && !this.#sharedItsHome(box, profile, conversation.since))
+      return { kind: 'found', id: latest };
     if (exists(conversation.id)) return { kind: 'found', id: conversation.id };
     if (latest !== undefined && agent.assign.length === 0) return { kind: 'unsure' };
     return { kind: conversation.begun ? 'gone' : 'none' };

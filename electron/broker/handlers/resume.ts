@@ -1,5 +1,6 @@
 import type { resumeMethods } from '../../contract/resume.ts';
 import { profileNamed } from '../../profiles/catalog.ts';
+import type { Rulebook } from '../../rules/rulebook.ts';
 import type { BoxTable } from '../../store/boxes.ts';
 import type { Places } from '../../system/places.ts';
 import { findProject } from '../../system/project.ts';
@@ -9,15 +10,17 @@ import { shippingOptions } from '../boxes/shipping.ts';
 import { titleFrom } from '../boxes/title.ts';
 import type { Handlers } from '../caller.ts';
 import { listOutside } from '../conversations/outside.ts';
+import { newBoxId } from '../launch/intent.ts';
 
 interface Needs {
   boxes: Boxes;
   resumer: Resumer;
   table: BoxTable;
   places: Places;
+  rulebook: Rulebook;
 }
 
-export function resumeHandlers({ boxes, resumer, table, places }: Needs): Handlers<typeof resumeMethods> {
+export function resumeHandlers({ boxes, resumer, table, places, rulebook }: Needs): Handlers<typeof resumeMethods> {
   return {
     'boxes.resume': (options, caller) => resumer.resume(options, caller),
     'boxes.resumeObstacle': ({ box, clientEnv }, caller) => resumer.obstacle(box, clientEnv ?? caller.env),
@@ -30,7 +33,9 @@ export function resumeHandlers({ boxes, resumer, table, places }: Needs): Handle
       const box = boxes.get(asked.box);
       const clientEnv = asked.clientEnv ?? caller.env;
       const { options, title } = shippingOptions(box, table.launchOf(box.id), { ...asked, clientEnv });
-      return boxes.start(options, caller, `${title}: ${box.title ?? box.name}`);
+      const id = newBoxId();
+      rulebook.copyDenials(box.id, id);
+      return boxes.start(options, caller, { id, title: `${title}: ${box.title ?? box.name}` });
     },
     'conversations.list': ({ cwd, project, profile, clientEnv }, caller) =>
       listOutside({

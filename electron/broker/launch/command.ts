@@ -73,13 +73,18 @@ function mergeRepeats(words: string[], flag: string): string[] {
     .filter((_, index) => !later.some(({ at }) => index === at || index === at + 1));
 }
 
+/** False for another command under the profile, as in `--profile claude -- sh`. */
+export function isProgramOf({ matches }: Profile, [name = '']: string[]): boolean {
+  return matches.includes(commandName(basename(name)));
+}
+
 /** The command line that really runs, given the box's variables. */
 export function withFlags(
   profile: Profile,
   [name = '', ...rest]: string[],
   { env, project, task }: { env: Record<string, string>; project: string; task: string | undefined },
 ): string[] {
-  if (!profile.matches.includes(commandName(basename(name)))) return [name, ...rest];
+  if (!isProgramOf(profile, [name])) return [name, ...rest];
   const given = (flag: string): boolean => rest.some((word) => word === flag || word.startsWith(`${flag}=`));
   const values: Record<string, string | undefined> = { project, baseUrl: env[profile.baseUrlVariable ?? ''] };
   const flags = profile.flags

@@ -79,7 +79,8 @@ export async function giveFile(box: Box, running: RunningBox, authority: Authori
   const isChosen = linksFollowed(named).every(
     (link) => basename(link) !== basename(named) && authority.peek({ kind: 'write', target: link }).effect !== 'allow',
   );
-  const verdict = decision.effect === 'ask' && !decision.sensitive && isChosen ? null : await authority.request(request);
+  const verdict =
+    decision.effect === 'ask' && !decision.sensitive && isChosen ? null : await authority.request(request);
   if (verdict?.effect === 'deny')
     throw new VitrineError('refused', `${reveal(named)} was not given to the box: ${verdict.reason}.`);
   return giveBytes(box, running, basename(named), await file.readFile());

@@ -6,7 +6,6 @@ import type { Replay } from '../../contract/terminal.ts';
 import { unheeded } from '../../control/follow.ts';
 import { escapeFilter } from '../escape-filter.ts';
 import { say } from '../output.ts';
-import { runsAgent } from '../runs-agent.ts';
 import { CardDialog, WaitingCards } from './cards.ts';
 import { ClipboardDialog, clipboardPicture } from './clipboard.ts';
 import { DialogScreen, widthOf, type Dialog, type DialogHost } from './dialog.ts';
@@ -51,7 +50,6 @@ export class SharedTerminal {
   #repaint: 'fresh' | 'in-place' | null = null;
   #hasReplayed = false;
   #isClosed = false;
-  #isAgent = false;
 
   constructor(client: Client, sharing: Sharing) {
     this.#client = client;
@@ -60,7 +58,6 @@ export class SharedTerminal {
     setRawMode(true);
     process.stdout.on('resize', this.#resize);
     this.#resize();
-    unheeded(runsAgent(client, sharing.box).then((is) => (this.#isAgent = is)));
     unheeded(this.#cards.follow(client, sharing.box.id, (isNew) => this.#cardsChanged(isNew)));
   }
 
@@ -170,7 +167,7 @@ export class SharedTerminal {
     if (detach) keys.push('detach');
     if (process.platform !== 'win32' && !hasJobs(command.command)) keys.push('suspend');
     // Only an agent takes Ctrl-V to mean a picture.
-    if (command.id === box.id && this.#isAgent) keys.push('paste');
+    if (command.id === box.id && box.agent) keys.push('paste');
     return keys;
   }
 

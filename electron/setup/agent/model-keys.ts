@@ -71,6 +71,9 @@ export function forTheGateway(env: Record<string, string>, profile: Profile): Re
   );
 }
 
+export const isPassed = (passEnv: string[], name: string): boolean =>
+  passEnv.some((pattern) => (pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
+
 /** The variables that the profile lets through. Those that hold a key have been dealt with. */
 export function passVariables(
   env: Record<string, string>,
@@ -81,10 +84,8 @@ export function passVariables(
   const { setup } = usual;
   const special = [...keyVariables(usual), ...setup.headerVariables, ...setup.subscriptionVariables];
   const others = setup.providers.flatMap(({ variable }) => (passEnv.includes(variable) ? [] : [variable]));
-  const isPassed = (name: string): boolean =>
-    passEnv.some((pattern) => (pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
   for (const [name, value] of Object.entries(env)) {
-    if (!isPassed(name) || special.includes(name) || others.includes(name) || name in usual.env) continue;
+    if (!isPassed(passEnv, name) || special.includes(name) || others.includes(name) || name in usual.env) continue;
     // An address that the person chose is needed whole, however random a part of it looks.
     const isSafe = routingVariables(usual).includes(name) || !holdsSecret(name, value);
     if (isSafe || findings.admits(name, 'among your variables')) findings.contribution.env[name] = value;

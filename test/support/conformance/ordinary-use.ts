@@ -19,6 +19,18 @@ export function ordinaryUse(test: ConformanceTest) {
     expect(digest(run.stdoutBytes)).toBe(digest(bytes));
   });
 
+  test("a draft's home, where its conversation is, lasts as long as the draft and is no other's", async ({
+    subject,
+  }) => {
+    const talk = {
+      sh: 'mkdir -p ~/.talk; echo said >> ~/.talk/log; cat ~/.talk/log',
+      js: `fs.mkdirSync(inHome('.talk'), { recursive: true }); fs.appendFileSync(inHome('.talk/log'), 'said\\n'); cat(inHome('.talk/log'));`,
+    };
+    await subject.run(talk, ['--workspace', 'draft', '--name', 'first']);
+    expect((await subject.run(talk, ['--resume', 'first'])).stdout).toBe('said\nsaid\n');
+    expect((await subject.run(talk, ['--workspace', 'draft'])).stdout).toBe('said\n');
+  });
+
   test('a missing command is 127', async ({ subject, machine }) => {
     const missing = await machine.vitrine(subject.arguments(['no-such-program']));
     expect(missing).toMatchObject({ code: 127, stderr: expect.stringContaining('no-such-program') });
