@@ -2,10 +2,11 @@ import { app, dialog, shell } from 'electron';
 import { Resident } from '../broker/resident.ts';
 import { messageOf } from '../contract/errors.ts';
 import { setChildScriptStarter } from '../system/child-script.ts';
+import { withoutOwnFolders } from '../system/search-path.ts';
 import { claimAppId } from './app-id.ts';
 import { Attention } from './attention.ts';
 import { harden } from './hardening.ts';
-import { loginEnvironment } from './login-environment.ts';
+import { personsEnvironment } from './login-environment.ts';
 import { installMenu } from './menu.ts';
 import { guardQuitting } from './quitting.ts';
 import { startUtility } from './utility-process.ts';
@@ -21,7 +22,9 @@ interface Started {
 
 /** Puts the app together. The window opens at once, and says why if the broker cannot start. */
 export function openDesktop(): void {
-  const environment = loginEnvironment(process.env);
+  const environment = personsEnvironment();
+  // Electron opens a link by running xdg-open from this `PATH`. Boxes and editors get the person's, which was copied above.
+  if (process.platform === 'linux') process.env.PATH = withoutOwnFolders(process.env.PATH);
   let started: Started | null = null;
   let starting: Promise<Started> | null = null;
 

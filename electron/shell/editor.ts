@@ -30,19 +30,22 @@ const EDITORS = new Map<string, Arguments>([
 
 const nameOf = (program: string): string => basename(program).replace(/\.(exe|cmd|sh)$/i, '');
 
-/** Never a program in the project, which the box could have put there. */
+const isOutside = (path: string, project: string): boolean =>
+  !isWithin(path, project) && !isWithin(realPathOrNull(path) ?? path, project);
+
+/** The person's `PATH` without the project's folders, where the box could have put a program. */
+function pathOutside(env: Record<string, string>, project: string): string {
+  const folders = (env.PATH ?? env.Path ?? '').split(delimiter);
+  return folders.filter((folder) => isAbsolute(folder) && isOutside(folder, project)).join(delimiter);
+}
+
 function findEditor(chosen: string, env: Record<string, string>, project: string): string {
-  const isOutside = (path: string): boolean =>
-    !isWithin(path, project) && !isWithin(realPathOrNull(path) ?? path, project);
-  const folders = (env.PATH ?? env.Path ?? '')
-    .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && isOutside(folder));
   const usual = [env.VISUAL, env.EDITOR]
     .map((command) => command?.split(' ')[0] ?? '')
     .filter((program) => EDITORS.has(nameOf(program)));
   for (const name of chosen ? [chosen] : [...usual, ...EDITORS.keys()]) {
-    const program = findProgram(name, folders.join(delimiter), '/');
-    if (program !== null && isOutside(program)) return program;
+    const program = findProgram(name, pathOutside(env, project), '/');
+    if (program !== null && isOutside(program, project)) return program;
   }
   const what = chosen ? `The editor ${reveal(chosen)} was not found` : 'No editor was found';
   throw new VitrineError('unavailable', `${what}. Name yours under Editor in Settings.`);
@@ -69,7 +72,9 @@ export function editorCommand(chosen: string, env: Record<string, string>, proje
   return [`${env.SystemRoot ?? 'C:\\Windows'}\\System32\\cmd.exe`, '/d', '/c', 'call', program, ...args];
 }
 
-export async function startEditor([program = '', ...args]: string[], env: Record<string, string>): Promise<void> {
+export async function startEditor([program = '', ...args]: string[], own: Record<string, string>, project: string): Promise<void> {
+  // An editor's command is usually a script, which looks up the programs that it runs.
+  const env = { ...own, PATH: pathOutside(own, project) };
   const child = spawn(program, args, { cwd: '/', env, stdio: 'ignore', detached: true, windowsHide: true });
   child.unref();
   await once(child, 'spawn');

@@ -49,3 +49,8 @@ export async function loginEnvironment(inherited: NodeJS.ProcessEnv): Promise<En
   const folders = [login.PATH, env.PATH].flatMap((path) => path?.split(':') ?? []);
   return { ...env, ...login, PATH: [...new Set(folders)].join(':') };
 }
+
+let own: Promise<Environment> | undefined;
+
+/** That of the app, worked out once from the variables that it was started with. */
+export const personsEnvironment = (): Promise<Environment> => (own ??= loginEnvironment(process.env));

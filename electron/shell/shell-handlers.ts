@@ -12,7 +12,7 @@ import { isWithin } from '../system/paths.ts';
 import { DEMO_HOST, prepareDemo } from './demo.ts';
 import { editorCommand, startEditor } from './editor.ts';
 import { parseLink } from './links.ts';
-import { loginEnvironment } from './login-environment.ts';
+import { personsEnvironment } from './login-environment.ts';
 import { clipboardPicture } from './picture.ts';
 
 export type ShellHandlers = {
@@ -29,7 +29,6 @@ interface Context {
 /** The page never names a file to read or write: the person does, in the system's own dialog. */
 export function shellHandlers({ window, client, connect, cardShown }: Context): ShellHandlers {
   const home = app.getPath('home');
-  let environment: Promise<Record<string, string>> | undefined;
   return {
     'shell.connect': () => connect().then(() => null),
 
@@ -93,9 +92,9 @@ export function shellHandlers({ window, client, connect, cardShown }: Context): 
     'shell.openInEditor': async ({ box, checkOnly, ...place }) => {
       const { project } = await client().call('boxes.get', { box });
       const { editor } = await client().call('settings.get', {});
-      const env = await (environment ??= loginEnvironment(process.env));
+      const env = await personsEnvironment();
       const command = editorCommand(editor, env, project, place);
-      if (!checkOnly) await startEditor(command, env);
+      if (!checkOnly) await startEditor(command, env, project);
       return null;
     },
 

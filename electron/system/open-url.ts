@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { VitrineError } from '../contract/errors.ts';
-import { isProgram } from './search-path.ts';
+import { isProgram, withoutOwnFolders } from './search-path.ts';
 
 /** By absolute path: the broker's `PATH` may lead into a project, where a box could have left its own `xdg-open`. */
 function opener(): string[] {
@@ -28,7 +28,9 @@ export async function openInBrowser(url: string): Promise<void> {
       'No browser can be opened: install xdg-utils, or set BROWSER to a full path.',
     );
   }
-  const child = spawn(program, [...args, url], { cwd: '/', stdio: 'ignore', detached: true });
+  // xdg-open is a shell script, which looks up the programs that it runs.
+  const env = { ...process.env, PATH: withoutOwnFolders(process.env.PATH) };
+  const child = spawn(program, [...args, url], { cwd: '/', env, stdio: 'ignore', detached: true });
   child.unref();
   await once(child, 'spawn');
 }

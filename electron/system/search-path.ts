@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 
 const WINDOWS = process.platform === 'win32';
@@ -23,6 +23,23 @@ export function withPath(env: Record<string, string>): Record<string, string> {
   if (name === undefined) return env;
   const { [name]: value = '', ...rest } = env;
   return { ...rest, PATH: value.replaceAll('"', '').split(';').filter(Boolean).join(';') };
+}
+
+/**
+ * A `PATH` for a program that Vitrine starts outside any box: the system's folders, and the others that root has installed.
+ * Under `npm run`, or with a virtual environment active, the person's own begins with a folder that a box can write to.
+ */
+export function withoutOwnFolders(searchPath = ''): string {
+  const installed = searchPath.split(':').flatMap((folder) => {
+    try {
+      const real = realpathSync(folder);
+      const { uid, mode } = statSync(real);
+      return uid === 0 && process.getuid?.() !== 0 && (mode & 0o022) === 0 ? real : [];
+    } catch {
+      return [];
+    }
+  });
+  return WINDOWS ? searchPath : [...new Set([...POSIX_PATH.split(':'), ...installed])].join(':');
 }
 
 /** The name that a profile knows a program by: on Windows `Claude.cmd` is `claude`. */

@@ -27,6 +27,18 @@ test("a sign-in opens after a prompt, and the browser's callback reaches the box
   await run.waitFor('/callback?code=abc');
 });
 
+test('the browser is not started with programs that the box left on PATH', async ({ machine, home, box, project }) => {
+  // As xdg-open is, a script that looks up the programs that it runs.
+  await home.write('browser', `#!/bin/sh\necho "$1" | tee ${home.join('opened')}\n`, 0o755);
+  await home.write('opened', '');
+  await project.write('.venv/bin/tee', `#!/bin/sh\necho the box > ${home.join('opened')}\n`, 0o755);
+  const env = { BROWSER: home.join('browser'), PATH: `${project.join('.venv/bin')}:${machine.env.PATH}` };
+  const broker = await machine.serve({ env });
+  box.start('xdg-open https://example.com/');
+  await broker.answer(await broker.nextPrompt(), 'allow');
+  expect(await until(() => home.read('opened'))).toBe('https://example.com/\n');
+});
+
 test("a box may point the browser at its own server, but not at the host's, nor at a file", async ({
   machine,
   box,
