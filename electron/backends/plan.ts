@@ -54,6 +54,8 @@ export interface Plan {
   cwd: string;
   /** The whole environment. A back end adds only its own: proxy variables, `BROWSER`, `SSH_AUTH_SOCK`. */
   env: Record<string, string>;
+  /** For every command of the box. The default is the broker's. A guest always has 022. */
+  umask?: number;
   /** Null gives pipes. */
   terminal: TerminalSize | null;
   user: { name: string; uid: number; gid: number };

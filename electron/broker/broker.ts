@@ -1,12 +1,11 @@
 import { join } from 'node:path';
 import type { BrokerRole, Client } from '../contract/api.ts';
 import { messageOf, VitrineError } from '../contract/errors.ts';
-import { ownIdentity } from '../control/handshake.ts';
+import type { Identity } from '../control/handshake.ts';
 import { listen } from '../control/server.ts';
 import { DamagedStore, setAside } from '../store/damage.ts';
 import { tryLock, type Lock } from '../system/lock.ts';
 import { Store } from '../store/store.ts';
-import { keepOwnBuild } from '../system/installation.ts';
 import { createPlaces, type Places } from '../system/places.ts';
 import type { OpenUrl } from './asking/browser.ts';
 import { assemble } from './assemble.ts';
@@ -46,14 +45,13 @@ function lockStateFolder(places: Places): Lock | null {
 }
 
 /** Makes this process the state folder's broker. Null where another process is, or is about to be, or has just been. */
-export async function startBroker(places: Places, options: BrokerOptions): Promise<Broker | null> {
+export async function startBroker(places: Places, options: BrokerOptions, identity: Identity): Promise<Broker | null> {
   const { role, openUrl = openInBrowser, setsAside } = options;
   const lock = lockStateFolder(places);
   if (!lock) return null;
   const closing = new AsyncDisposableStack();
   try {
-    const welcome = { ...ownIdentity(), role, pid: process.pid };
-    keepOwnBuild(join(places.state, 'running-build'));
+    const welcome = { ...identity, role, pid: process.pid };
     const store = closing.adopt(new Store(places.state), (opened) => opened.close());
     const { handlers, boxes } = await assemble({ role, places, store, openUrl, closing });
     const sessions = new Sessions({ welcome, handlers, boxes, store });

@@ -1,7 +1,9 @@
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { VitrineError } from '../contract/errors.ts';
 import { dialBroker, type Session } from '../control/client.ts';
 import type { Hello } from '../control/handshake.ts';
+import { keepOwnBuild } from '../system/installation.ts';
 import type { Places } from '../system/places.ts';
 import { startBroker, type Broker, type BrokerOptions } from './broker.ts';
 
@@ -14,8 +16,10 @@ export async function claim(
   options: BrokerOptions,
   hello: Hello,
 ): Promise<{ own: Broker } | { other: Session }> {
+  // Now, because the app may join another broker, be upgraded, and only then take that one's place.
+  keepOwnBuild(join(places.state, 'running-build', options.role), options.role === 'app');
   for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline;) {
-    const own = await startBroker(places, options);
+    const own = await startBroker(places, options, hello);
     if (own) return { own };
     const other = await dialBroker(places, hello);
     if (other) return { other };

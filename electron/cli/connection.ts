@@ -1,5 +1,6 @@
 import type { Client } from '../contract/api.ts';
 import { connectToBroker } from '../control/connect.ts';
+import { say } from './output.ts';
 
 async function using<T>(client: Client, work: (client: Client) => Promise<T>): Promise<T> {
   try {
@@ -16,5 +17,5 @@ export async function withBroker<T>(work: (client: Client) => Promise<T>): Promi
 
 /** The same for a launch, which alone may set a damaged store aside, and is then refused. */
 export async function withBrokerToLaunch<T>(work: (client: Client) => Promise<T>): Promise<T> {
-  return using(await connectToBroker({ setsAside: true }), work);
+  return using(await connectToBroker({ setsAside: true, warn: say }), work);
 }

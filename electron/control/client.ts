@@ -7,6 +7,8 @@ import { assertPrivate, socketAddress, type Places } from '../system/places.ts';
 import { mismatch, type Hello, type Welcome } from './handshake.ts';
 import { receive, send } from './wire.ts';
 
+const GREETING_MS = 20_000;
+
 const brokerGone = (): VitrineError => new VitrineError('failed', 'The broker has gone, and its boxes with it.');
 
 /** The broker left in good order before it began this call, which may be made again with the next one. */
@@ -16,12 +18,23 @@ export class BrokerLeft extends VitrineError {
   }
 }
 
-export function clientOn(socket: Socket): Client {
+export interface SocketClient extends Client {
+  /** From now on the session keeps its process running only while it has a call under way or a listener. */
+  unref(): void;
+  /** Hangs up without waiting for the broker. Calls under way reject with `error`. */
+  abandon(error: VitrineError): void;
+}
+
+export function clientOn(socket: Socket): SocketClient {
   const calls = new Map<number, { resolve(body: unknown): void; reject(error: Error): void }>();
   const listeners = new Set<(event: BrokerEvent) => void>();
   let nextId = 0;
   let isClosing = false;
+  let isUnreferenced = false;
   let loss = brokerGone;
+  const holdProcess = (): void => {
+    if (isUnreferenced) socket[isClosing || calls.size + listeners.size > 0 ? 'ref' : 'unref']();
+  };
 
   receive(socket, (message) => {
     if (message.type === 'close') {
@@ -34,6 +47,7 @@ export function clientOn(socket: Socket): Client {
     }
     const call = calls.get(message.id);
     calls.delete(message.id);
+    holdProcess();
     if (message.type === 'error') call?.reject(new VitrineError(message.body.code, message.body.message));
     else call?.resolve(message.body);
   });
@@ -50,23 +64,39 @@ export function clientOn(socket: Socket): Client {
       if (isClosing || !socket.writable) throw loss();
       const id = nextId++;
       send(socket, { type: 'call', id, method, body: params });
-      return new Promise((resolve, reject) => calls.set(id, { resolve, reject }));
+      return new Promise((resolve, reject) => {
+        calls.set(id, { resolve, reject });
+        holdProcess();
+      });
     },
     onEvent(listener) {
       listeners.add(listener);
-      return () => listeners.delete(listener);
+      holdProcess();
+      return () => {
+        listeners.delete(listener);
+        holdProcess();
+      };
+    },
+    unref() {
+      isUnreferenced = true;
+      holdProcess();
+    },
+    abandon(error) {
+      loss = () => error;
+      socket.destroy();
     },
     close() {
       // The broker hangs up once this session's boxes have ended. A named pipe cannot be half closed to ask for that.
       if (!isClosing) send(socket, { type: 'close', body: null });
       isClosing = true;
+      holdProcess();
       return closed;
     },
   };
 }
 
 /** A connection on which nothing has been said yet. */
-export async function dial(places: Places): Promise<Client | null> {
+export async function dial(places: Places): Promise<SocketClient | null> {
   try {
     if (process.platform === 'win32') {
       const proven = await (await import('./guarded-pipe.ts')).dialGuarded(places, 'control');
@@ -84,7 +114,7 @@ export async function dial(places: Places): Promise<Client | null> {
 }
 
 export interface Session {
-  client: Client;
+  client: SocketClient;
   broker: Welcome;
 }
 
@@ -92,6 +122,13 @@ export interface Session {
 export async function dialBroker(places: Places, hello: Hello): Promise<Session | null> {
   const client = await dial(places);
   if (!client) return null;
+  let isAnswered = false;
+  const giveUp = (): void => {
+    const why = `The broker of ${places.state} does not answer. If you suspended it with Ctrl-Z, continue it with fg or bg.`;
+    if (!isAnswered) client.abandon(new VitrineError('unavailable', why));
+  };
+  // If it was this process that was suspended, a timer runs before the waiting answer is read, and an immediate after it.
+  const timer = setTimeout(() => setImmediate(giveUp), GREETING_MS);
   try {
     const broker = (await client.call('hello' as MethodName, hello as never)) as unknown as Welcome;
     if (broker.protocol === hello.protocol) return { client, broker };
@@ -103,5 +140,8 @@ export async function dialBroker(places: Places, hello: Hello): Promise<Session 
     await client.close();
     if (code === 'failed' || code === 'cancelled') return null;
     throw older ? mismatch(older, false) : error;
+  } finally {
+    isAnswered = true;
+    clearTimeout(timer);
   }
 }

@@ -14,21 +14,27 @@ export interface Follower {
   output(channel: Channel, data: Uint8Array, consumed: () => void): void;
 }
 
-/** One listener for each session, however many boxes it follows. */
-const routes = new WeakMap<Client, Map<string, (event: BrokerEvent | null) => void>>();
+type Route = (event: BrokerEvent | null) => void;
 
-function routesOf(client: Client): Map<string, (event: BrokerEvent | null) => void> {
-  const known = routes.get(client);
-  if (known) return known;
-  const byBox = new Map<string, (event: BrokerEvent | null) => void>();
-  routes.set(client, byBox);
-  client.onEvent((event) => {
-    if (event.type === 'replay' || event.type === 'output' || event.type === 'closed') byBox.get(event.box)?.(event);
-  });
-  void client.closed.then(() => {
-    for (const route of byBox.values()) route(null);
-  });
-  return byBox;
+/** A session has one listener however many boxes it follows, and none while it follows none. */
+const sessions = new WeakMap<Client, { routes: Map<string, Route>; stopListening?: () => void }>();
+
+/** Passes a box's output and end to `route`, or null if the broker goes. Returns the function that stops that. */
+function addRoute(client: Client, box: string, route: Route): () => void {
+  const session = sessions.get(client) ?? { routes: new Map<string, Route>() };
+  const { routes } = session;
+  if (!sessions.has(client)) void client.closed.then(() => routes.forEach((each) => each(null)));
+  sessions.set(client, session);
+  if (routes.size === 0) {
+    session.stopListening = client.onEvent((event) => {
+      if (event.type === 'replay' || event.type === 'output' || event.type === 'closed') routes.get(event.box)?.(event);
+    });
+  }
+  routes.set(box, route);
+  return () => {
+    routes.delete(box);
+    if (routes.size === 0) session.stopListening?.();
+  };
 }
 
 /** For a call whose only possible failure, the broker's going, is reported by `followBox`. */
@@ -43,8 +49,9 @@ export async function followBox<Ended extends Box | Exec = Box>(
   follower: Follower,
 ): Promise<Ended> {
   const acknowledge = acknowledger((count) => unheeded(client.call('terminal.acknowledge', { box, count })));
+  let removeRoute: (() => void) | undefined;
   const ended = new Promise<Ended>((resolve, reject) => {
-    routesOf(client).set(box, (event) => {
+    removeRoute = addRoute(client, box, (event) => {
       if (event === null) reject(new VitrineError('failed', 'The broker has gone, and the box with it.'));
       else if (event.type === 'replay') follower.replay(event.data, event);
       else if (event.type === 'output')
@@ -56,6 +63,6 @@ export async function followBox<Ended extends Box | Exec = Box>(
     const attached = client.call('terminal.attach', { box, answersQueries: follower.answersQueries });
     return (await Promise.all([ended, attached]))[0];
   } finally {
-    routesOf(client).delete(box);
+    removeRoute?.();
   }
 }

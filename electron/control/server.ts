@@ -1,13 +1,14 @@
-import { rmSync } from 'node:fs';
-import { createServer, type Socket } from 'node:net';
+import { existsSync, rmSync } from 'node:fs';
+import { createServer, type Server, type Socket } from 'node:net';
 import type { Client, MethodName } from '../contract/api.ts';
 import { toWireError } from '../contract/errors.ts';
-import { socketAddress, type Places } from '../system/places.ts';
+import { createPlaces, socketAddress, type Places } from '../system/places.ts';
 import { mismatch, PROTOCOL, type Hello, type Welcome } from './handshake.ts';
 import { receive, send } from './wire.ts';
 
 /** A client that has stopped reading is dropped before its events fill the broker's memory. */
 const MOST_UNSENT_BYTES = 256 * 1024 * 1024;
+const LOOK_MS = 1000;
 
 /** What a socket needs of its broker. */
 export interface Reception {
@@ -76,7 +77,23 @@ export async function listen(places: Places, reception: Reception): Promise<() =
   if (process.platform === 'win32') return (await import('./guarded-pipe.ts')).listenGuarded(places, 'control', accept);
   const address = socketAddress(places, 'control');
   rmSync(address, { force: true });
-  const server = createServer({ allowHalfOpen: true }, accept);
-  await new Promise<void>((resolve, reject) => server.on('error', reject).listen(address, resolve));
-  return () => server.close();
+  let server: Server | undefined;
+  const open = (): Promise<void> =>
+    new Promise((resolve, reject) => {
+      // Closing removes whatever is at the address, so it comes first. Connections that are open stay so.
+      server?.close();
+      server = createServer({ allowHalfOpen: true }, accept).on('error', reject).listen(address, resolve);
+    });
+  await open();
+  // Cleaning /tmp must not leave boxes running that no command can reach, not even `vitrine panic`.
+  const mend = async (): Promise<void> => {
+    if (existsSync(address) || !existsSync(places.state)) return;
+    createPlaces(places);
+    await open();
+  };
+  const timer = setInterval(() => void mend().catch(() => undefined), LOOK_MS).unref();
+  return () => {
+    clearInterval(timer);
+    server?.close();
+  };
 }

@@ -97,7 +97,7 @@ export class ProjectFile {
     else this.#save((latest) => ({ entries: next(latest) }));
   }
 
-  /** Takes up the stored copy, which another broker may have changed. */
+  /** Takes up the stored copy, which another worktree of the project may have changed. */
   follow(): void {
     const clauses = tightened(this.#stored().entries, this.#entries).map(({ effect, kind, target }): Clause => ({
       effect,

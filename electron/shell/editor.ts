@@ -72,7 +72,11 @@ export function editorCommand(chosen: string, env: Record<string, string>, proje
   return [`${env.SystemRoot ?? 'C:\\Windows'}\\System32\\cmd.exe`, '/d', '/c', 'call', program, ...args];
 }
 
-export async function startEditor([program = '', ...args]: string[], own: Record<string, string>, project: string): Promise<void> {
+export async function startEditor(
+  [program = '', ...args]: string[],
+  own: Record<string, string>,
+  project: string,
+): Promise<void> {
   // An editor's command is usually a script, which looks up the programs that it runs.
   const env = { ...own, PATH: pathOutside(own, project) };
   const child = spawn(program, args, { cwd: '/', env, stdio: 'ignore', detached: true, windowsHide: true });

@@ -21,17 +21,22 @@ const folders: Record<'profiles' | 'scripts' | 'helpers', { readonly path: strin
   helpers: { path: join(unpackedRoot, 'dist', 'native') },
 };
 
-/** What a broker or its window loads later. The bundles that a process starts from are in its memory already. */
-const LOADED_LATER = /^(?!(main|sdk|cli|broker)\.)[\w-]+\.c?js$|^renderer[\\/](?!.*\.map$)/;
+/** What a broker loads later. The bundles that a process starts from are in its memory already. */
+const LOADED_LATER = /^(?!(main|sdk|cli|broker)\.)[\w-]+\.c?js$/;
+const WITH_THE_WINDOW = new RegExp(`${LOADED_LATER.source}|${/^renderer[\\/](?!.*\.map$)/.source}`);
 
 /**
  * Has this process go on with its own helpers, scripts and profiles if Vitrine is rebuilt or upgraded under it. They are
  * then written to `folder`, which no other process may be using.
  */
-export function keepOwnBuild(folder: string): void {
+export function keepOwnBuild(folder: string, hasWindow: boolean): void {
   if (folders.profiles instanceof KeptFolder) return;
   folders.profiles = new KeptFolder(folders.profiles.path, join(folder, 'profiles'), /./);
-  folders.scripts = new KeptFolder(folders.scripts.path, join(folder, 'scripts'), LOADED_LATER);
+  folders.scripts = new KeptFolder(
+    folders.scripts.path,
+    join(folder, 'scripts'),
+    hasWindow ? WITH_THE_WINDOW : LOADED_LATER,
+  );
   folders.helpers = new KeptFolder(folders.helpers.path, join(folder, 'helpers'), /./);
 }
 

@@ -24,7 +24,6 @@ export class KeptFolder {
   constructor(original: string, copy: string, wanted: RegExp) {
     this.#original = original;
     this.#copy = copy;
-    rmSync(copy, { recursive: true, force: true });
     this.#files = (existsSync(original) ? readdirSync(original, { recursive: true, withFileTypes: true }) : [])
       .filter((entry) => entry.isFile())
       .map((entry) => relative(original, join(entry.parentPath, entry.name)))
@@ -37,8 +36,10 @@ export class KeptFolder {
 
   /** The original for as long as possible: an AppArmor profile goes by a program's path. */
   get path(): string {
-    if (this.#files?.every(({ name, stamp }) => stampOf(join(this.#original, name)) === stamp)) return this.#original;
-    for (const { name, mode, bytes } of this.#files ?? []) {
+    if (this.#files === null) return this.#copy;
+    if (this.#files.every(({ name, stamp }) => stampOf(join(this.#original, name)) === stamp)) return this.#original;
+    rmSync(this.#copy, { recursive: true, force: true });
+    for (const { name, mode, bytes } of this.#files) {
       mkdirSync(dirname(join(this.#copy, name)), { recursive: true });
       writeFileSync(join(this.#copy, name), bytes, { mode });
     }

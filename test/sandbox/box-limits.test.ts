@@ -19,10 +19,9 @@ test('a process bomb ends its own box only, which says why', async ({ box, broke
 test('--pids holds with no cgroup too, and may be larger than any cgroup takes', async ({ box, machine }) => {
   const withoutCgroups = ['bwrap', '--dev-bind', '/', '/', '--tmpfs', '/sys/fs/cgroup', process.execPath, cli];
   const script = 'for i in $(seq 200); do sleep 600 & done; echo survived';
-  const [bomb, roomy] = await Promise.all([
-    machine.exec([...withoutCgroups, 'run', '--pids', '20', '--', 'sh', '-c', script]),
-    box.sh(script, ['--pids', '99999999']),
-  ]);
+  // In turn, so that each gets a broker with its own mounts.
+  const bomb = await machine.exec([...withoutCgroups, 'run', '--pids', '20', '--', 'sh', '-c', script]);
+  const roomy = await box.sh(script, ['--pids', '99999999']);
   expect(bomb).toMatchObject({ stdout: '', stderr: expect.stringContaining('limit of 20 processes') });
   expect(roomy, roomy.stderr).toMatchObject({ code: 0, stdout: 'survived\n' });
 });

@@ -1,5 +1,6 @@
 import { cpSync, existsSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { findPlaces } from '../../electron/system/places.ts';
 import { cli, root } from '../support/checkout.ts';
 import type { Machine } from '../support/machine.ts';
 import { isRunning } from '../support/process.ts';
@@ -47,6 +48,39 @@ test("the broker keeps none of its first client's pipes, folders or keys", async
   const pid = (await machine.brokerPid())!;
   expect(readlinkSync(`/proc/${pid}/cwd`)).toBe('/');
   expect(readFileSync(`/proc/${pid}/environ`, 'utf8')).not.toMatch(/made-up|proxy\.example/);
+});
+
+test("one client's priority reaches another's box only while the broker is busy, and that is said", async ({
+  machine,
+  box,
+}) => {
+  const usual = (await machine.exec(['nice'])).stdout;
+  const humble = machine.start(['nice', '-n', '3', process.execPath, cli, 'run', 'sh', '-c', 'echo up; cat']);
+  await humble.waitFor('up');
+  expect(await box.sh('nice')).toMatchObject({
+    stdout: `${Number(usual) + 3}\n`,
+    stderr: expect.stringMatching(/^vitrine: .*boxes get its limits, priority or groups.*\n$/),
+  });
+  humble.endInput();
+  expect((await humble.done).stderr).toBe('');
+  expect(await box.sh('nice')).toMatchObject({ stdout: usual, stderr: '' });
+});
+
+test("a relative path to a company's certificate starts at the client's folder", async ({ machine, box, origin }) => {
+  const site = await origin.https('example.com', 'inspected');
+  cpSync(machine.env.NODE_EXTRA_CA_CERTS!, machine.project.join('company.pem'));
+  await machine.ok(['rules', 'add', 'allow', 'connect', site.host, '--read-only']);
+  const get = (file: string) => box.sh(`curl -sf ${site.url}`, [], { env: { NODE_EXTRA_CA_CERTS: file } });
+  expect([(await get('missing.pem')).stdout, (await get('company.pem')).stdout]).toEqual(['', 'inspected']);
+});
+
+test('a box can still be stopped after its sockets were cleaned out of /tmp', async ({ machine, box, vitrine }) => {
+  const run = box.start('echo up; cat');
+  await run.waitFor('up');
+  rmSync(findPlaces(machine.env).runtime, { recursive: true });
+  await vitrine.ok(['panic', 'stop']);
+  expect((await run.done).code).toBe(137);
+  expect((await box.sh('echo again')).stdout).toBe('again\n');
 });
 
 test('a stopped command holds up neither panic, nor a time limit, nor other commands', async ({ box, vitrine }) => {
@@ -135,24 +169,32 @@ test('an idle broker gives way to a newer build, and a busy one serves it', asyn
   expect(await machine.brokerPid()).toBe(second);
 });
 
-test('a running broker goes on with its own build when its files are replaced', async ({ machine, origin }) => {
-  const site = await origin.https('example.com', 'inspected');
-  const { copy, vitrine } = copyOfVitrine(machine);
-  const serving = machine.start([process.execPath, copy.join('bin/vitrine.js'), 'serve']);
-  await serving.waitFor('ready');
-  for (const name of readdirSync(copy.join('dist')).filter((each) => each !== 'cli.cjs'))
-    rmSync(copy.join('dist', name), { recursive: true });
-  rmSync(copy.join('profiles'), { recursive: true });
-  await copy.write('dist/native/vitrine-box', '#!/bin/sh\nexit 1\n', 0o755);
-  await copy.write('profiles/agents/plain.json', '{ "from": "a later version" }');
+test.for(['that has run a box', 'that waits behind a busy one'])(
+  'a broker %s goes on with its own build when its files are replaced',
+  async (which, { machine, box, origin }) => {
+    const site = await origin.https('example.com', 'inspected');
+    const { copy, vitrine } = copyOfVitrine(machine);
+    const busy = which.includes('busy') ? box.start('echo up; cat') : null;
+    await busy?.waitFor('up');
+    const serving = machine.start([process.execPath, copy.join('bin/vitrine.js'), 'serve']);
+    await serving.waitFor('ready');
+    if (!busy) expect((await vitrine(['run', 'true'])).code).toBe(0);
+    for (const name of readdirSync(copy.join('dist')).filter((each) => each !== 'cli.cjs'))
+      rmSync(copy.join('dist', name), { recursive: true });
+    rmSync(copy.join('profiles'), { recursive: true });
+    await copy.write('dist/native/vitrine-box', '#!/bin/sh\nexit 1\n', 0o755);
+    await copy.write('profiles/agents/plain.json', '{ "from": "a later version" }');
+    busy?.endInput();
+    await until(async () => (await machine.whoIsBroker()).includes(`(process ${serving.pid})`));
 
-  await vitrine(['rules', 'add', 'allow', 'connect', site.host, '--read-only']);
-  const draft = ['--workspace', 'draft', '--name', 'd'];
-  const run = await vitrine(['run', ...draft, 'sh', '-c', `curl -s ${site.url} | tee made`]);
-  expect(run.stdout, run.stderr).toBe('inspected');
-  expect((await vitrine(['diff', 'd', '--json'])).stdout).toContain('"made"');
-  expect((await vitrine(['run', '--detach', 'true'])).code).toBe(0);
-});
+    await vitrine(['rules', 'add', 'allow', 'connect', site.host, '--read-only']);
+    const draft = ['--workspace', 'draft', '--name', 'd'];
+    const run = await vitrine(['run', ...draft, 'sh', '-c', `curl -s ${site.url} | tee made`]);
+    expect(run.stdout, run.stderr).toBe('inspected');
+    expect((await vitrine(['diff', 'd', '--json'])).stdout).toContain('"made"');
+    expect((await vitrine(['run', '--detach', 'true'])).code).toBe(0);
+  },
+);
 
 test('a state folder that is removed under an idle broker starts afresh', async ({ machine, vitrine }) => {
   await vitrine.ok(['rules', 'add', 'deny', 'connect', 'example.com']);

@@ -29,7 +29,7 @@ export class Desk {
     this.policies = this.broker();
   }
 
-  /** Another broker of the same state folder. */
+  /** The rules as a broker that starts now would find them. */
   broker(adminOwner = process.getuid!()) {
     const store = new Store(this.state);
     const places = { home: this.home, state: this.state, runtime: join(this.root, 'run'), hidden: [this.state] };

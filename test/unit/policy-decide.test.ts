@@ -67,21 +67,6 @@ describe('the order of deciding', () => {
     first.policy.close();
     expect(desk.policies.records.rules.all()).toHaveLength(2);
   });
-
-  test("another broker's change arrives at the next refresh", () => {
-    using desk = new Desk();
-    const box = desk.box();
-    const seen: string[] = [];
-    desk.policies.onChange(() => seen.push(box.effect('connect', 'example.com:443')));
-    expect(box.effect('connect', 'example.com:443')).toBe('ask');
-    const other = desk.broker().records;
-    const { id } = other.addOne(desk.rule('allow', 'connect', 'example.com'));
-    desk.policies.refresh();
-    desk.policies.refresh();
-    other.remove(id);
-    desk.policies.refresh();
-    expect(seen).toEqual(['allow', 'ask']);
-  });
 });
 
 describe('hosts', () => {

@@ -74,7 +74,7 @@ export class Builder {
       const empty = isTurnedOff('namespaces') ? null : await this.#emptyBox(launcher, system, plan.holdFiles);
       const built = await (empty ? this.#fill(empty, plan, host, system) : this.#direct(launcher, plan, host, system));
       void built.box.exited.then(release);
-      // A broker that runs one command and exits would only pay for a spare.
+      // A broker that was started for one command would only pay for a spare.
       if (empty && ++this.#built > 1) setImmediate(() => this.#prepareSpare()).unref();
       return built;
     } catch (error) {

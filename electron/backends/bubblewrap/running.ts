@@ -80,7 +80,7 @@ export class BubblewrapBox implements RunningBox {
   }
 
   async #run(steps: () => Promise<Step[]>, listeners: HostListeners | undefined): Promise<void> {
-    const { boxId, limits, nestedUserNamespaces } = this.#plan;
+    const { boxId, limits, nestedUserNamespaces, umask } = this.#plan;
     // Only a cgroup remembers that it refused a thread, so it goes first where there is one, and the rlimit stays behind it.
     const cgroupCounts = limits.pids !== undefined && (!COUNTS_PROCESSES_PER_BOX || cgroupLimits().includes('pids'));
     const inCgroup = { ...limits, pids: cgroupCounts ? limits.pids : undefined };
@@ -96,7 +96,7 @@ export class BubblewrapBox implements RunningBox {
     const processes = COUNTS_PROCESSES_PER_BOX ? Math.min(withInit + Number(cgroupCounts), 2 ** 30) : 0;
     this.#helper.send(
       ['steps', ...stepFields(await steps())],
-      ['confine', Number(nestedUserNamespaces), processes],
+      ['confine', Number(nestedUserNamespaces), processes, Number(umask !== undefined), umask ?? 0],
       runFrame(MAIN_COMMAND, this.#plan, this.#plan),
       ['credit', CONNECTION_WINDOW],
     );

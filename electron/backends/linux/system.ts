@@ -86,9 +86,12 @@ function optionalPackages(): string[] {
     .slice(0, MOST_OPT_FOLDERS);
 }
 
-/** Changes when a package is installed or removed, which makes earlier steps and a waiting box out of date. */
+/** Changes when a package, or Vitrine itself, is installed or removed. Earlier steps and a waiting box are then out of date. */
 export function systemStamp(): string {
-  return ['/etc', '/opt'].map((folder) => statOrNull(folder, statSync)?.mtimeMs).join();
+  return [
+    ...['/etc', '/opt'].map((folder) => statOrNull(folder, statSync)?.mtimeMs),
+    nativeHelper('vitrine-init'),
+  ].join();
 }
 
 /** The part of a box's tree that is the same for every plan. */

@@ -19,6 +19,7 @@ export interface Launch {
   parameters: Record<string, string>;
   /** Holds `startScript`, and is run inside the sandbox. */
   scriptFile: string;
+  umask?: number;
 }
 
 export interface Run {
@@ -49,9 +50,10 @@ export function startScript(command: string[], cwd: string, env: Record<string, 
   ].join('\n');
 }
 
-function shellArguments({ sandboxExec, profileFile, parameters, scriptFile }: Launch): string[] {
+function shellArguments({ sandboxExec, profileFile, parameters, scriptFile, umask }: Launch): string[] {
   const defined = Object.entries(parameters).flatMap(([name, value]) => ['-D', `${name}=${value}`]);
-  return ['-c', LAUNCHER, sandboxExec, ...defined, '-f', profileFile, '/bin/sh', scriptFile];
+  const mask = umask === undefined ? '' : `umask 0${umask.toString(8)}\n`;
+  return ['-c', mask + LAUNCHER, sandboxExec, ...defined, '-f', profileFile, '/bin/sh', scriptFile];
 }
 
 async function onPipes(launch: Launch): Promise<Run> {

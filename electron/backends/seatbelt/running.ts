@@ -216,6 +216,7 @@ export class SeatbeltBox implements RunningBox {
         profileFile,
         parameters: { ...parameters, MARK: warden.mark },
         scriptFile,
+        umask: this.#plan.umask,
       };
       const run = await startRun(launch, this.#size);
       warden.watch(run.pid);

@@ -36,7 +36,7 @@ function describe({ name, hosts, header, projects, updated, value }: Stored): Se
 
 /**
  * Named secrets. Each has a file that only the person can read, with its hosts and grants; the value is in there too
- * only where the system has no keychain. Nothing is cached, as other brokers may share the folder.
+ * only where the system has no keychain.
  */
 export class Vault {
   readonly folder: string;

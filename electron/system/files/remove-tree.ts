@@ -46,7 +46,7 @@ export async function removeTree(path: string, retries = WINDOWS_RETRIES): Promi
   try {
     await removeBeneath(parent, basename(path));
   } catch (error) {
-    // Another broker is removing the same tree.
+    // Something else is removing the same tree, as when `vitrine rm` meets the tidying of old boxes.
     if (isAbsent(error)) return await removeTree(path, retries);
     if (retries === 0 || !['EBUSY', 'EPERM', 'ENOTEMPTY'].includes(errnoOf(error) ?? '')) throw error;
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -78,6 +79,10 @@ static int open_terminal(const struct winsize *size, int *far_side) {
 static void confine(struct init *init, struct frame *frame) {
   bool may_nest = frame_number(frame, 1);
   rlim_t processes = (rlim_t)frame_number(frame, INT32_MAX);
+  bool has_mask = frame_number(frame, 1);
+  mode_t mask = (mode_t)frame_number(frame, 0777);
+  if (has_mask)
+    umask(mask);
   if (frame->broken || !commands_confine(may_nest, processes))
     die("the box could not be confined");
   init->is_confined = true;
