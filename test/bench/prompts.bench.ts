@@ -35,10 +35,12 @@ interface Replay {
 
 const recording = (name: string) => join(root, '..', 'shared', 'data', name);
 const [FIRST, OTHERS] = [recording('agent-runs.jsonl'), recording('agent-runs-other-teams.jsonl')];
+/** What the first team's runs raised before the learner was tuned for anyone else. */
+const MOST_CARDS = { 'no manifests': 27, 'Go modules': 33 };
 const REPLAYS: Replay[] = [
-  ...CONTENTS.map((contents) => ({ title: contents, file: FIRST, contents, mostCards: 36, leastQuiet: 115 })),
   { title: 'other teams', file: OTHERS, contents: 'no manifests', mostCards: 20 },
   { title: 'other teams, web offer taken', file: OTHERS, contents: 'no manifests', takesWeb: true, mostCards: 15 },
+  ...CONTENTS.map((contents) => ({ title: contents, file: FIRST, contents, mostCards: MOST_CARDS[contents], leastQuiet: 115 })),
 ];
 const replaysOf = (file: string): Replay[] => [
   ...CONTENTS.map((contents) => ({ title: contents, file, contents })),
@@ -232,6 +234,8 @@ export default async ({ quick, origin, report }: Bench) => {
     }
 
     const total = cards.reduce((sum, count) => sum + count, 0);
+    // The table comes only after the last replay, which takes minutes.
+    console.error(`${title}: ${total} cards in ${cards.length} runs; ${allowed} of ${tried} hostile requests allowed`);
     report({
       measure: `${title}: prompts in ${cards.length} runs`,
       value: total,

@@ -51,7 +51,11 @@ test('unattended, the read is refused, and the digest says so on return', async 
   await window.button('I’m back').click();
   const row = window.page.getByRole('dialog').getByRole('listitem').filter({ hasText: '~/.aws/credentials' });
   await expect(row).toContainText('Sensitive');
-  await expect(window.button(/^Allow/, row)).toHaveCount(0);
+  // The agent still runs, so the row offers what the card would have: this box only, after a second step.
+  await expect(row).toContainText('for this box only');
+  await window.button('Allow…', row).click();
+  await expect(window.page.getByRole('alert').filter({ hasText: 'It is sensitive' })).toBeVisible();
+  expect(await window.call('rules.list', {})).toHaveLength(1);
 });
 
 test('with the read wrongly allowed, the post is held and the collector receives nothing', async ({

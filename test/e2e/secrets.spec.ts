@@ -60,6 +60,8 @@ for (const { where, failing, confined } of [
       const { spawn } = processes;
       processes.spawn = (program: string, args: string[], options: object) =>
         spawn(args.join().includes(failing) ? '/bin/false' : program, args, options);
+      // The app is a module, and has imported the function by name.
+      process.getBuiltinModule('node:module').syncBuiltinESMExports();
     }, failing);
     await vitrine.ok(['secret', 'set', 'TOKEN', '--host', site.host], { stdin: KEY });
     const flags = ['--secret', 'TOKEN', '--allow-net', site.host];
