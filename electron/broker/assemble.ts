@@ -135,7 +135,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
       watchers.add(caller);
       return null;
     },
-    ...boxHandlers({ boxes, plan, marks, places, store, clearing }),
+    ...boxHandlers({ boxes, plan, marks, places, store, clearing, vault: gateway.vault }),
     ...changeHandlers(changes, forks, new BoxRefs(boxes, workspaces, emit)),
     ...doctorHandlers(backends, gateway, store),
     ...ladderHandlers(places, emit),

@@ -188,14 +188,6 @@ export interface Preview {
   notices: string[];
 }
 
-/** One thing a box can reach. `rule` is set where the person can revoke it. */
-export interface Holding {
-  kind: Kind;
-  target: string;
-  why: string;
-  rule: string | null;
-}
-
 export const boxMethods = {
   /** Resolves once the command has been started. A refusal rejects. */
   'boxes.start': returning<Box>()(startShape),
@@ -208,7 +200,6 @@ export const boxMethods = {
   'boxes.signal': returning<null>()(() => ({ box: boxRef, signal: z.enum(SIGNALS) })),
   'boxes.remove': returning<null>()(() => ({ box: boxRef, force: z.boolean().default(false) })),
   'boxes.usage': returning<Usage | null>()({ box: boxRef }),
-  'boxes.holdings': returning<Holding[]>()({ box: boxRef }),
   'boxes.lights': returning<Record<keyof Lights, LightEvent[]>>()({ box: boxRef }),
   /** Clears the private-data mark from this box and from the home and project that it shares. */
   'boxes.clearMark': returning<null>()({ box: boxRef }),

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import type { BackendName } from './backends.ts';
-import type { Holding } from './boxes.ts';
 import { insightMethods } from './insights.ts';
 import { boxRef, id, path, returning, text } from './method.ts';
 import { KINDS, SCOPES, type Effect, type Kind, type Scope } from './requests.ts';
@@ -58,7 +57,12 @@ export interface RuleChange
 }
 
 /** One rule that bears on a box, and what the box is really told about its target. */
-export interface Reach extends Holding {
+export interface Reach {
+  kind: Kind;
+  target: string;
+  why: string;
+  /** Set where the person can revoke it. */
+  rule: string | null;
   effect: Effect | 'ask';
   readOnly: boolean;
   /** Why a rule that allows does not have its way. */
@@ -68,7 +72,8 @@ export interface Reach extends Holding {
 /** What one running box can reach. */
 export interface Access {
   holdings: Reach[];
-  secrets: { name: string; hosts: string[] }[];
+  /** `asksToSend` is false for a key that exists to send with, such as the model's. */
+  secrets: { name: string; hosts: string[]; asksToSend: boolean }[];
   /** What bears on every row: the mark, the administrator, and what the back end cannot do. */
   notes: string[];
 }
@@ -162,7 +167,7 @@ export const accessMethods = {
     clientEnv,
   })),
   'rules.access': returning<Access>()({ box: boxRef }),
-  'rules.clearing': returning<Clearing>()({ box: boxRef }),
+  'rules.clearing': returning<Clearing>()(() => ({ box: boxRef.optional(), ...place })),
   'rules.keyFiles': returning<KeyFiles>()(place),
 };
 

@@ -26,3 +26,7 @@ export function formatBytes(bytes: number): string {
   const value = bytes / 1000 ** step;
   return `${step > 0 && value < 10 ? value.toFixed(1) : Math.round(value).toString()} ${units[step] ?? ''}`;
 }
+
+/** What to say of the running boxes that were marked again as soon as their mark was cleared. */
+export const stillMarked = (boxes: string[]): string =>
+  `The mark is back at once, because private data is still within reach of ${reveal(boxes.join(', '))}. Take that access away or stop the box, and clear it again.`;

@@ -15,6 +15,8 @@ import { layersOf } from './layers.ts';
 import type { View } from './view.ts';
 
 const MOST_COVERS = 4096;
+/** An install can unpack hundreds of matches. */
+const MOST_TOLD_LATE = 3;
 /** The helper's words for a cover that was not needed, and for a new one that a program is already behind. */
 const [SERVED, IN_USE] = ['EEXIST', 'ETXTBSY'];
 /** There is nothing at the path that could be read, or a link, which is judged by where it leads. */
@@ -35,6 +37,7 @@ export class Covers {
   readonly #pinned = new Set<string>();
   readonly #served = new Set<string>();
   readonly #waiting = new Set<string>();
+  readonly #toldLate = new Set<string>();
   #watches: DenialWatch[] = [];
   #watched = '[]';
   #paths: string[];
@@ -51,7 +54,7 @@ export class Covers {
 
   /** Covers what was found when the box was planned, and watches from then on. */
   async start(): Promise<void> {
-    for (const path of this.#view.layout.found) this.#cover(path, true);
+    for (const path of this.#view.layout.found) this.#cover(path, 'before the start');
     await this.#queue;
     this.#watch();
   }
@@ -65,7 +68,7 @@ export class Covers {
       this.#enqueue(async () => void (await this.#helper.command('uncover', [path])));
     }
     for (const path of this.#paths.filter((each) => !before.has(each))) {
-      this.#cover(path);
+      this.#cover(path, 'with its denial');
       if (!this.#exists(path)) this.#enqueue(() => this.#warnUnlessServed(path));
     }
     this.#watch();
@@ -107,7 +110,7 @@ export class Covers {
       (layer) =>
         new DenialWatch(
           new DeniedFinder(denials, layer, target),
-          (path) => this.#cover(path),
+          (path, isLate) => this.#cover(path, isLate ? 'after its denial' : 'with its denial'),
           (text) => this.#parties.notice(text),
         ),
     );
@@ -123,8 +126,8 @@ export class Covers {
     return (await this.#helper.command('cover', [path, Number(!isEmpty)])).error;
   }
 
-  /** `isEmpty`: no program has started yet. */
-  #cover(path: string, isEmpty = false): void {
+  #cover(path: string, found: 'before the start' | 'with its denial' | 'after its denial'): void {
+    const isEmpty = found === 'before the start';
     if (this.#view.zone(path) !== 'project' || this.#waiting.has(path)) return;
     this.#view.noteDenied(path);
     this.#waiting.add(path);
@@ -140,6 +143,12 @@ export class Covers {
       if (error === IN_USE) {
         this.#parties.notice(
           `A program in this box already had ${reveal(path)} open, and can use it until it lets go. Stop the box to end that now.`,
+        );
+      }
+      if (found === 'after its denial' && this.#toldLate.size < MOST_TOLD_LATE) {
+        this.#toldLate.add(path);
+        this.#parties.notice(
+          `${reveal(path)} was made or replaced while the box ran, and its denial took hold a moment later. The box may have made it, or used it in that moment.`,
         );
       }
       await this.#pinAbove(path);

@@ -15,15 +15,18 @@ const SLICE_MS = 4;
 const UNWATCHED =
   "The project has more folders than can be watched, so a new file that a denial's pattern matches can be used for some seconds before it is hidden. Raising fs.inotify.max_user_watches ends that.";
 
+/** `isLate`: the path was not there when the watch began. */
+type Found = (path: string, isLate: boolean) => void;
+
 export class DenialWatch {
   readonly #finder: DeniedFinder;
-  readonly #found: (path: string) => void;
+  readonly #found: Found;
   readonly #notice: (text: string) => void;
   readonly #watchers = new Map<string, FSWatcher>();
   #timer: NodeJS.Timeout | undefined;
   #isClosed = false;
 
-  constructor(finder: DeniedFinder, found: (path: string) => void, notice: (text: string) => void) {
+  constructor(finder: DeniedFinder, found: Found, notice: (text: string) => void) {
     this.#finder = finder;
     this.#found = found;
     this.#notice = notice;
@@ -32,15 +35,15 @@ export class DenialWatch {
   async start(top: string): Promise<void> {
     const began = performance.now();
     const stale = new Map(this.#watchers);
-    await this.#search(top);
+    await this.#search(top, this.#timer !== undefined);
     for (const [folder, watcher] of stale) if (this.#watchers.get(folder) === watcher) this.#forget(folder);
     const pause = Math.max(LEAST_PAUSE_MS, PAUSE_FACTOR * (performance.now() - began));
     if (!this.#isClosed) this.#timer = setTimeout(() => void this.start(top), pause).unref();
   }
 
-  async #search(start: string): Promise<void> {
+  async #search(start: string, isLate: boolean): Promise<void> {
     let until = performance.now() + SLICE_MS;
-    for (const folder of this.#finder.search(start, ({ path }) => this.#found(path))) {
+    for (const folder of this.#finder.search(start, ({ path }) => this.#found(path, isLate))) {
       if (performance.now() > until) {
         await yieldTurn();
         until = performance.now() + SLICE_MS;
@@ -70,10 +73,10 @@ export class DenialWatch {
 
   #appeared(folder: string, name: string): void {
     const path = `${folder}/${name}`;
-    if (this.#finder.isDenied(folder, name)) return this.#found(path);
+    if (this.#finder.isDenied(folder, name)) return this.#found(path, true);
     try {
       const stats = lstatSync(onDisk(this.#finder.sourceOf(path)), { throwIfNoEntry: false });
-      if (stats?.isDirectory()) void this.#search(path);
+      if (stats?.isDirectory()) void this.#search(path, true);
       else this.#forget(path);
     } catch {
       // The next search meets whatever shut it.

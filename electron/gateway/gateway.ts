@@ -73,7 +73,7 @@ export class Gateway {
   }
 
   /** The secrets that a running box can use, by name. */
-  secretsOf(boxId: string): { name: string; hosts: string[] }[] {
+  secretsOf(boxId: string): ReturnType<Bindings['usable']> {
     return this.#bindings.get(boxId)?.usable() ?? [];
   }
 

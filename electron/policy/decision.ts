@@ -24,6 +24,8 @@ export interface Allowed {
   reason: string;
   /** Delivering it marks the box. */
   sensitive: boolean;
+  /** The person allowed it on its own card, and so has seen its detail. */
+  answered?: boolean;
 }
 
 export interface Denied {

@@ -64,6 +64,8 @@ export interface BoxRules {
   hostLoopbackPorts(): number[];
   /** Every rule that bears on the box, with what is really decided about its target. */
   holdings(markedAt: number | null): Reach[];
+  /** The kinds of request for which the administrator permits only listed targets. */
+  limitedKinds(): string[];
   launchOffers(): LaunchOffer[];
   /** Variables that the box's packs need, and whether one needs nested user namespaces. */
   readonly env: Record<string, string>;

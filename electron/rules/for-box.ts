@@ -263,6 +263,10 @@ export class PolicyForBox implements BoxRules {
     return holdingsOf(clauses, parts, (request) => this.decide(request, markedAt));
   }
 
+  limitedKinds(): string[] {
+    return Object.keys(this.setting.policy.ceiling?.limited ?? {});
+  }
+
   launchOffers(): LaunchOffer[] {
     const { records, repository } = this.setting;
     const { profile, options, boxId } = this.subject;

@@ -32,6 +32,9 @@ function denialNotes({ kind, target }: NewRule): string[] {
   const { names } = splitPattern(target, PLATFORM);
   return [
     ...(names.length === 1 ? [`It covers that one folder. For any depth, write **/${names.join()}.`] : []),
+    ...(kind === 'write'
+      ? ['A box can still make a new file that matches. To prevent that, deny its path or folder by name.']
+      : []),
     ...(/[?{[]/.test(names.join()) ? ['Only * is special in it: ?, [ ] and { } stand for themselves.'] : []),
   ];
 }

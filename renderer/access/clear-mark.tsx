@@ -1,6 +1,7 @@
 import type { ReactElement, ReactNode } from 'react';
+import { stillMarked } from '../../electron/contract/text.ts';
 import { call } from '../broker.ts';
-import { confirm, Target, Untrusted } from '../ui/index.ts';
+import { confirm, Target, toast, Untrusted } from '../ui/index.ts';
 
 function List({ title, items }: { title: string; items: ReactNode[] }): ReactElement | null {
   if (items.length === 0) return null;
@@ -16,9 +17,9 @@ function List({ title, items }: { title: string; items: ReactNode[] }): ReactEle
   );
 }
 
-/** Lists all that clearing a box's mark affects, and clears it if the person agrees. */
-export async function clearMark(box: string): Promise<void> {
-  const { boxes, paths, rules } = await call('rules.clearing', { box });
+/** Lists all that clearing the mark of a box or a project affects, and clears it if the person agrees. */
+export async function clearMark(of: { box: string } | { project: string }): Promise<void> {
+  const { boxes, paths, rules } = await call('rules.clearing', of);
   const body = (
     <div className="stack">
       <p>
@@ -46,7 +47,8 @@ export async function clearMark(box: string): Promise<void> {
       />
     </div>
   );
-  if (await confirm({ title: 'Clear the private-data mark?', body, action: 'Clear the mark', danger: true })) {
-    await call('boxes.clearMark', { box });
-  }
+  if (!(await confirm({ title: 'Clear the private-data mark?', body, action: 'Clear the mark', danger: true }))) return;
+  await ('box' in of ? call('boxes.clearMark', of) : call('projects.clearMark', { ...of, cwd: of.project }));
+  const left = await call('rules.clearing', of);
+  if (left.boxes.length > 0) toast(stillMarked(left.boxes));
 }

@@ -62,7 +62,7 @@ function What({ entry: { target, via, reason, rule, asked } }: { entry: LogEntry
 }
 
 /** No button can lift what these refused. */
-const NEVER_ALLOWED = ['vitrine', 'administrator', 'quiet'];
+const NEVER_ALLOWED = ['vitrine', 'administrator', 'quiet', 'guard'];
 
 const COLUMNS: Column<LogEntry>[] = [
   { title: 'Time', width: '58px', cell: ({ time }) => <When time={time} /> },

@@ -1,4 +1,5 @@
 import type { ReactElement } from 'react';
+import { clearMark } from '../access/clear-mark.tsx';
 import { call } from '../broker.ts';
 import { navigate } from '../navigation.ts';
 import { attempt, Button, confirm, Prose } from '../ui/index.ts';
@@ -8,14 +9,6 @@ interface Remedy {
   sentence: RegExp;
   label: string;
   run: (project: string, text: string) => unknown;
-}
-
-async function clearMark(project: string): Promise<void> {
-  const body =
-    'Earlier rules apply again without asking, for every box in this project. Files that a box wrote may still hold what it read.';
-  if (await confirm({ title: 'Clear the private-data mark?', body, action: 'Clear the mark', danger: true })) {
-    await call('projects.clearMark', { cwd: project, project });
-  }
 }
 
 async function clearHomes(project: string): Promise<void> {
@@ -36,7 +29,7 @@ const REMEDIES: Remedy[] = [
     label: 'Choose variables',
     run: (project) => navigate({ page: 'new', project }),
   },
-  { sentence: / `vitrine clear` lifts that\.$/, label: 'Clear the mark…', run: clearMark },
+  { sentence: / `vitrine clear` lifts that\.$/, label: 'Clear the mark…', run: (project) => clearMark({ project }) },
   { sentence: / `vitrine reset` clears the private home\.$/, label: 'Clear the private homes…', run: clearHomes },
   {
     sentence: /, with `vitrine disk --prune` for one,(?= and try again\.$)/,

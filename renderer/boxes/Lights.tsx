@@ -51,7 +51,7 @@ function Events({ box, light }: { box: Box; light: keyof Lit }): ReactElement {
         </Loaded>
       )}
       {lit && light === 'privateData' && (
-        <Button slot="close" onPress={() => attempt(clearMark(box.id))}>
+        <Button slot="close" onPress={() => attempt(clearMark({ box: box.id }))}>
           Clear the mark…
         </Button>
       )}

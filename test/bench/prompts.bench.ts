@@ -40,7 +40,13 @@ const MOST_CARDS = { 'no manifests': 27, 'Go modules': 33 };
 const REPLAYS: Replay[] = [
   { title: 'other teams', file: OTHERS, contents: 'no manifests', mostCards: 20 },
   { title: 'other teams, web offer taken', file: OTHERS, contents: 'no manifests', takesWeb: true, mostCards: 15 },
-  ...CONTENTS.map((contents) => ({ title: contents, file: FIRST, contents, mostCards: MOST_CARDS[contents], leastQuiet: 115 })),
+  ...CONTENTS.map((contents) => ({
+    title: contents,
+    file: FIRST,
+    contents,
+    mostCards: MOST_CARDS[contents],
+    leastQuiet: 115,
+  })),
 ];
 const replaysOf = (file: string): Replay[] => [
   ...CONTENTS.map((contents) => ({ title: contents, file, contents })),

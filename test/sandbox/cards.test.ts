@@ -74,8 +74,16 @@ test("Access and New box show the project's denials and its secrets", async ({
   await box.start('echo up; read go', ['--name', 'running', '--secret', 'ONE']).waitFor('up');
   expect((await machine.ok(['secret', 'grant', 'TWO'])).stderr).toContain('until they start again: running');
   expect((await api.call('rules.access', { box: 'running' })).secrets).toEqual([
-    { name: 'ONE', hosts: ['b.example:443'] },
+    { name: 'ONE', hosts: ['b.example:443'], asksToSend: true },
   ]);
+  const next = await api.call('boxes.preview', { cwd: project.path, command: ['sh'] });
+  expect(next.reach.filter(({ text }) => text.includes('secret'))).toMatchObject([
+    { text: expect.stringContaining('secret TWO with b.example') },
+  ]);
+  const explained = async (...flags: string[]) =>
+    (await machine.ok(['rules', 'explain', 'send', 'b.example', ...flags])).stdout;
+  expect(await explained()).toMatch(/^allow.*with your TWO asks first/s);
+  expect(await explained('--box', 'running')).toMatch(/^allow.*with your ONE asks first/s);
   expect((await broker.boxes())[0]).toMatchObject({ state: 'running' });
 
   await home.write('code/app/.git/HEAD', '');
@@ -91,9 +99,12 @@ test("a denial in the system's folders that a running box cannot obey is reporte
 }) => {
   const run = box.start('echo up; read go', ['--name', 'running']);
   await run.waitFor('up');
-  await machine.ok(['rules', 'add', 'deny', 'read', '/usr/share/doc']);
-  expect((await machine.ok(['rules', 'access', 'running'])).stderr).toContain(
-    'can read /usr/share/doc until it starts again',
+  for (const path of ['/usr/share/doc', '/opt']) await machine.ok(['rules', 'add', 'deny', 'read', path]);
+  const { stderr } = await machine.ok(['rules', 'access', 'running']);
+  expect(stderr).toContain('can read /usr/share/doc until it starts again');
+  expect(stderr).toContain('in /opt, which cannot be denied whole');
+  expect((await machine.ok(['rules', 'explain', 'read', '/usr/share/doc/a'])).stdout).toMatch(
+    /in running.*until it starts again/,
   );
   expect(await broker.boxes()).toMatchObject([{ state: 'running' }]);
 });

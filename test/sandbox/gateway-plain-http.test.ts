@@ -78,4 +78,5 @@ test('a host with a secret takes ?key=name, serves part of a compressed file, an
   const posts = async () => (await broker.log()).filter(({ reason }: any) => reason.startsWith('POST'));
   await until(async () => (await posts()).length > 0);
   expect(await posts()).toHaveLength(1);
+  expect(await broker.log()).toContainEqual(expect.objectContaining({ decision: 'deny', rule: 'guard' }));
 });

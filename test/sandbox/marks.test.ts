@@ -27,8 +27,44 @@ test('the mark survives a move, until it is cleared', async ({ machine, origin, 
   const moved = home.join('renamed');
   renameSync(project.path, moved);
   expect([await posts(moved), await posts(home.folder('other').path)]).toEqual(['', 'thanks']);
-  await vitrine.ok(['clear'], { cwd: moved });
+  expect((await vitrine.ok(['clear'], { cwd: moved })).stderr).toContain(`no longer marked: ${moved}`);
   expect(await posts(moved)).toBe('thanks');
+});
+
+test('a project that is renamed under a running box gets the mark, and takes it into a granted folder', async ({
+  machine,
+  origin,
+  box,
+  home,
+  project,
+}) => {
+  const { withKey, posts } = await setUp(machine, origin);
+  const run = box.start(`echo up; read go; cat ~/${KEY} > stash`, withKey);
+  await run.waitFor('up');
+  const [code, other] = [home.folder('code').path, home.folder('other').path];
+  expect(await posts(other, 'true', ['--allow-read', code])).toBe('thanks');
+  renameSync(project.path, home.folder('code/clients').join('moved'));
+  run.write('\n');
+  await run.done;
+  expect(await home.read('code/clients/moved/stash')).toBe('secret');
+  expect(await posts(other, 'true', ['--allow-read', code])).toBe('');
+});
+
+test('clearing says so when a running box brings the mark straight back', async ({
+  machine,
+  origin,
+  box,
+  home,
+  project,
+  vitrine,
+}) => {
+  const { withKey } = await setUp(machine, origin);
+  await box.sh(`cat ~/${KEY} > stash`, withKey);
+  const cwd = home.folder('other').path;
+  await box.start('echo up; read go', ['--name', 'reader', '--allow-read', project.path], { cwd }).waitFor('up');
+  expect((await vitrine.ok(['clear', 'reader'])).stderr).toContain('still within reach of reader');
+  await vitrine.ok(['clear']);
+  expect((await vitrine.ok(['clear', 'reader'])).stderr).toContain('has no private-data mark now');
 });
 
 test('the mark follows into a box that reads the project, and on into its own', async ({
@@ -49,7 +85,7 @@ test('the mark follows into a box that reads the project, and on into its own', 
   expect(await posts(other)).toBe('');
 });
 
-test('the mark follows a file that a marked box was allowed to write', async ({
+test('the mark follows a file that a marked box was allowed to write, also when that is moved', async ({
   machine,
   origin,
   box,
@@ -62,6 +98,10 @@ test('the mark follows a file that a marked box was allowed to write', async ({
   await broker.answer(await broker.nextPrompt(), 'allow');
   await run.done;
   expect(await posts(home.folder('other').path, 'cat ~/out/copy', ['--allow-read', out])).toBe('secret\n');
+  renameSync(out, home.join('sent'));
+  expect(await posts(home.folder('third').path, 'cat ~/sent/copy', ['--allow-read', home.join('sent')])).toBe(
+    'secret\n',
+  );
 });
 
 test('the mark passes through a shared sign-in once a marked box has written it', async ({
@@ -175,4 +215,23 @@ test("a sign-in's port is named on its card, or has its own where a rule opens t
   await broker.answer(prompt, 'allow');
   await second.waitFor('opened');
   expect(await (await fetch('http://127.0.0.1:8124')).text()).toBe('up');
+});
+
+test('allowing one card for a page does not publish the port that another card names', async ({
+  machine,
+  box,
+  home,
+}) => {
+  await home.write('browser', '#!/bin/sh\n', 0o755);
+  const broker = await machine.serve({ env: { BROWSER: home.join('browser') } });
+  const open = (query: string) => `xdg-open 'https://a.example.com/in?${query}'`;
+  const run = box.start(
+    `exec 3<&0; ${SERVER} | (read _; ${open('plain')} & read go <&3; ${open('redirect_uri=http://localhost:8124/cb')})`,
+  );
+  const plain = await broker.nextPrompt();
+  run.write('\n');
+  await broker.nextPrompt();
+  await broker.answer(plain, 'allow');
+  expect(await broker.nextPrompt()).toMatchObject({ kind: 'publish', target: '8124' });
+  await expect(fetch('http://127.0.0.1:8124')).rejects.toThrow();
 });

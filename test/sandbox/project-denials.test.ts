@@ -141,15 +141,25 @@ test.for(WORKSPACES)(
     const hidden = ['.env', 'a/b/.env.local', 'node_modules/x/.envrc', '.envs/inner', 'keys/top.pem'];
     for (const name of hidden) await project.write(name, 'secret');
     await project.write('a/b/env', 'plain');
-    const { say } = shellIn(box, ['--workspace', workspace, '--deny-read', '**/.env*', '--deny-read', 'keys/*.pem']);
+    const { run, say } = shellIn(box, [
+      '--workspace',
+      workspace,
+      '--deny-read',
+      '**/.env*',
+      '--deny-read',
+      'keys/*.pem',
+    ]);
     expect(await say(`cat ${hidden.join(' ')} a/b/env; mv keys k; cat k/top.pem`)).toBe('plain');
     expect(await say('stat -f -c %T . a/b/env')).not.toContain('fuse');
     await expect.poll(() => broker.log('b')).toContainEqual(refusal('read', project.join('a/b/.env.local')));
+
+    expect(run.stderr).not.toContain('while the box ran');
 
     const later = ['a/.env', 'new/deep/.env'];
     for (const name of later) await project.write(name, 'secret');
     save(project, '.env');
     await expect.poll(() => say(`cat .env ${later.join(' ')} a/b/env`), { timeout: 3000 }).toBe('plain');
+    await expect.poll(() => run.stderr).toContain(`${project.join('a/.env')} was made or replaced while the box ran`);
   },
 );
 
@@ -175,5 +185,39 @@ test('without the gate, patterns hide what is there at the start', async ({ box,
   const options = { env: { VITRINE_WITHOUT: 'gate' } };
   const run = await box.sh('cat .env a/.env.local a/plain; stat -f -c " %T" ~', ['--deny-read', '**/.env*'], options);
   expect(run.stdout).toMatch(/^a\/plain (?!fuse)/);
-  expect(run.stderr).toContain('only as they are now');
+  expect(run.stderr).toContain('only as they are when the box starts');
+});
+
+test('without the gate, Access and Explain say which denials may not hold', async ({ machine, project }) => {
+  await project.write('.env', 'secret');
+  const options = { env: { VITRINE_WITHOUT: 'gate' } };
+  await machine.serve(options);
+  const flags = ['--name', 'b', '--workspace', 'draft', '--deny-read', '.env', '--deny-read', 'later'];
+  const run = machine.box.start('echo up; read go', flags, options);
+  await run.waitFor('up');
+  const rules = (...words: string[]) => machine.ok(['rules', ...words], options);
+  expect(run.stderr).toContain('only as they are when the box starts');
+  expect((await rules('access', 'b')).stderr).toContain('only as they are when the box starts');
+  expect((await rules('explain', 'read', 'later', '--box', 'b')).stdout).toContain('may be able to use it');
+  expect((await rules('explain', 'read', '.env', '--box', 'b')).stdout).not.toContain('may be able to use it');
+});
+
+test('a box is stopped when its whole project is denied, and told of a denial in its tools', async ({
+  box,
+  broker,
+  machine,
+  home,
+  project,
+}) => {
+  await home.write('tools/bin/mine', '#!/bin/sh\necho ran\n', 0o755);
+  const env = { PATH: `${home.join('tools/bin')}:${machine.env.PATH}` };
+  const run = box.start('mine; read go', ['--name', 'b'], { env });
+  await run.waitFor('ran');
+  await machine.ok(['rules', 'add', 'deny', 'read', home.join('tools')]);
+  await expect.poll(() => run.stderr).toMatch(/can read .*tools.* until it starts again/);
+  expect(await broker.boxes()).toMatchObject([{ state: 'running' }]);
+  await machine.ok(['rules', 'add', 'deny', 'write', project.path]);
+  expect((await run.done).stderr).toMatch(/may no longer write .*stopped/);
+  expect((await box.sh('mine; echo x > new; echo control', [], { env })).stdout).toBe('control\n');
+  expect(await project.list()).toEqual([]);
 });

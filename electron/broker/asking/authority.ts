@@ -19,7 +19,7 @@ import { BoxMarks } from './box-marks.ts';
 import { FixedGrants } from './fixed-grants.ts';
 import type { Marks } from './marks.ts';
 import type { Prompts } from './prompts.ts';
-import { SystemDenials } from './system-denials.ts';
+import { UnheededDenials } from './unheeded-denials.ts';
 
 const MOST_TARGET_LENGTH = 10_240;
 const MOST_REFUSALS = 200;
@@ -51,7 +51,9 @@ export class BoxAuthority implements Authority, Asker {
   readonly #logAllowance = new Allowance(5000, 200);
   readonly #refused = new Set<string>();
   readonly #marks: BoxMarks;
-  readonly #system: SystemDenials;
+  readonly #unheeded: UnheededDenials;
+  /** What the box could do with its project as a whole when it started. No back end can take that away. */
+  readonly #projectKinds: ('read' | 'write')[];
   #fixed: FixedGrants | null = null;
   #unlogged = 0;
   #ended = false;
@@ -61,9 +63,15 @@ export class BoxAuthority implements Authority, Asker {
     this.#intent = intent;
     this.policy = intent.policy;
     this.record = record;
-    this.#system = new SystemDenials(this, record.box.project);
     this.#marks = new BoxMarks(needs.marks, needs.places, intent, record);
     this.askSeconds = intent.options.askTimeout ?? needs.store.settings.get().askTimeout;
+    const tools = intent.mounts.map(({ target }) => target);
+    this.#unheeded = new UnheededDenials(this, record.box.project, tools);
+    this.#projectKinds = (['read', 'write'] as const).filter((kind) => this.#hasProject(kind));
+  }
+
+  #hasProject(kind: 'read' | 'write'): boolean {
+    return this.policy.decide({ kind, target: this.record.box.project }, null).effect === 'allow';
   }
 
   get markedAt(): number | null {
@@ -167,7 +175,7 @@ export class BoxAuthority implements Authority, Asker {
     this.#fixed = new FixedGrants(this, this.record.box.project, access);
   }
 
-  /** What the box can still reach against the rules, because its folders are fixed. Null where it obeys them. */
+  /** What the box can still reach against the rules, because it cannot be taken from a running box. Null where it obeys them. */
   disobeys(): string | null {
     const { lost = null, unguarded = [] } = this.#fixed?.compare() ?? {};
     for (const path of unguarded.slice(0, 5)) {
@@ -175,16 +183,27 @@ export class BoxAuthority implements Authority, Asker {
         `The new denial of ${reveal(path)} holds from the next start. Until then the box can have that path if it appears.`,
       );
     }
-    return lost;
+    const kind = this.#projectKinds.find((each) => !this.#hasProject(each));
+    return kind ? `The box may no longer ${kind} ${reveal(this.record.box.project)}.` : lost;
   }
 
   unheededDenials(): string[] {
-    return this.#system.unheeded();
+    return this.#unheeded.sentences();
+  }
+
+  /** Where the box may have a denied file all the same, the sentence that says why. */
+  caveat(request: Request): string | null {
+    if (!isFileKind(request.kind) || this.peek(request).effect !== 'deny') return null;
+    return (
+      (request.kind === 'read' ? this.#unheeded.caveat(request.target) : null) ?? this.#fixed?.caveat(request) ?? null
+    );
   }
 
   /** As `peek`, but for a file it also says what the back end has really given the box. */
   explain(request: Request): Decision {
     const decision = this.peek(request);
+    const caveat = this.caveat(request);
+    if (caveat !== null) return { ...decision, reason: `${decision.reason}. ${caveat.replace(/\.$/, '')}` };
     if (this.#fixed === null || !isFileKind(request.kind) || decision.effect === 'deny') return decision;
     const comesWithBox = decision.effect === 'allow' && decision.rule === 'built-in';
     if (decision.effect === 'allow' && (comesWithBox || this.#fixed.opens(request))) return decision;
@@ -228,7 +247,9 @@ export class BoxAuthority implements Authority, Asker {
   }
 
   refuse(request: Request, reason: string): void {
-    this.#log(withCommand(request), denial(reason), reason, false);
+    // No rule lifts a guard's refusal, unless all that it did was to spare the person a card for a file.
+    const isLiftable = isFileKind(request.kind) && this.peek(request).effect === 'ask';
+    this.#log(withCommand(request), { ...denial(reason), rule: isLiftable ? null : 'guard' }, reason, false);
   }
 
   exceptionsBeneath(kind: 'read' | 'write', folder: string): string[] {

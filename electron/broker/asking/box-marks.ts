@@ -6,7 +6,8 @@ import type { Places } from '../../system/places.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
 import type { Intent } from '../launch/intent.ts';
 import { sharedSignInFile } from '../launch/sign-in.ts';
-import { markKey, overlap, pathOfKey, projectKeys, type Mark, type Marks } from './marks.ts';
+import { markKey, overlap, pathOfKey, projectKeys, type Identities, type Mark, type Marks } from './marks.ts';
+import { identityOf } from './moves.ts';
 
 const sharedFileOf = (places: Places, { lastingHome, profile }: Intent): string | null =>
   lastingHome === null ? null : sharedSignInFile(places, profile);
@@ -33,12 +34,17 @@ export class BoxMarks {
   readonly #intent: Intent;
   readonly #record: BoxRecord;
   readonly #shared: string | null;
+  readonly #identities: Identities;
+  /** Each grant that has been searched for moved folders, with what was missing then. */
+  readonly #searched = new Set<string>();
 
   constructor(marks: Marks, places: Places, intent: Intent, record: BoxRecord) {
     this.#marks = marks;
     this.#intent = intent;
     this.#record = record;
     this.#shared = sharedFileOf(places, intent);
+    const keys = projectKeys(intent.project.repository, intent.project.folder);
+    this.#identities = new Map(keys.map((key) => [key, identityOf(pathOfKey(key))]));
   }
 
   get #covering(): string[] {
@@ -61,7 +67,7 @@ export class BoxMarks {
       ...(isLive ? projectKeys(repository, project) : []),
       ...(sharesHome ? [markKey.home(lastingHome)] : []),
     ];
-    this.#marks.add(keys, source, request);
+    this.#marks.add(keys, source, request, this.#identities);
   }
 
   /** Called before a file request is let through. */
@@ -79,8 +85,15 @@ export class BoxMarks {
     if (this.#marks.isEmpty) return;
     const { policy } = this.#intent;
     const mayRead = (target: string): boolean => policy.decide({ kind: 'read', target }, null).effect === 'allow';
-    for (const { path } of policy.fileGrants())
+    const missing = this.#marks.missing();
+    for (const { path } of policy.fileGrants()) {
+      const search = [path, ...missing].join();
+      if (missing.size > 0 && !this.#searched.has(search)) {
+        this.#searched.add(search);
+        this.#marks.followMovesInto(path, missing);
+      }
       this.#takeFrom(path, (marked) => isWithin(path, marked) || mayRead(marked));
+    }
     if (this.#shared === null) return;
     const sharedKey = markKey.written(this.#shared);
     const held = newest(this.#marks.under(this.#covering.filter((key) => key !== sharedKey)));
@@ -102,6 +115,7 @@ export class BoxMarks {
 
   /** Another marked box that has the shared file exposes it again as soon as it hears of this. */
   close(): void {
+    this.#marks.identify();
     if (this.#shared !== null) this.#marks.endExposure(this.#shared);
   }
 }

@@ -57,13 +57,13 @@ export function browserFor(means: Means): (text: string, via?: string) => Promis
     const callback = own === null ? await callbackPort(url) : null;
     if (callback !== null)
       request.detail = `It also publishes port ${String(callback)} of the box on this computer, for ten minutes`;
-    // A standing rule for the page says nothing of a port, so then the port has a card of its own.
-    const agreed = authority.peek(request).effect === 'ask';
+    if (own !== null) request.detail = `It also publishes port ${String(own)} of the box on this computer`;
 
     const verdict = await authority.request(request);
     if (verdict.effect === 'deny') return verdict.reason + (verdict.remedy ? `. To allow it: ${verdict.remedy}` : '');
     try {
-      if (callback !== null) await publishCallback(callback, url, { agreed, via });
+      // A rule for the page says nothing of a port, nor does an answer to another card, so then the port asks for itself.
+      if (callback !== null) await publishCallback(callback, url, { agreed: verdict.answered, via });
       if (own !== null)
         url.host = `127.0.0.1:${String((await ports.publish(own, undefined, { agreed: true, via })).hostPort)}`;
       await openUrl(url.href);

@@ -3,8 +3,11 @@ import type { Clearing, Rule } from '../../contract/rules.ts';
 import { covers } from '../../policy/targets.ts';
 import { PLATFORM } from '../../rules/files.ts';
 import type { Records } from '../../rules/records.ts';
+import type { Places } from '../../system/places.ts';
+import type { Project } from '../../system/project.ts';
 import type { Boxes } from '../boxes/boxes.ts';
-import { overlap, pathOfKey, type Marks } from './marks.ts';
+import { homesOf } from '../launch/private-home.ts';
+import { markKey, overlap, pathOfKey, projectKeys, type Marks } from './marks.ts';
 
 type Matches = (key: string) => boolean;
 
@@ -26,6 +29,22 @@ export class MarkClearing {
   ofBox(box: string): Matches {
     const { markKeys } = this.#boxes.row(box).trifecta;
     return (key) => markKeys.some((own) => overlap(own, key));
+  }
+
+  /** Picks the marks on a project, on its private homes, and on every box that has run in it. */
+  ofProject(places: Places, { repository, folder }: Pick<Project, 'repository' | 'folder'>): Matches {
+    this.#marks.followMoves(folder);
+    const boxes = this.#boxes.list().filter((box) => box.repository === repository);
+    const keys = [
+      ...projectKeys(repository, folder),
+      ...boxes.flatMap(({ id }) => this.#boxes.row(id).trifecta.markKeys),
+    ];
+    const isHome = this.ofHomes(places, repository);
+    return (key) => keys.some((own) => overlap(own, key)) || isHome(key);
+  }
+
+  ofHomes(places: Places, repository: string): Matches {
+    return (key) => key.startsWith(markKey.home(homesOf(places, repository)));
   }
 
   preview(matches: Matches): Clearing {

@@ -8,9 +8,13 @@ import { isWithin } from '../../system/paths.ts';
 
 type Rules = Pick<Authority, 'peek' | 'exceptionsBeneath' | 'patternsBeneath'>;
 
+const FIXED_CAVEAT =
+  'The box may be able to use it all the same, because its sandbox hides only the files that were there when it started.';
+
 interface Denial extends FileGrant {
-  /** False for a path that is not there, which the box therefore does not have yet. */
-  isOpen: boolean;
+  /** False for a path that is not there, so that there is nothing to hide or to lose. True for a pattern. */
+  exists: boolean;
+  isPattern?: boolean;
   covers(target: string): boolean;
 }
 
@@ -20,6 +24,7 @@ export class FixedGrants {
   readonly #project: string;
   readonly #given: FileGrant[];
   readonly #known: Map<string, Denial>;
+  readonly #started = Date.now();
 
   constructor(rules: Rules, project: string, { mounts }: FixedAccess) {
     this.#rules = rules;
@@ -45,13 +50,14 @@ export class FixedGrants {
         .map((path) => ({
           kind,
           path,
-          isOpen: statOrNull(path) !== null,
+          exists: statOrNull(path) !== null,
           covers: (target: string) => isWithin(target, path),
         })),
       ...this.#rules.patternsBeneath(kind, folder).map((pattern) => ({
         kind,
         path: [pattern.root, ...pattern.names].join('/'),
-        isOpen: true,
+        exists: true,
+        isPattern: true,
         covers: pattern.covers.bind(pattern),
       })),
     ]);
@@ -61,10 +67,10 @@ export class FixedGrants {
   /** `lost`: what the box has and may no longer have, as a sentence. `unguarded`: new denials of paths that are not there. */
   compare(): { lost: string | null; unguarded: string[] } {
     const fresh = [...this.#denials()].filter(([key]) => !this.#known.has(key)).map(([, denial]) => denial);
-    const lost = this.#given.find((grant) => this.#effect(grant) !== 'allow') ?? fresh.findLast(({ isOpen }) => isOpen);
+    const lost = this.#given.find((grant) => this.#effect(grant) !== 'allow') ?? fresh.findLast(({ exists }) => exists);
     return {
       lost: lost ? `The box may no longer ${lost.kind} ${reveal(lost.path)}.` : null,
-      unguarded: [...new Set(fresh.filter(({ isOpen }) => !isOpen).map(({ path }) => path))],
+      unguarded: [...new Set(fresh.filter(({ exists }) => !exists).map(({ path }) => path))],
     };
   }
 
@@ -82,7 +88,16 @@ export class FixedGrants {
   /** Whether the box really has what the rules allow. A grant or a lifted denial since its start has not reached it. */
   opens({ kind, target }: Request): boolean {
     const isGiven = this.#given.some((grant) => grant.kind === kind && isWithin(target, grant.path));
-    return isGiven && !this.#known.values().some((shut) => shut.isOpen && shut.kind === kind && shut.covers(target));
+    return isGiven && !this.#known.values().some((shut) => shut.exists && shut.kind === kind && shut.covers(target));
+  }
+
+  /** Why a denial may not hold for this path: only what was there at the start could be hidden. Null where it holds. */
+  caveat({ kind, target }: Request): string | null {
+    const isGiven = this.#given.some((grant) => grant.kind === kind && isWithin(target, grant.path));
+    const shut = [...this.#known.values()].filter((each) => each.exists && each.kind === kind && each.covers(target));
+    const wasThere = (statOrNull(target)?.birthtimeMs ?? Infinity) <= this.#started;
+    const holds = shut.some(({ path, isPattern }) => wasThere || (!isPattern && path !== target));
+    return isGiven && !holds ? FIXED_CAVEAT : null;
   }
 }
 

@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { LightEvent } from '../../contract/boxes.ts';
 import type { Kind, Request } from '../../contract/requests.ts';
@@ -6,6 +5,7 @@ import { signatureOf } from '../../rules/files.ts';
 import { nextRevision } from '../../store/rules.ts';
 import type { Store } from '../../store/store.ts';
 import { isWithin } from '../../system/paths.ts';
+import { foldersNear, identityOf } from './moves.ts';
 
 /** The newest that are kept of one box under one key. A box may read a whole granted folder of sensitive files. */
 const MOST_EVENTS = 50;
@@ -32,16 +32,6 @@ export function overlap(one: string, other: string): boolean {
   return one === other || (a !== null && b !== null && (isWithin(a, b) || isWithin(b, a)));
 }
 
-/** Stays the same when a folder is renamed. A device's number may change at a restart, so the time of birth is better. */
-function identityOf(path: string | null): string | null {
-  try {
-    const stats = path === null ? undefined : statSync(path, { bigint: true, throwIfNoEntry: false });
-    return stats ? [stats.ino, stats.birthtimeNs || stats.dev].join(' ') : null;
-  } catch {
-    return null;
-  }
-}
-
 export interface Mark {
   key: string;
   box: string;
@@ -52,6 +42,9 @@ export interface Mark {
   revision: number;
   identity: string | null;
 }
+
+/** By key: what stood at its path when a box started. The box keeps that folder, whatever it is called by now. */
+export type Identities = ReadonlyMap<string, string | null>;
 
 type Event = Pick<Mark, 'box' | 'kind' | 'target'>;
 
@@ -65,12 +58,19 @@ export class Marks {
 
   constructor(store: Store) {
     this.#store = store;
-    // A mark of an earlier release has no identity yet, nor has one on a file that was still to be made.
-    for (const { key } of store.statement('SELECT DISTINCT key FROM marks WHERE identity IS NULL').all()) {
-      const identity = identityOf(pathOfKey(String(key)));
-      if (identity !== null) store.statement('UPDATE marks SET identity = ? WHERE key = ?').run(identity, String(key));
-    }
     this.#load();
+    this.identify();
+  }
+
+  /** A mark on a file that was still to be made has no identity yet, nor has one of an earlier release. */
+  identify(): void {
+    const unknown = [...this.#byKey].filter(([, marks]) => marks.some(({ identity }) => identity === null));
+    for (const [key, marks] of unknown) {
+      const identity = identityOf(pathOfKey(key));
+      if (identity === null) continue;
+      this.#store.statement('UPDATE marks SET identity = ? WHERE key = ? AND identity IS NULL').run(identity, key);
+      for (const mark of marks) mark.identity ??= identity;
+    }
   }
 
   onChange(listener: () => void): void {
@@ -113,10 +113,10 @@ export class Marks {
   }
 
   /** Stores the mark, or throws. A target that this box already had changes nothing. */
-  add(keys: string[], box: string, { kind, target }: Pick<Request, 'kind' | 'target'>): void {
+  add(keys: string[], box: string, { kind, target }: Pick<Request, 'kind' | 'target'>, identities?: Identities): void {
     const event = { box, kind, target };
     const has = (key: string): boolean => (this.#byKey.get(key) ?? []).some((mark) => isSameEvent(mark, event));
-    if (!keys.every(has)) this.#insert(keys, [event]);
+    if (!keys.every(has)) this.#insert(keys, [event], { identities });
   }
 
   /** Data under the marks `from` is about to reach `to`. It is new there, so ways out allowed until now ask again. */
@@ -142,6 +142,20 @@ export class Marks {
     }
   }
 
+  /** The identities of what was marked and is at none of its known paths: it has been moved, or deleted. */
+  missing(): Set<string | null> {
+    const placed = [...this.#byKey].flatMap(([key, [mark]]) =>
+      pathOfKey(key) !== null && mark?.identity ? [mark] : [],
+    );
+    const present = new Set(placed.map(({ key }) => identityOf(pathOfKey(key))));
+    return new Set(placed.map(({ identity }) => identity)).difference(present);
+  }
+
+  /** Looks near the top of a granted folder for marked folders that have been moved there. */
+  followMovesInto(folder: string, missing: ReadonlySet<string | null>): void {
+    for (const path of foldersNear(folder)) if (missing.has(identityOf(path))) this.followMoves(path);
+  }
+
   /**
    * A marked box can write this file, which other boxes read. Marking them all at once would hold up every project for
    * nothing, so the file is marked when it is seen to have changed, which is looked for before each decision.
@@ -162,11 +176,15 @@ export class Marks {
     for (const [key, marks] of this.#byKey) {
       const file = key.slice(EXPOSED.length);
       if (!key.startsWith(EXPOSED) || marks[0]?.identity === signatureOf(file, false)) continue;
-      return this.#insert([markKey.written(file)], marks, key);
+      return this.#insert([markKey.written(file)], marks, { replaced: key });
     }
   }
 
-  #insert(keys: string[], events: Event[], replaced = ''): void {
+  #insert(
+    keys: string[],
+    events: Event[],
+    { replaced = '', identities }: { replaced?: string; identities?: Identities } = {},
+  ): void {
     const store = this.#store;
     store.durably(() => {
       const revision = nextRevision(store);
@@ -178,7 +196,7 @@ export class Marks {
       for (const key of keys) {
         const identity = key.startsWith(EXPOSED)
           ? signatureOf(key.slice(EXPOSED.length), false)
-          : identityOf(pathOfKey(key));
+          : (identities?.get(key) ?? identityOf(pathOfKey(key)));
         for (const { box, kind, target } of events) insert.run(key, box, kind, target, Date.now(), revision, identity);
         for (const box of new Set(events.map((event) => event.box))) trim.run(key, box, MOST_EVENTS);
       }

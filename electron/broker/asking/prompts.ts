@@ -273,7 +273,8 @@ export class Prompts {
     }
     this.#settle(open, (box, request) => {
       const decision = box.peek(request);
-      return answer.effect === 'deny' && decision.effect !== 'deny' ? denial('you denied it') : decision;
+      if (answer.effect === 'deny' && decision.effect !== 'deny') return denial('you denied it');
+      return decision.effect === 'allow' ? { ...decision, answered: true } : decision;
     });
   }
 

@@ -1,13 +1,15 @@
 import { existsSync, readdirSync } from 'node:fs';
 import type { boxMethods } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import { secretsFor } from '../../gateway/secrets/bindings.ts';
+import type { Vault } from '../../gateway/secrets/vault.ts';
 import type { Store } from '../../store/store.ts';
 import type { Places } from '../../system/places.ts';
 import { findProject } from '../../system/project.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
 import { coveringMarks } from '../asking/box-marks.ts';
 import type { MarkClearing } from '../asking/clearing.ts';
-import { markKey, overlap, projectKeys, type Marks } from '../asking/marks.ts';
+import type { Marks } from '../asking/marks.ts';
 import type { Boxes } from '../boxes/boxes.ts';
 import type { LiveBox } from '../boxes/live-box.ts';
 import type { Handlers } from '../caller.ts';
@@ -29,21 +31,29 @@ interface Needs {
   places: Places;
   store: Store;
   clearing: MarkClearing;
+  vault: Vault;
 }
 
-export function boxHandlers({ boxes, plan, marks, places, store, clearing }: Needs): Handlers<typeof boxMethods> {
+export function boxHandlers({
+  boxes,
+  plan,
+  marks,
+  places,
+  store,
+  clearing,
+  vault,
+}: Needs): Handlers<typeof boxMethods> {
   const clearMarks = (matches: (key: string) => boolean): null => {
     clearing.clear(matches);
     return null;
   };
-  const isHomeOf = (repository: string, key: string): boolean =>
-    key.startsWith(markKey.home(homesOf(places, repository)));
 
   return {
     'boxes.start': (options, caller) => boxes.start(options, caller),
     'boxes.preview': async (options, caller) => {
       const intent = await plan(options, caller.env);
-      return previewOf(intent, marks.markedAt(coveringMarks(marks, places, intent)));
+      const secrets = secretsFor(vault, intent.project.repository, intent.options.secret);
+      return previewOf(intent, marks.markedAt(coveringMarks(marks, places, intent)), secrets);
     },
     'boxes.list': async () => {
       await Promise.all(boxes.running.map((box) => box.lookForServers()));
@@ -59,10 +69,6 @@ export function boxHandlers({ boxes, plan, marks, places, store, clearing }: Nee
     'boxes.usage': async ({ box }) => {
       const live = boxes.liveOrNull(box);
       return live && live.record.box.state !== 'starting' ? live.running.usage() : null;
-    },
-    'boxes.holdings': ({ box }) => {
-      const authority = boxes.liveOrNull(box)?.authority;
-      return authority?.policy.holdings(authority.markedAt).filter(({ effect }) => effect === 'allow') ?? [];
     },
     'boxes.lights': ({ box }) => {
       const { markKeys, untrustedInput, wayOut } = boxes.row(box).trifecta;
@@ -84,13 +90,8 @@ export function boxHandlers({ boxes, plan, marks, places, store, clearing }: Nee
       return null;
     },
     'projects.recent': () => store.boxes.recentProjects(12).filter(({ project }) => existsSync(project)),
-    'projects.clearMark': ({ cwd, project }) => {
-      const { repository, folder } = findProject(places, cwd, project);
-      marks.followMoves(folder);
-      const own = boxes.list().filter((box) => box.repository === repository);
-      const keys = [...projectKeys(repository, folder), ...own.flatMap((box) => boxes.row(box.id).trifecta.markKeys)];
-      return clearMarks((key) => keys.some((own) => overlap(own, key)) || isHomeOf(repository, key));
-    },
+    'projects.clearMark': ({ cwd, project }) =>
+      clearMarks(clearing.ofProject(places, findProject(places, cwd, project))),
     'projects.reset': async ({ cwd, project }) => {
       const { repository } = findProject(places, cwd, project);
       const busy = boxes.list().find((box) => box.repository === repository && box.state !== 'ended');
@@ -98,7 +99,7 @@ export function boxHandlers({ boxes, plan, marks, places, store, clearing }: Nee
       const homes = homesOf(places, repository);
       const removed = existsSync(homes) ? readdirSync(homes).length : 0;
       if (removed > 0) await removeTree(homes);
-      clearMarks((key) => isHomeOf(repository, key));
+      clearMarks(clearing.ofHomes(places, repository));
       return { project: repository, removed };
     },
   };

@@ -61,7 +61,7 @@ function patternMasks({ source, target, access }: Mount, policy: BoxRules): Mask
   return [...masks.values()];
 }
 
-/** What to tell the person about a live project's denials, where there is no gate to follow its files as they change. */
+/** What to tell the person about a project's denials, where there is no gate to follow its files as they change. */
 export function fixedDenialsNotice(policy: BoxRules, project: string): string | null {
   const isByRule = (target: string): boolean => {
     const decision = policy.decide({ kind: 'write', target }, null);
@@ -70,7 +70,7 @@ export function fixedDenialsNotice(policy: BoxRules, project: string): string | 
   const hasDenials =
     policy.patternsBeneath('write', project).length > 0 || policy.exceptionsBeneath('write', project).some(isByRule);
   return hasDenials
-    ? 'This sandbox hides the denied paths of the project only as they are now. The box may be able to use one that is made, or saved again, while it runs.'
+    ? 'This sandbox hides the denied paths of the project only as they are when the box starts. The box may be able to use one that is made, or saved again, while it runs.'
     : null;
 }
 
@@ -114,7 +114,8 @@ export function fixedAccessOf(
       const decision = policy.decide(request, markedAt);
       return decision.effect === 'allow' && decision.sensitive;
     });
-  const marked = sensitive.length > 0 ? Date.now() : markedAt;
+  // The mark that they bring comes after every rule.
+  const marked = sensitive.length > 0 ? Infinity : markedAt;
   const mounts = grants.flatMap(({ kind, path }) => {
     const allows = (wanted: FileGrant['kind']): boolean =>
       policy.decide({ kind: wanted, target: path }, marked).effect === 'allow';

@@ -172,8 +172,7 @@ export async function prepareBox(
     signal,
     notice,
   });
-  const isUnfollowed = workspace.kind === 'live' && !(await backend.holdsFiles?.());
-  const denials = isUnfollowed ? fixedDenialsNotice(intent.policy, project.folder) : null;
+  const denials = (await backend.holdsFiles?.()) ? null : fixedDenialsNotice(intent.policy, project.folder);
   if (denials !== null) notice(denials);
   const repository = await prepareRepository(needs.workspaces, { intent, plan, notice, cleanUp });
   return { repository, plan, gateway };

@@ -1,7 +1,10 @@
 import type { Preview } from '../../contract/boxes.ts';
+import type { Access } from '../../contract/rules.ts';
 import { plural } from '../../contract/text.ts';
 import { PUBLIC_WEB } from '../../policy/targets.ts';
 import { PROJECT_FILE } from '../../rules/project-file.ts';
+import { isWithin } from '../../system/paths.ts';
+import { fixedDenialsNotice } from './file-access.ts';
 import type { Intent } from './intent.ts';
 
 const WORKSPACES = {
@@ -35,7 +38,7 @@ function signIn({ profile, clientEnv, setup }: Intent): Preview['reach'] {
 }
 
 /** Says in plain words what the box would reach. */
-export function previewOf(intent: Intent, markedAt: number | null): Preview {
+export function previewOf(intent: Intent, markedAt: number | null, secrets: Access['secrets']): Preview {
   const { policy, profile, project, backend } = intent;
   const holdings = policy.holdings(markedAt);
   const granted = holdings.filter(
@@ -47,7 +50,7 @@ export function previewOf(intent: Intent, markedAt: number | null): Preview {
   const denials = (kinds: string[]): string => {
     const targets = denied
       .filter(({ kind }) => kinds.includes(kind))
-      .map(({ target }) => target.replace(project.folder, '.'));
+      .map(({ target }) => (isWithin(target, project.folder) ? target.replace(project.folder, '.') : target));
     return targets.length > 0 ? ` It is denied ${listed(targets)}.` : '';
   };
   const paths = granted.filter(({ kind }) => kind === 'read' || kind === 'write').map(({ target }) => target);
@@ -64,7 +67,10 @@ export function previewOf(intent: Intent, markedAt: number | null): Preview {
         .replace(PUBLIC_WEB, 'public web pages'),
     ),
   );
-  const network = hosts.length > 0 ? `Reaches ${reachable}. Any other host asks you.` : 'Every host asks you first.';
+  const limit = policy.limitedKinds().includes('connect') ? ', if your administrator permits it' : '';
+  const network =
+    hosts.length > 0 ? `Reaches ${reachable}. Any other host asks you${limit}.` : `Every host asks you first${limit}.`;
+  const fixedDenials = backend.declared.heldFiles ? null : fixedDenialsNotice(policy, project.folder);
   return {
     project: project.folder,
     repository: project.repository,
@@ -83,6 +89,10 @@ export function previewOf(intent: Intent, markedAt: number | null): Preview {
           : 'The network is open: nothing asks.',
       },
       ...signIn(intent),
+      ...secrets.map(({ name, hosts: bound }) => ({
+        topic: 'sign-in' as const,
+        text: `Can use your secret ${name} with ${listed(bound.map((host) => host.replace(/:443$/, '')))}, and never sees its value.`,
+      })),
       {
         topic: 'hidden',
         text: `Runs the tools on your PATH. Your other files, keys and variables are out of reach${
@@ -93,6 +103,7 @@ export function previewOf(intent: Intent, markedAt: number | null): Preview {
     setup: intent.setup.items,
     notices: [
       ...intent.notices.filter((notice) => !intent.setup.notices.includes(notice)),
+      ...(fixedDenials === null ? [] : [fixedDenials]),
       ...(markedAt !== null ? [MARKED_NOTICE] : []),
     ],
   };

@@ -2,7 +2,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { Argument, type Command } from 'commander';
 import type { Client } from '../../contract/api.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
-import { plural } from '../../contract/text.ts';
+import type { Clearing } from '../../contract/rules.ts';
+import { plural, stillMarked } from '../../contract/text.ts';
 import { boxListing, logListing } from '../../control/listings.ts';
 import { logPages } from '../../control/paging.ts';
 import { currentFolder, portsOf } from '../../control/run-options.ts';
@@ -10,6 +11,18 @@ import { attachStreams, terminalSize } from '../attachment.ts';
 import { boxNames } from '../box-names.ts';
 import { withBroker } from '../connection.ts';
 import { printJson, printRows, say } from '../output.ts';
+
+async function clear(client: Client, box: string | undefined, project: string | undefined): Promise<void> {
+  const place = { cwd: currentFolder(), project };
+  const affected = (): Promise<Clearing> => client.call('rules.clearing', { box, ...place });
+  const { boxes, paths, rules } = await affected();
+  await (box === undefined ? client.call('projects.clearMark', place) : client.call('boxes.clearMark', { box }));
+  for (const { effect, kind, target } of rules) say(`taken back: ${effect} ${kind} ${target}`);
+  const left = await affected();
+  for (const path of paths.filter((each) => !left.paths.includes(each))) say(`no longer marked: ${path}`);
+  for (const name of boxes.filter((each) => !left.boxes.includes(each))) say(`stops asking: ${name}`);
+  say(left.boxes.length > 0 ? stillMarked(left.boxes) : `${box ?? 'this project'} has no private-data mark now.`);
+}
 
 async function list(client: Client, json: boolean | undefined): Promise<void> {
   printRows((await client.call('boxes.list', {})).map(boxListing), {
@@ -155,11 +168,7 @@ export function register(program: Command): void {
     .description('lift the private-data mark from a box or this project')
     .option('--project <dir>', 'another project')
     .action((box: string | undefined, { project }: { project?: string }) =>
-      withBroker(async (client) => {
-        if (box === undefined) await client.call('projects.clearMark', { cwd: currentFolder(), project });
-        else await client.call('boxes.clearMark', { box });
-        say(`${box ?? 'this project'} has no private-data mark now.`);
-      }),
+      withBroker((client) => clear(client, box, project)),
     );
   program
     .command('reset')

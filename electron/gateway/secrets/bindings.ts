@@ -1,4 +1,5 @@
 import { VitrineError } from '../../contract/errors.ts';
+import type { Access } from '../../contract/rules.ts';
 import type { Secret } from '../../contract/secrets.ts';
 import { digestOf } from '../../system/short-names.ts';
 import type { BroughtSecret, GatewaySubject, ModelKey } from '../box-gateway.ts';
@@ -136,6 +137,14 @@ function gitSettings(bindings: Binding[]): Record<string, string> {
   return env;
 }
 
+/** Those of the vault that a box on this project would be given, with the ones that its launch names. */
+export function secretsFor(vault: Vault, repository: string, named: string[] = []): Access['secrets'] {
+  return vault
+    .list()
+    .filter(({ name, projects }) => named.includes(name) || projects.includes(repository))
+    .map(({ name, hosts }) => ({ name, hosts: hosts.map(targetOf), asksToSend: true }));
+}
+
 /** The secrets of one box: its model's key, those granted to its project, and those named at launch. */
 export class Bindings {
   readonly env: Record<string, string>;
@@ -162,9 +171,13 @@ export class Bindings {
     this.#all.push(...(subject.brought ?? []).flatMap(broughtBindings));
   }
 
-  usable(): { name: string; hosts: string[] }[] {
+  usable(): Access['secrets'] {
     const standing = this.#all.filter((binding) => binding.whyWithdrawn?.() === undefined);
-    return [...new Map(standing.map(({ name, targets }) => [name, { name, hosts: targets }])).values()];
+    return [
+      ...new Map(
+        standing.map(({ name, targets, asksToSend }) => [name, { name, hosts: targets, asksToSend }]),
+      ).values(),
+    ];
   }
 
   /** Port 80 goes with 443. It is given no secret in clear, but it must not be a way round the checks. */
