@@ -31,7 +31,8 @@ const MAY_IMPORT = {
     'workspace',
   ],
   sdk: ['system', 'control'],
-  cli: ['system', 'policy', 'control', 'broker', 'sdk'],
+  mcp: ['system', 'sdk'],
+  cli: ['system', 'policy', 'control', 'broker', 'sdk', 'mcp'],
   shell: ['system', 'control', 'broker'],
 };
 

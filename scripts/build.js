@@ -1,7 +1,7 @@
 // Bundles the program into dist/ and builds the native helpers. It never checks types; `npm run lint` does.
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { renameSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import * as esbuild from 'esbuild';
 import { dist, root } from './checkout.js';
 import { Failure } from './commands.js';
@@ -26,14 +26,14 @@ const FOR_NODE = {
 };
 
 /**
- * The command line is a client, and loads the broker's own bundle for `serve` and `setup`.
+ * The command line is a client, and loads other bundles only for `serve`, `setup` and `mcp`.
  * @type {esbuild.Plugin}
  */
-const brokerApart = {
-  name: 'broker-apart',
+const serversApart = {
+  name: 'servers-apart',
   setup(build) {
-    build.onResolve({ filter: /\/broker\/main\.ts$/ }, ({ kind }) =>
-      kind === 'entry-point' ? undefined : { path: './broker.cjs', external: true },
+    build.onResolve({ filter: /\/(broker|mcp)\/main\.ts$/ }, ({ kind, path }) =>
+      kind === 'entry-point' ? undefined : { path: `./${basename(dirname(path))}.cjs`, external: true },
     );
   },
 };
@@ -45,7 +45,7 @@ const brokerApart = {
 const AS_COMMONJS = {
   ...FOR_NODE,
   format: 'cjs',
-  plugins: [brokerApart],
+  plugins: [serversApart],
   outExtension: { '.js': '.cjs' },
   supported: { 'dynamic-import': false },
   banner: {},
@@ -77,6 +77,7 @@ function bundles() {
   const all = [
     { name: 'cli', entry: 'electron/cli/main.ts', options: AS_COMMONJS },
     { name: 'broker', entry: 'electron/broker/main.ts', options: AS_COMMONJS },
+    { name: 'mcp', entry: 'electron/mcp/main.ts', options: AS_COMMONJS },
     { name: 'sdk', entry: 'electron/sdk/index.ts', options: FOR_NODE },
     { name: 'main', entry: 'electron/shell/main.ts', options: FOR_NODE },
     {

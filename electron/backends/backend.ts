@@ -71,6 +71,8 @@ export interface RunningBox {
    */
   exec?(command: Command): Promise<RunningCommand>;
   setFrozen(frozen: boolean): Promise<void>;
+  /** For a box that keeps its own copy of its files: resolves when the host has what it has changed so far. */
+  saveChanges?(): Promise<void>;
   /** The TCP ports that the box's own programs listen on. */
   listeningPorts(): Promise<number[]>;
   /** Connects to a port on the box's loopback. */

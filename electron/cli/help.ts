@@ -5,6 +5,7 @@ const GROUPS: Record<string, string[]> = {
   'Boxes:': [
     'run',
     'exec',
+    'mcp',
     'ls',
     'resume',
     'conversations',
@@ -27,6 +28,7 @@ const LAST_GROUP = 'This machine:';
 export const EXAMPLES: Record<string, string[]> = {
   '': ['vitrine run claude', 'vitrine rules add allow connect pypi.org', 'vitrine help run'],
   exec: ['vitrine exec api-server bash', 'vitrine exec --timeout 600 api-server -- npm test'],
+  mcp: ['claude mcp add sandbox -- vitrine mcp', 'vitrine mcp --project ~/api-server --allow-net example.com'],
   ls: ['vitrine ls', 'vitrine ls --json'],
   resume: ['vitrine resume api-server', "vitrine resume try --task 'Now add tests' --detach"],
   conversations: ['vitrine conversations', 'vitrine conversations --json'],

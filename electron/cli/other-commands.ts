@@ -7,6 +7,7 @@ import * as completions from './commands/completions.ts';
 import * as doctor from './commands/doctor.ts';
 import * as exec from './commands/exec.ts';
 import * as ladder from './commands/ladder.ts';
+import * as mcp from './commands/mcp.ts';
 import * as project from './commands/project.ts';
 import * as prompts from './commands/prompts.ts';
 import * as resume from './commands/resume.ts';
@@ -21,6 +22,7 @@ export function register(program: Command): void {
   program.version(version());
   for (const commands of [
     exec,
+    mcp,
     serve,
     prompts,
     rules,

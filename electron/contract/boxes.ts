@@ -129,6 +129,8 @@ export const startShape = {
   resume: boxRef.optional(),
   /** With `resume`: work on a throw-away layer over the draft, which may still be in use. */
   trial: z.boolean().default(false),
+  /** For a live box: whether to take a checkpoint. The default is the profile's. */
+  checkpoint: z.boolean().optional(),
   freshHome: z.boolean().default(false),
   gpu: z.boolean().default(false),
   /** Leave the person's set-up out. Managed settings and the choice of a provider still apply. */
@@ -151,6 +153,8 @@ export const startShape = {
   openNetwork: z.boolean().default(false),
   /** Without it the box ends with the session that started it, and its output waits for `terminal.attach`. */
   detach: z.boolean().default(false),
+  /** With `detach`: runs the command again when it fails. */
+  restart: z.enum(['no', 'on-failure']).optional(),
   /** Null gives pipes. */
   terminal: terminalSize.nullable().default(null),
   group: id.optional(),
@@ -191,6 +195,8 @@ export interface Preview {
 export const boxMethods = {
   /** Resolves once the command has been started. A refusal rejects. */
   'boxes.start': returning<Box>()(startShape),
+  /** Starts a box with a running one's command and options, on a draft of its own that has that box's files. */
+  'boxes.fork': returning<Box>()(() => ({ box: boxRef, name: id.optional() })),
   'boxes.preview': returning<Preview>()(startShape),
   /** Oldest first. */
   'boxes.list': returning<Box[]>()({}),

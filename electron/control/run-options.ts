@@ -46,6 +46,8 @@ export interface RunFlags {
   /** Accepts a back end that cannot enforce the network. */
   openNetwork?: boolean;
   detach?: boolean;
+  /** With `detach`: runs the command again when it fails. Its published ports stay. */
+  restart?: 'no' | 'on-failure';
   /** A first instruction for the agent. */
   task?: string;
   /** The id of a conversation from outside a box, a copy of which the agent goes on with. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import type { Client } from '../contract/api.ts';
 import type { BackendReport } from '../contract/backends.ts';
-import type { Change, ConflictChoice, Outcome } from '../contract/changes.ts';
+import type { ConflictChoice, Outcome } from '../contract/changes.ts';
 import { VitrineError } from '../contract/errors.ts';
 import type { Effect, Kind, Scope } from '../contract/requests.ts';
 import type { Rule } from '../contract/rules.ts';
@@ -11,16 +11,18 @@ import { boxListing, logListing, promptListing } from '../control/listings.ts';
 import type { BoxListing, LogListing, PromptListing } from '../control/listings.ts';
 import { logPages } from '../control/paging.ts';
 import { currentFolder, portsOf, variablesOf } from '../control/run-options.ts';
-import { run, type RunOptions, type RunResult } from './run.ts';
+import { create } from './box.ts';
+import { diff } from './diff.ts';
+import { run } from './run.ts';
+import type { ApplyOptions, Box, ChangeListing, CreateOptions, ExecOptions, RunOptions, RunResult } from './types.ts';
 
 export { VitrineError };
-export type { RunOptions, RunResult };
+export type { Box, CreateOptions, ExecOptions, RunOptions, RunResult };
 
-type ChangeListing = Pick<Change, 'path' | 'change' | 'from' | 'runsOnHost' | 'ignored'>;
 type RuleListing = Pick<Rule, 'id' | 'effect' | 'kind' | 'target' | 'scope' | 'project' | 'origin' | 'expires'>;
 
 /** A session with a broker. `box` is an id or a name. A refusal rejects with a `VitrineError`, which has a `code`. */
-export interface Vitrine {
+export interface Vitrine extends AsyncDisposable {
   /** Runs that many drafts of the project at once. */
   run(options: RunOptions & { forks: number }): Promise<RunResult[]>;
   /** Runs a command in a box. A non-zero exit resolves. */
@@ -30,12 +32,14 @@ export interface Vitrine {
     runs: readonly RunOptions[],
     options?: { concurrency?: number; signal?: AbortSignal },
   ): Promise<PromiseSettledResult<RunResult>[]>;
+  /** Starts a box that stays up, for many commands. */
+  create(options?: CreateOptions): Promise<Box>;
   ls(): Promise<BoxListing[]>;
   stop(box: string): Promise<void>;
   rm(box: string, options?: { force?: boolean }): Promise<void>;
   diff(box: string): Promise<ChangeListing[]>;
   /** Paths are relative to the project. Without any: all changes but those that run on the host. */
-  apply(box: string, paths?: string[], options?: { branch?: string; conflicts?: ConflictChoice }): Promise<Outcome>;
+  apply(box: string, paths?: string[], options?: ApplyOptions): Promise<Outcome>;
   discard(box: string): Promise<void>;
   undo(
     box: string,
@@ -108,21 +112,6 @@ async function runForks(client: Client, options: RunOptions, forks: number): Pro
   return Promise.all(Array.from({ length: forks }, fork)).finally(() => failed.abort());
 }
 
-async function diff(client: Client, box: string): Promise<ChangeListing[]> {
-  const changes: ChangeListing[] = [];
-  for (let offset: number | null = 0; offset !== null;) {
-    const page: { changes: Change[]; next: number | null; unavailable: string | null } = await client.call(
-      'changes.list',
-      { box, offset },
-    );
-    if (page.unavailable !== null) throw new VitrineError('unavailable', page.unavailable);
-    for (const { path, change, from, runsOnHost, ignored } of page.changes)
-      changes.push({ path, change, from, runsOnHost, ignored });
-    offset = page.next;
-  }
-  return changes;
-}
-
 async function log(client: Client, box: string | undefined): Promise<LogListing[]> {
   const entries: LogListing[] = [];
   for await (const page of logPages(client, box)) entries.push(...page.map(logListing));
@@ -137,6 +126,7 @@ export async function connect(): Promise<Vitrine> {
     run: (({ forks, ...options }: RunOptions & { forks?: number }) =>
       forks === undefined ? run(client, options) : runForks(client, options, forks)) as Vitrine['run'],
     runMany: (runs, options) => runMany(client, runs, options),
+    create: (options = {}) => create(client, options),
     ls: async () => (await client.call('boxes.list', {})).map(boxListing),
     stop: (box) => done(client.call('boxes.stop', { box })),
     rm: (box, options) => done(client.call('boxes.remove', { box, ...options })),
@@ -157,5 +147,6 @@ export async function connect(): Promise<Vitrine> {
     log: (box) => log(client, box),
     doctor: async () => (await client.call('doctor.report', {})).backends,
     close: () => client.close(),
+    [Symbol.asyncDispose]: () => client.close(),
   };
 }

@@ -22,7 +22,7 @@ const folders: Record<'profiles' | 'scripts' | 'helpers', { readonly path: strin
 };
 
 /** What a broker loads later. The bundles that a process starts from are in its memory already. */
-const LOADED_LATER = /^(?!(main|sdk|cli|broker)\.)[\w-]+\.c?js$/;
+const LOADED_LATER = /^(?!(main|sdk|cli|broker|mcp)\.)[\w-]+\.c?js$/;
 const WITH_THE_WINDOW = new RegExp(`${LOADED_LATER.source}|${/^renderer[\\/](?!.*\.map$)/.source}`);
 
 /**

@@ -2,6 +2,13 @@ import type { Mount, Source } from '../backends/plan.ts';
 import type { WorkspaceKind } from '../contract/boxes.ts';
 import type { Project } from '../system/project.ts';
 
+/** A running box, whose draft another box begins with. */
+export interface ForkSource {
+  box: string;
+  /** Runs `copy` while that box writes nothing. */
+  whileStill<T>(copy: () => Promise<T>): Promise<T>;
+}
+
 export interface WorkspaceRequest {
   boxId: string;
   project: Project;
@@ -16,6 +23,7 @@ export interface WorkspaceRequest {
   resume: string | null;
   /** With `resume`: work on a throw-away layer over that draft, which stays as it is. */
   trial: boolean;
+  forkOf?: ForkSource;
   signal: AbortSignal;
   progress(text: string): void;
   notice(text: string): void;

@@ -14,7 +14,7 @@ import { Root } from '../system/files/root.ts';
 import { Writers, type Timeline } from './checkpoint/activity.ts';
 import { History } from './history/history.ts';
 import { lowerLayers, makeUpperLayers, mountsOf, overlayObstacle, type Layer } from './layers.ts';
-import type { PreparedWorkspace, RunTool, WorkspaceRequest } from './prepared.ts';
+import type { ForkSource, PreparedWorkspace, RunTool, WorkspaceRequest } from './prepared.ts';
 import { removeTree } from '../system/files/remove-tree.ts';
 import { Damaged, writeRecords } from './storage/records.ts';
 import { WorkspaceStorage, waitForLock, type WorkspaceRecord } from './storage/storage.ts';
@@ -80,6 +80,7 @@ export class Workspaces {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       lock = await waitForLock(this.storage.lockFile(boxId, 'run'));
       if (resume !== null) return await this.#trial(request, resume, lock);
+      if (request.forkOf) return await this.#fork(request, request.forkOf, lock);
       return await (kind === 'live' ? this.#checkpoint(request, lock) : this.#draft(request, lock));
     } catch (error) {
       lock?.release();
@@ -176,6 +177,18 @@ export class Workspaces {
     // An overlay's launch does not wait for the disk: `#inUse` flushes it soon after, and so does its unmounting.
     await this.storage.save(boxId, record, record.kind === 'copy');
     return await this.#inUse(request, boxId, record, lock);
+  }
+
+  async #fork(request: WorkspaceRequest, source: ForkSource, lock: Lock): Promise<PreparedWorkspace> {
+    const { boxId } = request;
+    const { forkDraft } = await import('./draft/fork.ts');
+    const changes = await this.changes();
+    const record = await changes.open(this.#draftOf(request, source.box).id, async (workspace) => {
+      await source.whileStill(() => forkDraft(workspace, this.storage.folderOf(boxId), request));
+      return { ...workspace.record, boxes: [boxId] };
+    });
+    await this.storage.save(boxId, record, record.kind === 'copy');
+    return this.#inUse(request, boxId, record, lock);
   }
 
   #draftOf(request: WorkspaceRequest, box: string): { id: string; record: WorkspaceRecord } {

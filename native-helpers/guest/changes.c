@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum record { RECORD_FOLDER = 1, RECORD_FILE, RECORD_CHUNK, RECORD_COMMIT, RECORD_LINK, RECORD_REMOVE, RECORD_SKIP };
+enum record { RECORD_FOLDER = 1, RECORD_FILE, RECORD_CHUNK, RECORD_COMMIT, RECORD_LINK, RECORD_REMOVE, RECORD_SKIP, RECORD_CAUGHT_UP };
 enum { MAX_TREES = 1024, MAX_DEPTH = 128, MAX_PATH = 3072, MIN_PAUSE_MS = 500, CLOCK_TICK_MS = 50 };
 
 // What the host was last told about one name.
@@ -45,7 +45,8 @@ static struct {
 } trees[MAX_TREES];
 static size_t tree_count;
 static int stream[2] = {-1, -1};
-static int finish[2] = {-1, -1};
+// A byte asks for a pass at once, and the end for the last one.
+static int wake[2] = {-1, -1};
 static FILE *output;
 
 static long long nanoseconds(struct timespec time) { return time.tv_sec * 1000000000LL + time.tv_nsec; }
@@ -238,9 +239,13 @@ static void scan_all(bool is_silent) {
 static void *follow(void *unused) {
   long long pause_ms = MIN_PAUSE_MS;
   for (bool is_last = false; !is_last;) {
-    is_last = poll(&(struct pollfd){.fd = finish[0], .events = POLLIN}, 1, (int)pause_ms) > 0;
+    char byte;
+    bool is_woken = poll(&(struct pollfd){.fd = wake[0], .events = POLLIN}, 1, (int)pause_ms) > 0;
+    is_last = is_woken && read(wake[0], &byte, 1) != 1;
     long long started = now_ns(CLOCK_THREAD_CPUTIME_ID);
     scan_all(false);
+    if (is_woken && !is_last)
+      send_bytes(&(struct pass){0}, RECORD_CAUGHT_UP, "", 0);
     fflush(output);
     // A tenth of one core at most.
     pause_ms = MIN_PAUSE_MS + (now_ns(CLOCK_THREAD_CPUTIME_ID) - started) * 9 / 1000000;
@@ -267,10 +272,16 @@ void changes_start(void) {
   pthread_t thread;
   if (!tree_count)
     return;
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, stream) < 0 || pipe2(finish, O_CLOEXEC) < 0 ||
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, stream) < 0 || pipe2(wake, O_CLOEXEC) < 0 ||
       !(output = fdopen(stream[1], "w")) || (errno = pthread_create(&thread, NULL, follow, NULL)))
     fail("cannot watch for file changes");
   channel_add(CHANNEL_CHANGES, stream[0], TO_HOST);
 }
 
-void changes_finish(void) { close(finish[1]); }
+// After the last pass has begun the write fails, and the end of the channel answers instead.
+void changes_catch_up(void) { (void)!write(wake[1], "", 1); }
+
+void changes_finish(void) {
+  close(wake[1]);
+  wake[1] = -1;
+}

@@ -116,6 +116,7 @@ size_t keys_filter(int requests, int terminal, char *bytes, size_t length);
 void changes_track(char **fields);
 void changes_take_baseline(void);
 void changes_start(void);
+void changes_catch_up(void);
 void changes_finish(void);
 
 // listeners.c: the ways out that the guest's programs see.

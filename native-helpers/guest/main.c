@@ -57,6 +57,8 @@ static void obey(char **fields, size_t count) {
     status_send_ports();
   else if (count == 1 && strcmp(fields[0], "usage") == 0)
     status_send_usage();
+  else if (count == 1 && strcmp(fields[0], "changes") == 0)
+    changes_catch_up();
   else
     fail("unknown order %s", fields[0]);
 }

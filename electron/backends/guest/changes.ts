@@ -104,6 +104,9 @@ class ChangeReceiver {
   }
 }
 
+/** The event of `records` which says that all that the guest had changed when it was last asked has been written. */
+export const CAUGHT_UP = 'caught-up';
+
 /** Writes a guest's file changes as they arrive. Rejects at the first record that is malformed, writing none of it. */
 export async function receiveChanges(records: Readable, sink: ChangeSink): Promise<void> {
   const reader = new FrameReader();
@@ -111,7 +114,8 @@ export async function receiveChanges(records: Readable, sink: ChangeSink): Promi
   try {
     for await (const chunk of records as AsyncIterable<Buffer>) {
       for (const record of reader.read(chunk)) {
-        await receiver.take(record);
+        if (record.type === RECORD.caughtUp) records.emit(CAUGHT_UP);
+        else await receiver.take(record);
         await pace();
       }
     }

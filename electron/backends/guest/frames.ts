@@ -28,7 +28,7 @@ export const FRAME = {
 export const CHANNEL = { input: 1, output: 2, errors: 3, changes: 4 } as const;
 
 /** The changes channel carries frames of its own, with the tree's number where the channel would be. */
-export const RECORD = { folder: 1, file: 2, chunk: 3, commit: 4, link: 5, remove: 6, skip: 7 } as const;
+export const RECORD = { folder: 1, file: 2, chunk: 3, commit: 4, link: 5, remove: 6, skip: 7, caughtUp: 8 } as const;
 
 export interface Frame {
   type: number;

@@ -5,6 +5,7 @@ import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
 import { KILLED, type BoxHost, type BoxIo, type Exit, type RunningBox, type RunningCommand } from '../backend.ts';
 import type { Command, Plan } from '../plan.ts';
+import { CAUGHT_UP } from './changes.ts';
 import type { Channel } from './channel.ts';
 import { commandSteps, FurtherCommands, ioOf, SIGNAL_NUMBERS } from './commands.ts';
 import { CHANNEL, check, decodeNumber, encodeFields, FRAME, PROTOCOL_VERSION, Violation } from './frames.ts';
@@ -49,6 +50,7 @@ export interface GuestLaunch {
 const FAILED = 125;
 /** How long a stopped guest, already cut off from the network, has to send its last file changes. */
 const LAST_CHANGES_MS = 30_000;
+const CATCH_UP_MS = 60_000;
 
 function allSteps({ plan, setup, capabilities }: GuestLaunch): Step[] {
   return [
@@ -72,6 +74,8 @@ class GuestBox implements RunningBox {
   readonly #further: FurtherCommands;
   readonly #changes: Channel | null;
   readonly #markStarted: () => void;
+  /** Those who wait for the guest's file changes, in the order that it answers them. */
+  readonly #awaitingChanges: (() => void)[] = [];
   #stage: 'booting' | 'setting-up' | 'running' | 'over' = 'booting';
   #outcome: Exit | null = null;
   #isStopping = false;
@@ -87,13 +91,17 @@ class GuestBox implements RunningBox {
     this.io = ioOf(this.#wire, CHANNEL, launch.plan);
     this.#further = new FurtherCommands(this.#wire);
     this.#changes = launch.receiveChanges ? this.#wire.fixed(CHANNEL.changes, 'in') : null;
+    this.#changes?.on(CAUGHT_UP, () => this.#awaitingChanges.shift()?.());
     const seconds = (launch.startTimeoutMs / 1000).toString();
     this.#deadline = setTimeout(
       () => this.#fail(`The guest did not start within ${seconds} s.`),
       launch.startTimeoutMs,
     );
     this.exited = this.#run();
-    void this.exited.then(() => this.#further.close());
+    void this.exited.then(() => {
+      this.#further.close();
+      for (const done of this.#awaitingChanges.splice(0)) done();
+    });
   }
 
   signal(signal: Signal): void {
@@ -127,6 +135,16 @@ class GuestBox implements RunningBox {
     this.#order('signal-all', frozen ? SIGNAL_NUMBERS.SIGSTOP : SIGNAL_NUMBERS.SIGCONT);
     // Orders are carried out in turn, so an answer shows that this one has been.
     await this.#questions.ports();
+  }
+
+  async saveChanges(): Promise<void> {
+    if (!this.#changes || this.#stage !== 'running') return;
+    const { promise, resolve, reject } = Promise.withResolvers<void>();
+    const late = new VitrineError('limit', 'The box is still sending its file changes. Try again, or stop it.');
+    const timer = setTimeout(reject, CATCH_UP_MS, late);
+    this.#awaitingChanges.push(resolve);
+    this.#order('changes');
+    await promise.finally(() => clearTimeout(timer));
   }
 
   async listeningPorts(): Promise<number[]> {

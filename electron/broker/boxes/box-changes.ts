@@ -46,6 +46,7 @@ export class BoxChanges {
 
   async list(ref: string, query: ChangeQuery): Promise<ChangeList> {
     const box = this.#needs.boxes.get(ref);
+    if (query.offset === 0) await this.#needs.boxes.liveOrNull(box.id)?.saveChanges();
     if (this.#needs.workspaces.find(box.id) !== null)
       return this.#use(ref, (changes, id) => changes.list(id, { ...query, label: labelOf(box) }));
     return {
@@ -85,6 +86,7 @@ export class BoxChanges {
 
   apply(ref: string, options: ActionOptions & { branch?: string }): Promise<Outcome> {
     return this.#write(ref, async (changes, id, box) => {
+      await this.#needs.boxes.liveOrNull(box.id)?.saveChanges();
       // What a marked box wrote may hold what it read, and is about to be where other boxes can read it.
       for (const each of this.#needs.workspaces.storage.record(id)?.boxes ?? []) this.#needs.marks.carryToProject(each);
       const outcome = await changes.apply(id, { ...options, label: labelOf(box) });

@@ -35,6 +35,14 @@ interface Needs {
   makeBox: (intent: Intent, record: BoxRecord) => LiveBox;
 }
 
+function assertFitName(name: string | undefined): void {
+  if (name === undefined || /^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u.test(name)) return;
+  throw new VitrineError(
+    'usage',
+    'A name is up to 64 letters, digits, spaces, dots and dashes, and starts with a letter or digit.',
+  );
+}
+
 /** Nobody holds a detached box's pipes, so it gets a terminal that can be watched later. */
 export function withTerminalIfDetached(options: StartOptions): StartOptions {
   return { ...options, terminal: options.terminal ?? (options.detach ? DETACHED_SIZE : null) };
@@ -63,11 +71,9 @@ export class Boxes {
 
   async start(asked: StartOptions, caller: Caller, { id, title }: { id?: string; title?: string } = {}): Promise<Box> {
     const { conversations, worktrees } = this.#needs;
-    if (asked.name !== undefined && !/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u.test(asked.name)) {
-      throw new VitrineError(
-        'usage',
-        'A name is up to 64 letters, digits, spaces, dots and dashes, and starts with a letter or digit.',
-      );
+    assertFitName(asked.name);
+    if (asked.restart === 'on-failure' && !asked.detach) {
+      throw new VitrineError('usage', '--restart is for a service that stays up, so it needs --detach.');
     }
     const options = withTerminalIfDetached(asked);
     // A fork that is continued stays among the others.
@@ -87,6 +93,18 @@ export class Boxes {
       await worktrees.remove(worktree).catch(() => undefined);
       throw error;
     }
+  }
+
+  /** The fork of a live box is a new draft of the project. Its ports are not published, since the first box has them. */
+  async fork(ref: string, name: string | undefined, caller: Caller): Promise<Box> {
+    assertFitName(name);
+    const source = this.live(ref);
+    const { id, workspace, project } = source.record.box;
+    const isLive = workspace === 'live';
+    const options = { ...source.intent.options, name, project, publish: [], resume: undefined, trial: false };
+    const planned = await this.#needs.plan({ ...options, workspace: isLive ? 'draft' : workspace }, caller.env);
+    const forkOf = isLive ? undefined : { box: id, whileStill: source.whileStill.bind(source) };
+    return this.#startPlanned({ ...planned, forkOf }, caller, undefined);
   }
 
   #startPlanned(planned: Intent, caller: Caller, title: string | undefined, worktree?: Worktree): Promise<Box> {

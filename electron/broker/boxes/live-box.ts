@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import type { BoxHost, Exit, RunningBox } from '../../backends/backend.ts';
 import type { FixedAccess } from '../../backends/plan.ts';
 import type { Box, EndReason, Port, Signal } from '../../contract/boxes.ts';
@@ -12,6 +13,7 @@ import { seedHome, type Launch, type Prepared } from '../launch/prepare.ts';
 import { MARKED_NOTICE } from '../launch/preview.ts';
 import type { BoxRecord } from './box-record.ts';
 import { Ports } from './ports.ts';
+import { Restarts } from './restarts.ts';
 import { Console } from '../terminal/console.ts';
 import type { StoredScreens } from '../terminal/stored-screens.ts';
 
@@ -41,6 +43,9 @@ export class LiveBox {
   readonly #cleanUp: (() => unknown)[] = [];
   readonly #cancel = new AbortController();
   readonly #gone = Promise.withResolvers<void>();
+  readonly #restarts: Restarts | null;
+  /** Copies of its files are made one after another. */
+  #copying: Promise<unknown> = Promise.resolve();
   #running: RunningBox | null = null;
   #freezeAtStart = false;
   #gateway: BoxGateway | null = null;
@@ -54,6 +59,7 @@ export class LiveBox {
     this.intent = intent;
     this.record = record;
     this.authority = authority;
+    this.#restarts = options.restart === 'on-failure' && options.detach ? new Restarts() : null;
     this.console = new Console(intent.boxId, options.terminal, options.detach ? null : starter, {
       screens: needs.screens,
       titles: intent.profile.activityTitles,
@@ -85,13 +91,32 @@ export class LiveBox {
   /** Resolves when the command has started. If it rejects, the command has not run and the box is cleared away. */
   async start(): Promise<void> {
     const { intent, record, authority } = this;
-    const { options } = intent;
-    let publishesAtOnce: boolean;
-    try {
-      for (const notice of intent.notices) record.notice(notice);
-      this.policyChanged();
+    const { publish, timeout } = intent.options;
+    const later = [...publish];
+    for (const notice of intent.notices) record.notice(notice);
+    await this.#launch(intent, async () => {
       if (this.#markedAt !== null) record.notice(MARKED_NOTICE);
-      const { repository, plan, gateway } = await this.#needs.prepare({
+      // A marked box must ask first, and its start does not wait for the answer.
+      else for (const { port, hostPort } of later.splice(0)) await this.publish(port, hostPort ?? port);
+    });
+    if (timeout !== undefined) {
+      const timer = setTimeout(() => void this.stop(GRACE_MS / 4, 'timeout'), timeout * 1000);
+      void this.#gone.promise.then(() => clearTimeout(timer));
+    }
+    for (const { port, hostPort } of later) {
+      this.publish(port, hostPort ?? port).catch((error: unknown) => record.notice(messageOf(error)));
+    }
+    if (this.authority.absence() !== null || record.box.state === 'ended') return;
+    for (const offer of [...intent.policy.launchOffers(), ...intent.setupOffers]) authority.offer(offer);
+  }
+
+  /** One run of the command. If it cannot start, the box ends. */
+  async #launch(intent: Intent, whenPrepared?: () => Promise<void>): Promise<void> {
+    const { record, authority } = this;
+    let resume: string | null;
+    try {
+      this.policyChanged();
+      const { repository, plan, gateway, hasWorkspace } = await this.#needs.prepare({
         intent,
         record,
         authority,
@@ -99,11 +124,8 @@ export class LiveBox {
         cleanUp: this.#cleanUp,
       });
       this.#gateway = gateway;
-      // A marked box must ask first, and its start does not wait for the answer.
-      publishesAtOnce = this.#markedAt === null;
-      for (const { port, hostPort } of publishesAtOnce ? options.publish : []) {
-        await this.publish(port, hostPort ?? port);
-      }
+      resume = hasWorkspace ? intent.boxId : null;
+      await whenPrepared?.();
       const holdsFiles = await intent.backend.holdsFiles?.();
       this.#cancel.signal.throwIfAborted();
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();
@@ -114,21 +136,26 @@ export class LiveBox {
     }
     record.update({ state: 'running', detail: null, capabilities: this.#running.capabilities });
     if (this.#cancel.signal.aborted) this.#running.kill();
-    if (options.timeout !== undefined) {
-      const timer = setTimeout(() => void this.stop(GRACE_MS / 4, 'timeout'), options.timeout * 1000);
-      void this.#running.exited.then(() => {
-        clearTimeout(timer);
-      });
-    }
+    this.#restarts?.began();
     const output = this.console.connect(this.#running.io);
-    void this.#running.exited.then((exit) => this.#end(exit, output));
+    void this.#running.exited.then((exit) => this.#exited(exit, output, { ...intent, resume, forkOf: undefined }));
     this.#obey();
-    for (const { port, hostPort } of publishesAtOnce ? [] : options.publish) {
-      this.publish(port, hostPort ?? port).catch((error: unknown) => record.notice(messageOf(error)));
-    }
     if (this.#freezeAtStart) await this.setFrozen(true).catch(() => this.stop(0));
-    if (this.authority.absence() !== null || record.box.state === 'ended') return;
-    for (const offer of [...intent.policy.launchOffers(), ...intent.setupOffers]) authority.offer(offer);
+  }
+
+  /** A box that is restarted keeps its ports, terminal and rules, and gets all else afresh. */
+  async #exited(exit: Exit, output: Promise<void>, again: Intent): Promise<void> {
+    const { pauseMs = null, notice = null } = (this.#endedBy === null ? this.#restarts?.after(exit) : null) ?? {};
+    if (notice !== null) this.record.notice(notice);
+    if (pauseMs === null) return this.#end(exit, output);
+    this.#running = null;
+    this.record.update({ state: 'starting', detail: notice });
+    this.console.linger();
+    await this.#clearUp([() => output]);
+    await pause(pauseMs, undefined, { signal: this.#cancel.signal }).catch(() => undefined);
+    if (this.#cancel.signal.aborted) return this.#end(exit);
+    // The box's record has the cause.
+    await this.#launch(again).catch(() => undefined);
   }
 
   #host(gateway: BoxGateway): BoxHost {
@@ -206,6 +233,22 @@ export class LiveBox {
     this.authority.frozenChanged();
   }
 
+  /** Resolves when the host has the box's files as they are now. */
+  async saveChanges(): Promise<void> {
+    if (this.record.box.state !== 'frozen') await this.#running?.saveChanges?.();
+  }
+
+  /** Runs `copy` while no program of the box runs. */
+  whileStill<T>(copy: () => Promise<T>): Promise<T> {
+    const copied = this.#copying.then(async () => {
+      await this.saveChanges();
+      await this.#running?.setFrozen(true);
+      return copy().finally(() => this.#running?.setFrozen(this.#freezeAtStart));
+    });
+    this.#copying = copied.catch(() => undefined);
+    return copied;
+  }
+
   signal(signal: Signal): void {
     if (signal === 'SIGKILL') this.#running?.kill();
     else this.#running?.signal(signal);
@@ -238,25 +281,28 @@ export class LiveBox {
     return { exitCode: code, reason, detail: install ? `Install it with: ${install}` : null };
   }
 
-  async #end(exit: Exit, output?: Promise<void>): Promise<void> {
-    this.#running = null;
-    this.#gone.resolve();
-    this.console.linger();
-    const steps = [
-      () => this.ports.unpublishAll(),
-      () => this.ports.noticed([]),
-      () => (this.#endedBy === null ? this.#gateway?.finish() : undefined),
-      () => this.authority.close(),
-      () => output,
-    ];
-    // One step's failure must not keep the others from running, nor the box from ending.
-    for (const step of [...steps, ...this.#cleanUp.reverse()]) {
+  /** One step's failure must not keep the others from running, nor the box from ending. */
+  async #clearUp(steps: (() => unknown)[]): Promise<void> {
+    for (const step of [...steps, ...this.#cleanUp.splice(0).reverse()]) {
       try {
         await step();
       } catch (error) {
         this.record.notice(`Clearing up after the box failed: ${messageOf(error)}`);
       }
     }
+  }
+
+  async #end(exit: Exit, output?: Promise<void>): Promise<void> {
+    this.#running = null;
+    this.#gone.resolve();
+    this.console.linger();
+    await this.#clearUp([
+      () => this.ports.unpublishAll(),
+      () => this.ports.noticed([]),
+      () => (this.#endedBy === null ? this.#gateway?.finish() : undefined),
+      () => this.authority.close(),
+      () => output,
+    ]);
     const ended = new Date().toISOString();
     this.record.update({ state: 'ended', ended, activity: null, activityMessage: null, ...this.#outcome(exit) });
     await this.console.close(this.record.box);

@@ -50,6 +50,7 @@ export function boxHandlers({
 
   return {
     'boxes.start': (options, caller) => boxes.start(options, caller),
+    'boxes.fork': ({ box, name }, caller) => boxes.fork(box, name, caller),
     'boxes.preview': async (options, caller) => {
       const intent = await plan(options, caller.env);
       const secrets = secretsFor(vault, intent.project.repository, intent.options.secret);

@@ -29,6 +29,7 @@ import { mountOf } from './file-access.ts';
 import { lastingHomeOf } from './private-home.ts';
 import { admitSetup, gatherSetup, type Setup } from './setup.ts';
 import { findToolchains, linksOnTheWay } from '../../setup/toolchains.ts';
+import type { ForkSource } from '../../workspace/prepared.ts';
 
 /** What a launch would be, worked out without changing anything. A preview stops here. */
 export interface Intent {
@@ -50,6 +51,7 @@ export interface Intent {
   workspace: WorkspaceKind;
   /** The box whose draft is taken over. */
   resume: string | null;
+  forkOf?: ForkSource;
   /** Whether the project is one of Vitrine's own program folders, which no live box may write. */
   readOnlyProject: boolean;
   /** The project's lasting private home, or null for `--fresh-home`. */

@@ -47,6 +47,8 @@ export interface Prepared {
   repository: RepositoryHost;
   plan: Plan;
   gateway: BoxGateway;
+  /** Whether it has a draft or a checkpoint, which a later run of the box takes over. */
+  hasWorkspace: boolean;
 }
 
 export async function removeBoxFolders(places: Places, boxId: string): Promise<void> {
@@ -132,12 +134,13 @@ export async function prepareBox(
     project,
     kind: intent.workspace,
     checkpoint:
-      (profile.checkpoint === 'on-terminal' ? options.terminal !== null : profile.checkpoint) &&
+      (options.checkpoint ?? (profile.checkpoint === 'on-terminal' ? options.terminal !== null : profile.checkpoint)) &&
       !intent.readOnlyProject,
     canOverlay,
     protectsHistory: async () => (await needs.backends.report(backend.name)).capabilities.heldFiles,
     resume,
     trial: options.trial,
+    forkOf: intent.forkOf,
     signal,
     progress: record.progress.bind(record),
     notice: record.notice.bind(record),
@@ -146,6 +149,8 @@ export async function prepareBox(
     () => workspace.release(),
     () => removeBoxFolders(places, boxId),
   );
+  // After the copy, since the other box may have been marked up to that moment.
+  if (intent.forkOf) needs.marks.carry([markKey.box(intent.forkOf.box)], [markKey.box(boxId)]);
   if (workspace.kind !== intent.workspace) record.update({ workspace: workspace.kind });
 
   const draft = options.trial ? null : needs.workspaces.find(boxId);
@@ -175,5 +180,5 @@ export async function prepareBox(
   const denials = (await backend.holdsFiles?.()) ? null : fixedDenialsNotice(intent.policy, project.folder);
   if (denials !== null) notice(denials);
   const repository = await prepareRepository(needs.workspaces, { intent, plan, notice, cleanUp });
-  return { repository, plan, gateway };
+  return { repository, plan, gateway, hasWorkspace: draft !== null };
 }

@@ -110,6 +110,10 @@ export class Console {
 
   /** Resolves when the box's output has ended and been passed on. */
   async connect(io: BoxIo): Promise<void> {
+    // A box that is restarted connects again.
+    clearInterval(this.#lingering);
+    this.#io?.input.destroy();
+    this.#paused = true;
     this.#io = io;
     io.input.on('error', () => undefined);
     this.#outputs.set('stdout', io.output);
@@ -266,6 +270,7 @@ export class Console {
 
   /** The box's processes have gone. Its output is closed once it falls silent, or soon after `drain`. */
   linger(): void {
+    clearInterval(this.#lingering);
     let drained = false;
     const look = (): void => {
       if (drained || !(this.#stirred || this.#paused)) for (const stream of this.#outputs.values()) stream.destroy();

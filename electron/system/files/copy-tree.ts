@@ -24,6 +24,8 @@ export interface CopyOptions {
   signal: AbortSignal;
   onCopied(copied: Copied): void;
   onUnreadable(path: string): void;
+  /** Called for each device, socket and pipe, which are not copied, while its folder in the copy can be written. */
+  onSpecial?(copy: Root, path: string, stats: fs.Stats): Promise<void>;
 }
 
 const CLONE = fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL;
@@ -78,8 +80,9 @@ export async function copyTree(from: string, to: string, options: CopyOptions): 
 
   await scan(source, '', {
     unreadable: (folder) => options.onUnreadable(folder),
-    async visit(path, entry) {
+    async visit(path, entry, stats) {
       options.signal.throwIfAborted();
+      if (entry.type === 'special') await options.onSpecial?.(target, path, stats);
       if (entry.type === 'special' || options.hidden.includes(join(from, path))) return false;
       if (entry.type === 'folder') {
         target.makeFolder(path, 0o700);

@@ -1,7 +1,8 @@
 import { execFile } from 'node:child_process';
 import { existsSync, linkSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { errnoOf } from '../../contract/errors.ts';
+import { errnoOf, VitrineError } from '../../contract/errors.ts';
+import { nameToBytes } from '../../system/files/names.ts';
 import type { Root } from '../../system/files/root.ts';
 import { nativeHelper } from '../../system/installation.ts';
 import type { WorkspaceStorage } from '../storage/storage.ts';
@@ -17,4 +18,20 @@ export async function whiteOut(storage: WorkspaceStorage, layer: Root, path: str
     rmSync(model, { force: true });
     await whiteOut(storage, layer, path);
   }
+}
+
+/** The folders that were removed and made again, and so hide the project's. They are marked so in `copy` too. */
+export async function opaqueAmong(upper: string, folders: string[], copy?: string): Promise<string[]> {
+  if (folders.length === 0) return [];
+  const answers = await new Promise<string>((resolve, reject) => {
+    const options = { env: {}, maxBuffer: folders.length + 1024 };
+    const child = execFile(nativeHelper('vitrine-opaque'), [upper, ...(copy ? [copy] : [])], options, (error, stdout, stderr) => {
+      if (error)
+        reject(new VitrineError('failed', `Cannot read the draft's folders: ${stderr.trim() || error.message}`));
+      else resolve(stdout);
+    });
+    // If it ends early, its exit status says why.
+    child.stdin?.on('error', () => {}).end(nameToBytes(folders.map((folder) => `${folder}\0`).join('')));
+  });
+  return folders.filter((_, at) => answers[at] === 'y');
 }

@@ -1,32 +1,13 @@
-import { execFile } from 'node:child_process';
-import { VitrineError } from '../../contract/errors.ts';
-import { nativeHelper } from '../../system/installation.ts';
 import { entryAt, type Entry } from '../../system/files/entry.ts';
-import { ancestorsOf, nameToBytes, parentOf } from '../../system/files/names.ts';
+import { ancestorsOf, parentOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
-import type { Root } from '../../system/files/root.ts';
 import { scan } from '../../system/files/scan.ts';
 import type { Listing } from '../checkpoint/listing.ts';
 import { baseOf } from '../draft/base.ts';
+import { opaqueAmong } from '../draft/whiteouts.ts';
 import { isManagedByGit } from '../git/paths.ts';
 import type { Workspace } from '../workspace.ts';
 import type { Pair } from './pair.ts';
-
-/** The folders that were removed and made again, and so hide the project's. */
-async function opaqueAmong(upper: Root, folders: string[]): Promise<string[]> {
-  if (folders.length === 0) return [];
-  const answers = await new Promise<string>((resolve, reject) => {
-    const options = { env: {}, maxBuffer: folders.length + 1024 };
-    const child = execFile(nativeHelper('vitrine-opaque'), [upper.path], options, (error, stdout, stderr) => {
-      if (error)
-        reject(new VitrineError('failed', `Cannot read the draft's folders: ${stderr.trim() || error.message}`));
-      else resolve(stdout);
-    });
-    // If it ends early, its exit status says why.
-    child.stdin?.on('error', () => {}).end(nameToBytes(folders.map((folder) => `${folder}\0`).join('')));
-  });
-  return folders.filter((_, at) => answers[at] === 'y');
-}
 
 /**
  * Reads the upper layer, and of the base only what that layer covers, so the cost follows the change and not the tree.
@@ -84,7 +65,7 @@ export async function surveyOverlay(workspace: Workspace, known: Map<string, Pai
         return true;
       },
     });
-  const hiding = new Set([...covering, ...(await opaqueAmong(upper, shared))]);
+  const hiding = new Set([...covering, ...(await opaqueAmong(upper.path, shared))]);
   for (const folder of hiding) {
     if (ancestorsOf(folder).some((above) => hiding.has(above))) continue;
     const listing = await base();

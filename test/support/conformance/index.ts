@@ -12,6 +12,7 @@ import { changes } from './changes.ts';
 import { ordinaryUse } from './ordinary-use.ts';
 import { promises } from './promises.ts';
 import { Sites } from './sites.ts';
+import { standingBox } from './standing-box.ts';
 import { Subject, traitsOf, type Traits } from './subject.ts';
 
 interface Options {
@@ -59,5 +60,6 @@ export function conformance(name: BackendName, options: Options = {}) {
     changes(tests);
     ordinaryUse(tests);
     furtherCommands(tests);
+    standingBox(tests);
   });
 }

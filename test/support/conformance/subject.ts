@@ -48,6 +48,11 @@ export class Subject {
     this.#machine = machine;
   }
 
+  /** The SDK's options that choose this back end. */
+  get options() {
+    return { backend: this.name, openNetwork: !this.traits.enforcedNetwork };
+  }
+
   /** The arguments of `vitrine` that run a command in a box. */
   arguments(command: string[], flags: string[] = []) {
     const consent = this.traits.enforcedNetwork ? [] : ['--open-network'];

@@ -1,0 +1,71 @@
+// The SDK's box: what a fork costs, and whether rounds of create, exec and destroy leave anything behind.
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { interleavedValues, syntheticTree, time, type Bench } from './harness/index.ts';
+
+const EDIT_TEN = 'for n in 0 1 2 3 4 5 6 7 8 9; do echo changed >> package-0/module-0/file-$n.js; done';
+
+export default async ({ quick, machine, report }: Bench) => {
+  const files = quick ? 2000 : 100_000;
+  const [large, small] = [await syntheticTree(files, { git: true }), await syntheticTree(100, { git: true })];
+  execFileSync('sync');
+  const { pid } = (await machine.serve()).process;
+  const vitrine = await machine.sdk();
+
+  const source = await vitrine.create({ project: large, workspace: 'draft' });
+  await source.exec(['sh', '-c', EDIT_TEN]);
+  await source.diff();
+  const untilReady = (start: () => Promise<{ destroy(): Promise<void> }>) => async () => {
+    let made: Awaited<ReturnType<typeof start>> | undefined;
+    const ms = await time(async () => (made = await start()));
+    await made?.destroy();
+    return ms;
+  };
+  const ms = await interleavedValues(
+    { fork: untilReady(() => source.fork()), create: untilReady(() => vitrine.create({ project: large, workspace: 'draft' })) },
+    { rounds: quick ? 3 : 30 },
+  );
+  await source.destroy();
+  report({
+    measure: `fork of a draft with ten changes, ${files.toLocaleString('en')} files`,
+    value: ms.fork,
+    unit: 'ms',
+    against: { name: 'a new draft', value: ms.create },
+    atMost: 2,
+  });
+
+  const rounds = async (count: number) => {
+    for (let done = 0; done < count; done++) {
+      await using box = await vitrine.create({ project: small, workspace: 'draft' });
+      if ((await box.exec(['true'])).exitCode !== 0) throw new Error('true failed');
+    }
+    // The helper that waits for the next box is started a moment after the last.
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+    const lines = (text: string) => text.split('\n').length;
+    return {
+      things:
+        readdirSync(`/proc/${pid}/fd`).length +
+        readdirSync('/proc').filter((name) => /^\d+$/.test(name)).length +
+        lines(readFileSync(`/proc/${pid}/mountinfo`, 'utf8')) +
+        lines(execFileSync('find', [machine.stateDir, `/tmp/vitrine-${process.getuid?.()}`], { encoding: 'utf8' })),
+      memory: Number(/^RssAnon:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024,
+    };
+  };
+  const count = quick ? 20 : 1000;
+  const [before, after] = [await rounds(count / 5), await rounds(count)];
+  const later = `after ${count.toLocaleString('en')} rounds of create, exec and destroy`;
+  report({
+    measure: `descriptors, processes, mounts and files ${later}`,
+    value: after.things,
+    unit: 'count',
+    against: { name: 'before', value: before.things },
+    atMost: 1,
+  });
+  report({
+    measure: `the broker's memory ${later}`,
+    value: after.memory,
+    unit: 'MiB',
+    against: { name: 'before', value: before.memory },
+    atMost: 1.25,
+  });
+};
