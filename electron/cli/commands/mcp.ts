@@ -1,5 +1,6 @@
-import type { Command } from 'commander';
+import { Command } from 'commander';
 import type { CreateOptions } from '../../sdk/types.ts';
+import { register as registerRun } from './run.ts';
 
 /** The flags of `run` that concern one command or one box, and not the bounds of many. */
 const LEFT_OUT = ['name', 'resume', 'forks', 'task', 'conversation', 'publish', 'detach', 'restart', 'jsonStatus'];
@@ -13,7 +14,9 @@ export function register(program: Command): void {
         'which works on a draft unless you choose otherwise. No tool can answer a prompt or widen a rule.',
     )
     .action(async (flags: CreateOptions) => (await import('../../mcp/main.ts')).serveMcp(flags));
-  for (const option of program.commands.find((command) => command.name() === 'run')?.options ?? []) {
+  const model = new Command();
+  registerRun(model);
+  for (const option of model.commands.flatMap(({ options }) => options)) {
     if (!LEFT_OUT.includes(option.attributeName())) mcp.addOption(option);
   }
 }
