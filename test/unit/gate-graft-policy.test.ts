@@ -17,6 +17,7 @@ function policyOf(boxCopiesMounts: boolean) {
     isAmongDotfiles: () => false,
     peek: (_kind: string, root: string) => ({ effect: 'allow', sensitive: false, grant: { root } }),
     exceptions,
+    hasPatterns: () => false,
     hasExceptions: (kind: string, path: string) => exceptions(kind, path).length > 0,
   };
   return new GraftPolicy(view as unknown as View, boxCopiesMounts);

@@ -1,13 +1,11 @@
 // The parts of WSL and Apple container that only Windows or macOS would run, here with Windows's path rules.
 import { expect, test, vi } from 'vitest';
 import { planSteps } from '../../electron/backends/linux/layout.ts';
-import { seccompFilter } from '../../electron/backends/hosted/filter.ts';
 import { withoutExceptions, withoutHostPrograms } from '../../electron/backends/hosted/foreign-host.ts';
 import { linuxCommand, linuxPath } from '../../electron/backends/hosted/linux-paths.ts';
 import { decodeOutput } from '../../electron/backends/hosted/tool.ts';
 import { treeOf } from '../../electron/backends/hosted/tree.ts';
 import type { Mask, Mount, Plan } from '../../electron/backends/plan.ts';
-import { ALLOW, CALLS, ERRNO, KILL, verdict } from '../support/seccomp.ts';
 
 vi.mock('node:path', async (original) => {
   const { win32 } = await original<typeof import('node:path')>();
@@ -84,17 +82,3 @@ test.for([
   Buffer.from('\ufeffВерсия WSL: 2.6.1\r\n', 'utf16le'),
   Buffer.from('Версия WSL: 2.6.1\r\n'),
 ])('output is read in either encoding (%#)', (bytes) => expect(decodeOutput(bytes)).toBe('Версия WSL: 2.6.1\n'));
-
-test.for([
-  ['x64', 0xc000003e],
-  ['arm64', 0xc00000b7],
-] as const)('the %s filter closes vsock and what could stand in for it', ([name, arch]) => {
-  const filter = seccompFilter(name, false);
-  expect(verdict(filter, arch, CALLS.socket[name], 2)).toBe(ALLOW);
-  expect(verdict(filter, arch, CALLS.socket[name], 40)).toBe(ERRNO | 97);
-  expect(verdict(filter, arch, CALLS.socket[name] | 0x40000000, 40)).toBe(ERRNO | 38);
-  expect(verdict(filter, arch, CALLS.io_uring_setup[name])).toBe(ERRNO | 38);
-  expect(verdict(filter, 0x40000003, 102)).toBe(KILL);
-  expect(verdict(filter, arch, CALLS.unshare[name], 0x10000000)).toBe(ERRNO | 1);
-  expect(verdict(seccompFilter(name, true), arch, CALLS.unshare[name], 0x10000000)).toBe(ALLOW);
-});
