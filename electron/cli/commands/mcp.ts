@@ -14,7 +14,7 @@ export function register(program: Command): void {
         'which works on a draft unless you choose otherwise. No tool can answer a prompt or widen a rule.',
     )
     .action(async (flags: CreateOptions) => (await import('../../mcp/main.ts')).serveMcp(flags));
-  const model = new Command();
+  const model = new Command().enablePositionalOptions();
   registerRun(model);
   for (const option of model.commands.flatMap(({ options }) => options)) {
     if (!LEFT_OUT.includes(option.attributeName())) mcp.addOption(option);
