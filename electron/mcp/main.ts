@@ -48,7 +48,8 @@ class OwnBoxes {
 }
 
 function contentOf(bytes: Buffer, as: 'utf8' | 'base64'): { content: string } {
-  if (bytes.length > MOST_FILE_BYTES) throw new VitrineError('limit', 'The file is over 1 MB. Read a part of it with exec.');
+  if (bytes.length > MOST_FILE_BYTES)
+    throw new VitrineError('limit', 'The file is over 1 MB. Read a part of it with exec.');
   if (as === 'utf8' && !isUtf8(bytes)) throw new VitrineError('usage', 'The file is not UTF-8. Ask for it as base64.');
   return { content: bytes.toString(as) };
 }
@@ -63,10 +64,14 @@ function serverFor(vitrine: Vitrine, bounds: CreateOptions, boxes: OwnBoxes): Mc
     readOnlyHint = false,
   ): void => {
     const inputSchema: z.ZodType = z.strictObject(shape);
-    server.registerTool(name, { description, inputSchema, annotations: { readOnlyHint } }, async (input, { mcpReq }): Promise<CallToolResult> => {
-      const result = { ...(await use(input as z.output<z.ZodObject<Shape>>, mcpReq.signal)) };
-      return { content: [{ type: 'text', text: JSON.stringify(result) }], structuredContent: result };
-    });
+    server.registerTool(
+      name,
+      { description, inputSchema, annotations: { readOnlyHint } },
+      async (input, { mcpReq }): Promise<CallToolResult> => {
+        const result = { ...(await use(input as z.output<z.ZodObject<Shape>>, mcpReq.signal)) };
+        return { content: [{ type: 'text', text: JSON.stringify(result) }], structuredContent: result };
+      },
+    );
   };
 
   const isDraft = bounds.workspace === 'draft' || bounds.workspace === 'copy';
@@ -79,7 +84,10 @@ function serverFor(vitrine: Vitrine, bounds: CreateOptions, boxes: OwnBoxes): Mc
     'Runs a command in a box, and returns its status and the first 100 kB of each stream. What the box may not reach is refused, or waits while a person is asked.',
     {
       box,
-      command: z.array(z.string()).min(1).describe('The program and its arguments. For a line of shell: ["sh", "-c", LINE]'),
+      command: z
+        .array(z.string())
+        .min(1)
+        .describe('The program and its arguments. For a line of shell: ["sh", "-c", LINE]'),
       cwd: path.optional(),
       env: z.record(z.string(), z.string()).optional(),
       input: z.string().optional().describe('Its standard input'),
@@ -95,19 +103,27 @@ function serverFor(vitrine: Vitrine, bounds: CreateOptions, boxes: OwnBoxes): Mc
     async (input) => contentOf(await boxes.get(input.box).readFile(input.path), input.encoding),
     true,
   );
-  tool('write_file', 'Writes a file in a box, and makes the folders on the way.', { box, path, content: z.string(), encoding }, async (input) => {
-    if (input.encoding === 'base64' && !z.base64().safeParse(input.content).success)
-      throw new VitrineError('usage', 'The content is not base64.');
-    const bytes = Buffer.from(input.content, input.encoding);
-    await boxes.get(input.box).writeFile(input.path, bytes);
-    return { bytes: bytes.length };
-  });
-  tool('fork', 'Starts a second box with the same files. Neither sees what the other writes afterwards.', { box }, (input) =>
-    boxes.add(() => boxes.get(input.box).fork()),
+  tool(
+    'write_file',
+    'Writes a file in a box, and makes the folders on the way.',
+    { box, path, content: z.string(), encoding },
+    async (input) => {
+      if (input.encoding === 'base64' && !z.base64().safeParse(input.content).success)
+        throw new VitrineError('usage', 'The content is not base64.');
+      const bytes = Buffer.from(input.content, input.encoding);
+      await boxes.get(input.box).writeFile(input.path, bytes);
+      return { bytes: bytes.length };
+    },
+  );
+  tool(
+    'fork',
+    'Starts a second box with the same files. Neither sees what the other writes afterwards.',
+    { box },
+    (input) => boxes.add(() => boxes.get(input.box).fork()),
   );
   tool(
     'diff',
-    "Lists the files that a box has changed: the first 1,000, and how many there are.",
+    'Lists the files that a box has changed: the first 1,000, and how many there are.',
     { box },
     async (input) => {
       const changes = (await boxes.get(input.box).diff()).sort((a, b) => Number(a.ignored) - Number(b.ignored));
@@ -122,7 +138,9 @@ function serverFor(vitrine: Vitrine, bounds: CreateOptions, boxes: OwnBoxes): Mc
     { box },
     async (input) => boxes.get(input.box).apply(),
   );
-  tool('destroy', 'Ends a box, and discards the changes that were not applied.', { box }, (input) => boxes.destroy(input.box));
+  tool('destroy', 'Ends a box, and discards the changes that were not applied.', { box }, (input) =>
+    boxes.destroy(input.box),
+  );
   return server;
 }
 

@@ -14,7 +14,7 @@ const WAITING = ['cat'];
 const MOST_FILE_BYTES = 256 * 1024 * 1024;
 const KEPT_CHARACTERS = 2000;
 const TOO_LARGE = 3;
-const READ = `[ ! -f "$1" ] || [ "$(wc -c < "$1")" -le ${String(MOST_FILE_BYTES)} ] || exit ${String(TOO_LARGE)}
+const READ = `if [ -f "$1" ]; then size=$(wc -c < "$1") || exit 1; [ $size -le ${String(MOST_FILE_BYTES)} ] || exit ${String(TOO_LARGE)}; fi
 exec head -c ${String(MOST_FILE_BYTES + 1)} -- "$1"`;
 const WRITE = 'mkdir -p -- "$(dirname -- "$1")" && exec cat > "$1"';
 
@@ -31,9 +31,15 @@ async function onFile(client: Client, box: string, path: string, input?: string 
   if (typeof path !== 'string' || path === '') throw new VitrineError('usage', 'Give the path of a file.');
   const [verb, script] = input === undefined ? ['read', READ] : ['write', WRITE];
   const options = { input, env: { LC_ALL: 'C' }, maxOutputBytes: MOST_FILE_BYTES };
-  const { outcome, stdout, stderr } = await exec(client, box, ['sh', '-c', script, 'sh', path === '-' ? './-' : path], options);
+  const { outcome, stdout, stderr } = await exec(
+    client,
+    box,
+    ['sh', '-c', script, 'sh', path === '-' ? './-' : path],
+    options,
+  );
   const cannot = `Cannot ${verb} ${reveal(path)}`;
-  if (stdout.truncated || outcome.exitCode === TOO_LARGE) throw new VitrineError('limit', `${cannot}: it is over 256 MiB.`);
+  if (stdout.truncated || outcome.exitCode === TOO_LARGE)
+    throw new VitrineError('limit', `${cannot}: it is over 256 MiB.`);
   if (outcome.exitCode === 0) return stdout.bytes();
   const cause = stderr.text().trim().split(': ').at(-1) || `the command ended with status ${String(outcome.exitCode)}`;
   const isDenied = /denied|not permitted|read-only/i.test(cause);
@@ -44,7 +50,10 @@ async function onFile(client: Client, box: string, path: string, input?: string 
 /** The project's set-up command runs first. The main command echoes its input, which shows that it has begun. */
 async function untilReady(client: Client, { id: box, backend, capabilities }: BoxInfo): Promise<void> {
   if (!capabilities.exec) {
-    throw new VitrineError('unavailable', `A box on ${backend} cannot run a second command, so it can only be used with run().`);
+    throw new VitrineError(
+      'unavailable',
+      `A box on ${backend} cannot run a second command, so it can only be used with run().`,
+    );
   }
   const word = randomUUID();
   let output = '';

@@ -22,7 +22,10 @@ export default async ({ quick, machine, report }: Bench) => {
     return ms;
   };
   const ms = await interleavedValues(
-    { fork: untilReady(() => source.fork()), create: untilReady(() => vitrine.create({ project: large, workspace: 'draft' })) },
+    {
+      fork: untilReady(() => source.fork()),
+      create: untilReady(() => vitrine.create({ project: large, workspace: 'draft' })),
+    },
     { rounds: quick ? 3 : 30 },
   );
   await source.destroy();

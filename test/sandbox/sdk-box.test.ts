@@ -15,14 +15,27 @@ test('a command streams, times out or is cancelled, and its box stays up', async
   const vitrine = await machine.sdk();
   {
     await using box = await vitrine.create({ project: project.path });
-    const seen = await box.exec(sh('cat /tmp/set-up a.txt -; echo $A >&2'), { cwd: 'sub', env: { A: 'b' }, input: 'é' });
-    expect(seen).toEqual({ boxId: box.id, exitCode: 0, reason: 'exited', stdout: 'done\naé', stderr: 'b\n', truncated: false });
+    const seen = await box.exec(sh('cat /tmp/set-up a.txt -; echo $A >&2'), {
+      cwd: 'sub',
+      env: { A: 'b' },
+      input: 'é',
+    });
+    expect(seen).toEqual({
+      boxId: box.id,
+      exitCode: 0,
+      reason: 'exited',
+      stdout: 'done\naé',
+      stderr: 'b\n',
+      truncated: false,
+    });
     expect(await box.exec(['sleep', '600'], { timeout: 0.1 })).toMatchObject({ exitCode: 124, reason: 'timeout' });
     const cancel = new AbortController();
     const waiting = box.exec(sh('echo begun; sleep 600'), { signal: cancel.signal, onStdout: () => cancel.abort() });
     await expect(waiting).rejects.toMatchObject({ code: 'cancelled' });
     await expect(box.exec('ls')).rejects.toMatchObject({ code: 'usage' });
-    await expect(box.exec(['ls'], { timeOut: 1 })).rejects.toMatchObject({ message: expect.stringContaining('timeOut') });
+    await expect(box.exec(['ls'], { timeOut: 1 })).rejects.toMatchObject({
+      message: expect.stringContaining('timeOut'),
+    });
 
     await box.writeFile('live.txt', 'at once');
     expect([await project.read('live.txt'), paths(await box.diff())]).toEqual(['at once', ['live.txt']]);
@@ -67,28 +80,31 @@ test("files are read and written under the box's rules", async ({ machine, proje
   expect(await failureOf(twin.readFile('.env'))).toBe('refused');
 });
 
-test.for(['draft', 'copy'])("a fork has its source's commits, home and base: %s", async (workspace, { machine, project }) => {
-  await project.gitInit({ 'a.txt': 'a\n', 'mine.txt': 'old\n' });
-  const vitrine = await machine.sdk();
-  const box = await vitrine.create({ project: project.path, workspace });
-  const commit = 'git -c user.name=A -c user.email=a@example.com commit -qam';
-  await box.exec(sh(`echo b >> a.txt; ${commit} first; mkdir -p ~/.cache; echo cached > ~/.cache/x`));
-  await project.write('mine.txt', 'edited meanwhile\n');
-  const [twin, other] = await Promise.all([box.fork({ name: 'twin' }), box.fork()]);
-  await Promise.all([box.destroy(), other.destroy()]);
-  const seen = await twin.exec(sh('cat ~/.cache/x mine.txt; git status -s; git log -1 --format=%s'));
-  expect(seen.stdout, seen.stderr).toBe('cached\nold\nfirst\n');
-  expect(paths(await twin.diff())).toEqual(['a.txt']);
+test.for(['draft', 'copy'])(
+  "a fork has its source's commits, home and base: %s",
+  async (workspace, { machine, project }) => {
+    await project.gitInit({ 'a.txt': 'a\n', 'mine.txt': 'old\n' });
+    const vitrine = await machine.sdk();
+    const box = await vitrine.create({ project: project.path, workspace });
+    const commit = 'git -c user.name=A -c user.email=a@example.com commit -qam';
+    await box.exec(sh(`echo b >> a.txt; ${commit} first; mkdir -p ~/.cache; echo cached > ~/.cache/x`));
+    await project.write('mine.txt', 'edited meanwhile\n');
+    const [twin, other] = await Promise.all([box.fork({ name: 'twin' }), box.fork()]);
+    await Promise.all([box.destroy(), other.destroy()]);
+    const seen = await twin.exec(sh('cat ~/.cache/x mine.txt; git status -s; git log -1 --format=%s'));
+    expect(seen.stdout, seen.stderr).toBe('cached\nold\nfirst\n');
+    expect(paths(await twin.diff())).toEqual(['a.txt']);
 
-  // A client that goes leaves its draft for the person.
-  await vitrine.close();
-  await until(async () => (await machine.json(['ls']))[0].state === 'ended', 'the box to end');
-  await machine.ok(['apply', 'twin']);
-  expect([await project.read('a.txt'), await project.read('mine.txt')]).toEqual(['a\nb\n', 'edited meanwhile\n']);
-  expect(project.git('log', '-1', '--format=%s').trim()).toBe('first');
-  await machine.ok(['rm', 'twin']);
-  expect(readdirSync(join(machine.stateDir, 'workspaces')).filter((name) => !name.startsWith('.'))).toEqual([]);
-});
+    // A client that goes leaves its draft for the person.
+    await vitrine.close();
+    await until(async () => (await machine.json(['ls']))[0].state === 'ended', 'the box to end');
+    await machine.ok(['apply', 'twin']);
+    expect([await project.read('a.txt'), await project.read('mine.txt')]).toEqual(['a\nb\n', 'edited meanwhile\n']);
+    expect(project.git('log', '-1', '--format=%s').trim()).toBe('first');
+    await machine.ok(['rm', 'twin']);
+    expect(readdirSync(join(machine.stateDir, 'workspaces')).filter((name) => !name.startsWith('.'))).toEqual([]);
+  },
+);
 
 test('a fork of a marked box is marked', async ({ machine, project, home, origin }) => {
   await home.write('.aws/credentials', 'secret');
@@ -103,13 +119,22 @@ test('a fork of a marked box is marked', async ({ machine, project, home, origin
   expect([await post(before), await post(after)]).toEqual(['thanks', '']);
 });
 
-test('an MCP client works in boxes of its own, within the bounds that the person set', async ({ machine, project, origin }) => {
+test('an MCP client works in boxes of its own, within the bounds that the person set', async ({
+  machine,
+  project,
+  origin,
+}) => {
   await project.gitInit({ 'a.txt': 'a' });
-  const [allowed, other] = [await origin.http('docs.example.com', 'docs'), await origin.http('other.example.com', 'no')];
+  const [allowed, other] = [
+    await origin.http('docs.example.com', 'docs'),
+    await origin.http('other.example.com', 'no'),
+  ];
   const theirs = (await machine.ok(['run', '--detach', 'cat'])).stdout.trim();
   const client = new Client({ name: 'test', version: '1' });
   const args = [cli, 'mcp', '--allow-net', allowed.host];
-  await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd: project.path, env: machine.env }));
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args, cwd: project.path, env: machine.env }),
+  );
   machine.defer(() => client.close());
   const call = async (name: string, input: object): Promise<any> => {
     const { isError, structuredContent, content } = await client.callTool({ name, arguments: { ...input } });
@@ -141,28 +166,36 @@ test('an MCP client works in boxes of its own, within the bounds that the person
   ]);
 });
 
-test.for(['live', 'draft'])('a service that fails is restarted, and keeps its port: %s', async (workspace, { machine, project }) => {
-  await project.write(
-    'server.js',
-    `const fs = require('fs'); fs.appendFileSync('runs', 'x'); console.log('run', fs.statSync('runs').size);
+test.for(['live', 'draft'])(
+  'a service that fails is restarted, and keeps its port: %s',
+  async (workspace, { machine, project }) => {
+    await project.write(
+      'server.js',
+      `const fs = require('fs'); fs.appendFileSync('runs', 'x'); console.log('run ' + fs.statSync('runs').size);
     require('http').createServer(({ url }, r) => url === '/' ? r.end(fs.readFileSync('runs')) : process.exit(Number(url.slice(1)))).listen(8125)`,
-  );
-  const flags = ['--restart', 'on-failure', '--name', 'service', '--workspace', workspace, '--publish', '18125:8125'];
-  expect(await machine.vitrine(['run', ...flags, 'true'])).toMatchObject({ code: 125, stderr: expect.stringContaining('--detach') });
-  await machine.ok(['run', '--detach', ...flags, 'node', 'server.js']);
-  const get = (path = '') => fetch(`http://127.0.0.1:18125/${path}`).then((answer) => answer.text(), String);
-  const isHeld = () =>
-    new Promise((resolve) => {
-      const socket = connect(18125, '127.0.0.1', () => (socket.destroy(), resolve(true))).on('error', () => resolve(false));
+    );
+    const flags = ['--restart', 'on-failure', '--name', 'service', '--workspace', workspace, '--publish', '18125:8125'];
+    expect(await machine.vitrine(['run', ...flags, 'true'])).toMatchObject({
+      code: 125,
+      stderr: expect.stringContaining('--detach'),
     });
-  await expect.poll(get).toBe('x');
-  await get('1');
-  await until(async () => (expect(await isHeld()).toBe(true), (await get()) === 'xx'), 'the second run');
-  await get('0');
-  await expect.poll(async () => (await machine.json(['ls']))[0]).toMatchObject({ state: 'ended', exitCode: 0 });
-  expect(await isHeld()).toBe(false);
-  expect((await machine.ok(['screen', 'service'])).stdout).toMatch(/run 1\nrun 2/);
-});
+    await machine.ok(['run', '--detach', ...flags, 'node', 'server.js']);
+    const get = (path = '') => fetch(`http://127.0.0.1:18125/${path}`).then((answer) => answer.text(), String);
+    const isHeld = () =>
+      new Promise((resolve) => {
+        const socket = connect(18125, '127.0.0.1', () => (socket.destroy(), resolve(true))).on('error', () =>
+          resolve(false),
+        );
+      });
+    await expect.poll(() => get()).toBe('x');
+    await get('1');
+    await until(async () => (expect(await isHeld()).toBe(true), (await get()) === 'xx'), 'the second run');
+    await get('0');
+    await expect.poll(async () => (await machine.json(['ls']))[0]).toMatchObject({ state: 'ended', exitCode: 0 });
+    expect(await isHeld()).toBe(false);
+    expect((await machine.ok(['screen', 'service'])).stdout).toMatch(/run 1\nrun 2/);
+  },
+);
 
 test('a service that keeps failing can be stopped between its runs', async ({ machine, project }) => {
   await machine.ok(['run', '--detach', '--restart', 'on-failure', '--name', 'service', ...sh('echo >> runs; exit 1')]);

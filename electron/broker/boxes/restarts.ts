@@ -21,7 +21,10 @@ export class Restarts {
     if (code === 0 || (CANNOT_RUN.includes(code) && !cause)) return { pauseMs: null, notice: null };
     this.#inARow = performance.now() - this.#began < STEADY_MS ? this.#inARow + 1 : 1;
     if (this.#inARow === MOST_IN_A_ROW) {
-      return { pauseMs: null, notice: `It failed ${String(MOST_IN_A_ROW)} times in a row, so it is not restarted again.` };
+      return {
+        pauseMs: null,
+        notice: `It failed ${String(MOST_IN_A_ROW)} times in a row, so it is not restarted again.`,
+      };
     }
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** (this.#inARow - 1), LONGEST_PAUSE_MS);
     const what = cause?.detail ?? `It failed with status ${String(code)}.`;

@@ -60,7 +60,9 @@ export function register(program: Command): void {
     .option('--ask-timeout <seconds>', 'deny an unanswered prompt after this long (default: 120)', positive)
     .option('--open-network', 'accept a back end that cannot enforce the network')
     .option('--detach', "print the box's id and leave it running")
-    .addOption(new Option('--restart <when>', 'with --detach: run it again when it fails').choices(['no', 'on-failure']))
+    .addOption(
+      new Option('--restart <when>', 'with --detach: run it again when it fails').choices(['no', 'on-failure']),
+    )
     .option('--json-status <file>', 'write {boxId, exitCode, reason} there')
     .addHelpText(
       'after',

@@ -60,7 +60,8 @@ async function copyWritten(
     request.notice(`The fork lacks ${count} that you cannot read, such as ${reveal(unreadable[0] ?? '')}.`);
   }
   const folders = copied.filter(({ original }) => original.type === 'folder').map(({ path }) => path);
-  if (record.kind === 'draft' || (name === 'homes' && process.platform === 'linux')) await opaqueAmong(from, folders, to);
+  if (record.kind === 'draft' || (name === 'homes' && process.platform === 'linux'))
+    await opaqueAmong(from, folders, to);
   return copied;
 }
 

@@ -25,11 +25,16 @@ export async function opaqueAmong(upper: string, folders: string[], copy?: strin
   if (folders.length === 0) return [];
   const answers = await new Promise<string>((resolve, reject) => {
     const options = { env: {}, maxBuffer: folders.length + 1024 };
-    const child = execFile(nativeHelper('vitrine-opaque'), [upper, ...(copy ? [copy] : [])], options, (error, stdout, stderr) => {
-      if (error)
-        reject(new VitrineError('failed', `Cannot read the draft's folders: ${stderr.trim() || error.message}`));
-      else resolve(stdout);
-    });
+    const child = execFile(
+      nativeHelper('vitrine-opaque'),
+      [upper, ...(copy ? [copy] : [])],
+      options,
+      (error, stdout, stderr) => {
+        if (error)
+          reject(new VitrineError('failed', `Cannot read the draft's folders: ${stderr.trim() || error.message}`));
+        else resolve(stdout);
+      },
+    );
     // If it ends early, its exit status says why.
     child.stdin?.on('error', () => {}).end(nameToBytes(folders.map((folder) => `${folder}\0`).join('')));
   });
