@@ -27,6 +27,8 @@ function isHarmless(sequence: string): boolean {
   const introducer = sequence[1];
   if (!sequence.startsWith('\x1b') || introducer === undefined || 'PX^_k'.includes(introducer)) return false;
   if (HIDES_OUTPUT.test(sequence)) return false;
+  // Once a terminal has left UTF-8, a byte of ordinary text can begin any sequence.
+  if (introducer === '%') return false;
   if (introducer === ']') return HARMLESS_OSC.test(sequence) || COLOUR_QUERY.test(sequence);
   // `i` sends the screen to a printer, which some terminals take to be a program.
   return introducer !== '[' || !/[ti]$/.test(sequence) || HARMLESS_WINDOW.test(sequence);

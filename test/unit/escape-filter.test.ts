@@ -26,6 +26,7 @@ test.each([
   ['asking for a setting to be echoed', '\x1bP$qid\x1b\\'],
   ["hiding a card's warnings", '\x1b]4;1;?;3;#ffffff\x07'],
   ['setting the background', '\x1b]11;#808000\x07'],
+  ['leaving UTF-8', '\x1b%@'],
   ['running a program', '\x1b]9;7;calc\x07'],
 ])('%s is dropped', (_, sequence) => {
   for (const step of [1, Infinity]) expect(String(filtered(`a${sequence}b`, step))).toBe('ab');
