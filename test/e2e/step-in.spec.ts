@@ -202,7 +202,7 @@ test(
     await page.emulateMedia({ colorScheme: 'dark' });
     await expect(footer).toHaveAttribute('style', /#ff6b80|255, 107, 128/);
     await page.emulateMedia({ colorScheme: 'light' });
-    await expect(footer).toHaveAttribute('style', /#ab2b3f|171, 43, 63/);
+    await expect(footer).toHaveAttribute('style', /#ab003f|171, 0, 63/);
 
     await window.button('Stop').click();
     await expect.poll(async () => (await window.call('boxes.list', {}))[0]!.state).toBe('ended');
