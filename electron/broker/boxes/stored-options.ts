@@ -8,6 +8,9 @@ import type { Launch } from '../../store/boxes.ts';
 
 type Env = Record<string, string>;
 
+/** A variable of the person's own is doubted sooner than an agent's setting: a box that lacks one says so. */
+const DOUBTFUL_NAME = /KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH|COOKIE|SESSION|PRIVATE/i;
+
 /** A token is often the user's name in a URL, with no password after it. */
 const couldBeSecret = (name: string, value: string): boolean => holdsSecret(name, value) || /:\/\/[^/\s]*@/.test(value);
 
@@ -18,7 +21,7 @@ export function optionsToStore(
 ): Pick<Launch, 'options' | 'variables' | 'settings'> {
   // `--env NAME` passes on the client's own value, which its next client will have too.
   const isKept = ([name, value]: [string, string]): boolean =>
-    options.clientEnv?.[name] !== value && !couldBeSecret(name, value);
+    options.clientEnv?.[name] !== value && !DOUBTFUL_NAME.test(name) && !couldBeSecret(name, value);
   const env = Object.fromEntries(Object.entries(options.env).filter(isKept));
   // The address of another model server goes with the key for it, so both must come from the same client.
   const { baseUrlVariable: server, passEnv, setup } = profile;
