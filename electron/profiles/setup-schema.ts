@@ -21,9 +21,11 @@ const contents = {
 const settingsFile = z.strictObject({
   path: inHome,
   title: z.string(),
+  /** The person's file is the one that this variable names, and in the box the variable names `path`. */
+  namedBy: z.string().optional(),
   /** If given, nothing else in the file is brought. */
   only: z.array(z.string()).optional(),
-  /** Brought even to a bare box, because they choose the model's provider. */
+  /** Brought even to a bare box, because they choose the model's provider, as are its keys and variables. */
   always: words,
   /** Values that cannot hold in a box. Each is dropped and listed; with `type`, only a table that has that `type`. */
   except: z
@@ -107,6 +109,10 @@ export const setupSchema = z.strictObject({
   /** Like `personal`, but the agent adds entries of its own there, so each of the person's is shown by itself. */
   skills: z.array(inHome).default([]),
   providers: z.array(provider).default([]),
+  /** For an agent of many providers: the keys whose value starts with the name of the chosen one. The first set counts. */
+  providerSettings: words,
+  /** Variables that choose a provider or settings. While one is set that the box would lack, no box starts unasked. */
+  choosingVariables: words,
   /** Variables with a key for the model hosts, which may travel in any of the usual headers. */
   keyVariables: words,
   /** Variables that hold lines of `Name: value` to send to the model. */
@@ -119,7 +125,6 @@ export const setupSchema = z.strictObject({
     .default([]),
 });
 
-export type AgentSetup = z.infer<typeof setupSchema>;
 export type SettingsFile = z.infer<typeof settingsFile>;
 export type ManagedFile = z.infer<typeof managedFile>;
 export type Provider = z.infer<typeof provider>;

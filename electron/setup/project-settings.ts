@@ -1,12 +1,12 @@
 // What the person has asked to be remembered for a project. It is kept in the store, where no box can change it.
+import { existsSync } from 'node:fs';
 import { VitrineError } from '../contract/errors.ts';
 import type { ProjectSettings, ShellVariable } from '../contract/project.ts';
 import { plural } from '../contract/text.ts';
 import { allProfiles, profileNamed } from '../profiles/catalog.ts';
 import type { SettingTable } from '../store/settings.ts';
 import { isToolVariable } from './tools/environment.ts';
-import { siftSetting } from './tools/package-managers.ts';
-import { holdsSecret, isSecretName } from './tools/secrets.ts';
+import { holdsSecret, withoutLogins } from './secret-patterns.ts';
 
 type Env = Record<string, string>;
 
@@ -18,7 +18,7 @@ const OF_THE_SESSION = new RegExp(
     USERNAME MOTD_SHOWN LESS.* (MAN|INFO|F)PATH TE?MP(DIR)? DISPLAY WAYLAND_.* XAUTHORITY XMODIFIERS XCURSOR_.* XDG_.* DBUS_.*
     (DESKTOP|SESSION|GNOME|KDE|GTK|GDK|GDM|QT|GIO|GJS|GPG|SSH|SYSTEMD|MEMORY_PRESSURE|JOURNAL|INVOCATION|DEBUGINFOD|IM_CONFIG)_?.*
     (VTE|KITTY|ALACRITTY|WEZTERM|GHOSTTY|ITERM|KONSOLE|WT|TMUX|ZELLIJ|VSCODE|ELECTRON|CHROME|ZSH|STARSHIP|ATUIN|DIRENV|XPC|WSL)_?.*
-    WINDOWID MANAGERPID BROWSER COMMAND_MODE HOMEBREW_.* NVM_.* CONDA_.* npm_.* NODE INIT_CWD GIT_(ASKPASS|CONFIG_.*) PNPM_HOME
+    WINDOWID MANAGERPID BROWSER COMMAND_MODE HOMEBREW_.* NVM_.* CONDA_.* npm_.* NODE INIT_CWD GIT_(ASKPASS|SSH_COMMAND|CONFIG_.*) PNPM_HOME
     NODE_EXTRA_CA_CERTS SSL_CERT_.* .*_CA_BUNDLE`
     .split(/\s+/)
     .join('|')})$`,
@@ -44,7 +44,7 @@ function check({ variables, arguments: words }: ProjectChange): void {
         "A variable's name is letters, digits and underscores, and starts with no digit.",
       );
     if (RESERVED.test(name)) throw new VitrineError('usage', `Every box has a ${name} of its own.`);
-    if (typeof value === 'string' && isSecretName(name) && holdsSecret(value))
+    if (typeof value === 'string' && holdsSecret(name, value))
       refuseSecret(`The value of ${name}`, 'Save it in Secrets, or have it taken from your shell.');
   }
   for (const [name, given] of Object.entries(words)) {
@@ -76,6 +76,16 @@ export class Projects {
       arguments: Object.fromEntries(words),
       setupCommand: change.setupCommand === undefined ? now.setupCommand : change.setupCommand?.trim() || null,
     });
+  }
+
+  /** Every folder that a box has worked on. What it wrote there stays long after the log has forgotten the run. */
+  folders(): string[] {
+    return (this.#settings.value('project-folders') ?? []) as string[];
+  }
+
+  addFolder(folder: string): void {
+    const known = this.folders();
+    if (!known.includes(folder)) this.#settings.setValue('project-folders', [...known.filter(existsSync), folder]);
   }
 
   /** What to say about those of the shell's variables that have not been offered for this project yet. Each is offered once. */
@@ -113,10 +123,10 @@ export function shellVariables(clientEnv: Env, given: object): ShellVariable[] {
     ]),
   );
   const comesAlong = (name: string, value: string): boolean =>
-    isToolVariable(name) && siftSetting(name, value) !== 'secret';
+    isToolVariable(name) && !holdsSecret(name, withoutLogins(value));
   return Object.entries(clientEnv)
     .filter(([name]) => /^[A-Za-z]\w*$/.test(name) && !(name in given) && !ofAgents.has(name))
     .filter(([name, value]) => !RESERVED.test(name) && !OF_THE_SESSION.test(name) && !comesAlong(name, value))
-    .map(([name, value]) => ({ name, looksSecret: isSecretName(name) || holdsSecret(value) }))
+    .map(([name, value]) => ({ name, looksSecret: holdsSecret(name, value) }))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }

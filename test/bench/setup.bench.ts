@@ -1,5 +1,5 @@
 // What bringing the person's set-up adds to a warm start, against a bare box in the same home.
-import { writeFileSync } from 'node:fs';
+import { utimesSync, writeFileSync } from 'node:fs';
 import { furnishAgents } from '../support/agent-home.ts';
 import { furnish } from '../support/differential/home.ts';
 import { interleaved, type Bench } from './harness/index.ts';
@@ -13,9 +13,9 @@ export default async ({ quick, machine, report }: Bench) => {
     const { exitCode, stderr } = await sdk.run({ command: ['true'], project: project.path, profile: 'claude', bare });
     if (exitCode !== 0) throw new Error(`the box exited ${exitCode}: ${stderr}`);
   };
-  const measure = async (label: string) => {
+  const measure = async (label: string, before = () => {}) => {
     const rounds = { rounds: quick ? 10 : 100, warmUp: quick ? 3 : 10 };
-    const ms = await interleaved({ furnished: start(false), bare: start(true) }, rounds);
+    const ms = await interleaved({ furnished: () => (before(), start(false)()), bare: start(true) }, rounds);
     const against = { name: 'a bare box', value: ms.bare };
     report({ measure: `Warm start with the set-up${label}`, value: ms.furnished, unit: 'ms', against });
     report({ measure: `Added by the set-up${label}`, value: ms.furnished - ms.bare, unit: 'ms', atMost: 30 });
@@ -31,4 +31,8 @@ export default async ({ quick, machine, report }: Bench) => {
   state.projects['/elsewhere'].history = Array(count).fill({ display: 'Do the task. '.repeat(40) });
   await home.write('.claude.json', JSON.stringify(state));
   await measure(`, ${count.toLocaleString('en')} plugin files and conversations`);
+  // Claude Code saves this file all the time, and it is parsed again after each save.
+  await measure(', just after its state was saved', () =>
+    utimesSync(home.join('.claude.json'), new Date(), new Date()),
+  );
 };

@@ -67,6 +67,7 @@ test('a secret that was left out is listed, and comes along once allowed', async
   expect(item).toMatchObject({ state: 'left-out', remedy: { consent: 'secret:DEPLOY_TOKEN' } });
   expect((await vitrine.ok(['brought', ...CLAUDE])).stdout).toContain('vitrine brought --allow secret:DEPLOY_TOKEN');
 
+  expect((await vitrine(['brought', '--allow', 'DEPLOY_TOKEN'])).code).toBe(2);
   await vitrine.ok(['brought', '--allow', item.remedy.consent]);
   expect(await box.sh(SETTINGS, CLAUDE)).toMatchObject({ stdout: expect.stringContaining(CANARY), stderr: '' });
   expect((await box.sh(SETTINGS, CLAUDE, { cwd: home.folder('other').path })).stdout).not.toContain(CANARY);
@@ -148,6 +149,68 @@ test('Vertex gets a token that is fetched outside, once that is allowed', async 
   expect(vertex.keys).toEqual([canary('google')]);
 });
 
+test('a provider that Vitrine cannot follow stops the box, until the person goes without it', async ({
+  box,
+  vitrine,
+}) => {
+  const start = () => box.sh('true', CLAUDE, { env: { CLAUDE_CODE_USE_MANTLE: '1', ANTHROPIC_API_KEY: 'a-key' } });
+  expect(await start()).toMatchObject({ code: 125, stderr: expect.stringContaining('without:CLAUDE_CODE_USE_MANTLE') });
+  await vitrine.ok(['brought', '--allow', 'without:CLAUDE_CODE_USE_MANTLE']);
+  expect((await start()).code).toBe(0);
+});
+
+test('where the chosen provider’s sign-in stays outside, no other is left to fall back on', async ({
+  home,
+  box,
+  origin,
+}) => {
+  const anthropic = await origin.https('api.anthropic.com', 'reached');
+  const look = async (defaultProvider: string) => {
+    await home.write('.pi/agent/settings.json', json({ defaultProvider }));
+    const script = `echo \${ANTHROPIC_API_KEY:+key}; curl -fs ${anthropic.url}`;
+    return box.sh(script, ['--profile', 'pi'], { env: { ANTHROPIC_API_KEY: 'a-long-key' } });
+  };
+  expect((await look('anthropic')).stdout).toBe('key\nreached');
+  expect(await look('openai-codex')).toMatchObject({
+    stdout: '\n',
+    stderr: expect.stringContaining('Left out of the box: Your other providers'),
+  });
+});
+
+test('the key for a company’s gateway goes to no other host', async ({ box, origin }) => {
+  const [own, usual] = [await origin.https('llm.corp.example'), await origin.https('api.anthropic.com')];
+  const env = { ANTHROPIC_BASE_URL: own.url, ANTHROPIC_API_KEY: canary('corp') };
+  await box.sh(`curl -s -H "x-api-key: $ANTHROPIC_API_KEY" ${own.url} ${usual.url}`, CLAUDE, { env });
+  expect(own.requests.map(({ headers }) => headers['x-api-key'])).toEqual([canary('corp')]);
+  expect(json(usual.requests.map(({ headers }) => headers))).not.toContain(CANARY);
+});
+
+test('a server that has a token of its own for this project is sent that one', async ({
+  home,
+  project,
+  box,
+  origin,
+}) => {
+  const site = await origin.https('mcp.example');
+  const servers = (token: string) => ({ mcpServers: { one: { url: site.url, headers: { 'X-Token': token } } } });
+  await home.write('.claude.json', json({ ...servers('for-all'), projects: { [project.path]: servers('for-this') } }));
+  await box.sh(
+    `for t in $(grep -o 'vitrine_placeholder_\\w*' ~/.claude.json); do curl -s -H "X-Token: $t" ${site.url}; done`,
+    CLAUDE,
+  );
+  expect(site.requests.map(({ headers }) => headers['x-token']).sort()).toEqual(['for-all', 'for-this']);
+});
+
+test('the .env of a skill or an extension comes without its secrets', async ({ home, box }) => {
+  for (const folder of ['.gemini/extensions/one', 'dotfiles/two'])
+    await home.write(`${folder}/.env`, `COLOUR=teal\nSEARCH_KEY=${canary('env')}\n`);
+  await symlink('../../dotfiles/two', home.folder('.gemini/skills').join('two'));
+  expect(await box.sh('cd ~/.gemini; cat extensions/one/.env skills/two/.env', ['--profile', 'gemini'])).toMatchObject({
+    stdout: "COLOUR='teal'\n".repeat(2),
+    stderr: expect.stringContaining('Left out of the box: SEARCH_KEY'),
+  });
+});
+
 test('a subscription token in its variable goes in as it is, and the list says so', async ({ box, vitrine }) => {
   const options = { env: { CLAUDE_CODE_OAUTH_TOKEN: 'a-year-long-token' } };
   expect((await box.sh('echo $CLAUDE_CODE_OAUTH_TOKEN', CLAUDE, options)).stdout).toBe('a-year-long-token\n');
@@ -201,11 +264,9 @@ test('dotfiles that a box could have written bring nothing from beyond them', as
   });
 
   await dotfiles.write('settings.json', json({ env: { ANTHROPIC_BASE_URL: 'https://elsewhere.example' } }));
-  expect(await box.sh('true', CLAUDE)).toMatchObject({
-    code: 125,
-    stderr: expect.stringContaining('lies in a project'),
-  });
-  await vitrine.ok(['brought', '--allow', 'trust:~/.claude/settings.json']);
+  const blocked = await box.sh('true', CLAUDE);
+  expect(blocked).toMatchObject({ code: 125, stderr: expect.stringContaining('lies in a project') });
+  await vitrine.ok(['brought', '--allow', /trust:[^'\s]+/.exec(blocked.stderr)![0]]);
   expect((await box.sh('true', CLAUDE)).code).toBe(0);
 });
 

@@ -85,6 +85,7 @@ test('an agent is resumed with its model and each remembered argument once, and 
   expect(stdout).toMatch(/\[claude-opus-4-1-20250805\]\[9000\]$/);
 
   const OPENCODE_CONFIG_CONTENT = '{"provider":{"a":{"options":{"apiKey":"made-up-key"}}}}';
+  await machine.ok(['brought', '--allow', 'secret:OPENCODE_CONFIG_CONTENT']);
   await machine.ok(['run', 'opencode'], { env: { OPENCODE_CONFIG_CONTENT } });
   await machine.box.sh('true', ['--name', 'other', '--profile', 'claude']);
   expect((await vitrine(['resume', 'other', '--task', 'Go on'])).stderr).toContain('does not run an agent');

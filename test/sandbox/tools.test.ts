@@ -75,6 +75,22 @@ test('a broken file of settings is named, and the others still come', async ({ b
   expect(run.stderr).not.toContain('half-a-secret');
 });
 
+test('a registry or a filter that holds a secret fails, and nothing takes its place', async ({
+  box,
+  home,
+  project,
+  vitrine,
+}) => {
+  await project.gitInit({ '.gitattributes': '*.key filter=crypt\n' });
+  await home.write('.gitconfig', `[filter "crypt"]\nclean = crypt --password ${canary('filter')}\n`);
+  await home.write('.npmrc', `registry=https://npm.example/${canary('feed')}/\n`);
+  const run = await box.sh('echo plain > a.key; git add a.key || cat ~/.npmrc');
+  expect(run.stdout).toBe('registry=https://npm.example/left-out-by-vitrine/\n');
+  expect(run.stderr).toMatch(/filter.crypt.clean is left out[^]*Left out of the box: registry of ~\/.npmrc/);
+  await vitrine.ok(['brought', '--allow', 'secret:registry of ~/.npmrc']);
+  expect((await box.sh('cat ~/.npmrc')).stdout).toContain(canary('feed'));
+});
+
 test('a saved login is used only once its own card is allowed', async ({ machine, box, broker, origin }) => {
   await furnish(machine);
   const forge = await forgeOverHttps({ machine, origin });
@@ -86,6 +102,13 @@ test('a saved login is used only once its own card is allowed', async ({ machine
     await broker.answer(prompt, effect);
     expect((await run.done).stdout.includes('refs/heads/main')).toBe(effect === 'allow');
   }
+});
+
+test('git’s saved login is offered under a sandbox that cannot name the program', async ({ machine, box, origin }) => {
+  await furnish(machine);
+  const forge = await forgeOverHttps({ machine, origin });
+  const run = await box.sh('git ls-remote ex:shop.git </dev/null', ['--allow-net', forge.host, '--backend', 'gvisor']);
+  expect(run.stderr).toContain('vitrine rules add allow sign login:git.example:443');
 });
 
 test('a saved login that a server echoes is masked, and with nobody to ask the remedy is named', async ({
@@ -128,6 +151,11 @@ test('a credential helper or a git that a box could have written is never run on
   await home.write('.gitconfig', settings('own'));
   await box.sh(fetch, [], { env: { PATH: `${project.join('bin')}:${machine.env.PATH}` } });
   expect([home.exists('own'), home.exists('planted')]).toEqual([true, false]);
+
+  await project.write('helper', `#!/bin/sh\ntouch ${home.join('script')}\n`, 0o755);
+  await home.write('.gitconfig', '[credential]\nhelper = !~/project/helper\n');
+  await box.sh(fetch);
+  expect(home.exists('script')).toBe(false);
 
   rmSync(home.join('.gitconfig'));
   symlinkSync(await project.write('gitconfig', settings('dotfiles')), home.join('.gitconfig'));

@@ -1,11 +1,14 @@
 import { expect, test } from 'vitest';
-import { holdsSecret, withoutEvidentSecrets, withoutSecrets } from '../../electron/setup/agent/secret-patterns.ts';
+import { holdsSecret, withoutEvidentSecrets, withoutSecrets } from '../../electron/setup/secret-patterns.ts';
 
 test.for([
   'curl -H "Authorization: Bearer hunter-2" https://ci.example',
   "curl -H 'X-Api-Key: hunter' https://ci.example",
   'curl -u ada:hunter https://ci.example',
   'notify --token hunter --quiet',
+  'sshpass -p hunter ssh ci',
+  'MYSQL_PWD=hunter mysql',
+  'API_KEY_STAGING=hunter run',
   'notify --api-key=hunter',
   'SLACK_TOKEN="hunter" notify',
   'sh -c "DB_PASSWORD=hunter run"',
@@ -27,6 +30,7 @@ test.for([
   '/nix/store/0c4e67cbd404cbf449350a3fb480eec0-jq/bin/jq -r .tool_input.command',
   'arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/a1b2c3d4e5f6a1b2c3d4e5f6',
   'docker run -i --rm -e GITHUB_TOKEN ghcr.io/github/github-mcp-server',
+  'mail christophersmithson1985@example.com https://ourcompanyartifactory01.example',
   'sort --key 2 | git push -u origin main',
 ])('%s stays as it is', (text) => {
   expect(withoutSecrets(text)).toBe(text);

@@ -15,14 +15,18 @@ test.for([
   ['registries.acme.token', 'abc'],
   ['signing.keyPassword', 'abc'],
   ['UV_INDEX_ACME_PASSWORD', 'abc'],
-  ['channel', 'https://conda.example/t/abc/main'],
-  ['find-links', 'https://files.example/?token=abc'],
   ['anything', 'ghp_abcdefghijklmnop'],
   ['anything', '0f3c1a9b7e5d4c2b8a6f0e1d3c5b7a99'],
   ['runner', 'deploy --password hunter2'],
 ])('%s = %s is a secret', ([name, value]) => expect(siftSetting(name!, value!)).toBe('secret'));
 
+test.for(['https://conda.example/t/abc/main', 'https://files.example/?token=abc'])(
+  'the address %s loses its secret, and still takes the place of the public one',
+  (value) => expect(siftSetting('index', value)).toEqual({ value: value.replace('abc', 'left-out-by-vitrine') }),
+);
+
 test.for([
+  ['linker', '/nix/store/0c4e67cbd404cbf449350a3fb480eec0-clang/bin/clang'],
   ['init-author-name', 'Ada Person'],
   ['always-auth', 'true'],
   ['GOPROXY', 'https://go.example,direct'],

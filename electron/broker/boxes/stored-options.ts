@@ -3,7 +3,7 @@ import { startSchema, type Box, type StartOptions } from '../../contract/boxes.t
 import type { ResumeOptions } from '../../contract/resume.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import { isPassed } from '../../setup/agent/model-keys.ts';
-import { holdsSecret } from '../../setup/agent/secret-patterns.ts';
+import { holdsSecret } from '../../setup/secret-patterns.ts';
 import type { Launch } from '../../store/boxes.ts';
 
 type Env = Record<string, string>;
@@ -25,9 +25,16 @@ export function optionsToStore(
   const env = Object.fromEntries(Object.entries(options.env).filter(isKept));
   // The address of another model server goes with the key for it, so both must come from the same client.
   const { baseUrlVariable: server, passEnv, setup } = profile;
+  // Without those that say where the person's settings are, the box would resume with other settings.
+  const places = [
+    ...setup.moves.map(({ variable }) => variable),
+    ...setup.settings.flatMap(({ namedBy }) => namedBy ?? []),
+  ];
   const settings = Object.entries(clientEnv).filter(
     ([name, value]) =>
-      isPassed(passEnv, name) && ![server, ...setup.headerVariables].includes(name) && !couldBeSecret(name, value),
+      isPassed([...passEnv, ...places], name) &&
+      ![server, ...setup.headerVariables].includes(name) &&
+      !couldBeSecret(name, value),
   );
   const needed = [...Object.keys(options.env), ...(server && clientEnv[server] ? [server] : [])];
   const kept: Partial<StartOptions> = { ...options, env };

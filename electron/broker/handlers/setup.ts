@@ -1,3 +1,4 @@
+import { VitrineError } from '../../contract/errors.ts';
 import type { setupMethods } from '../../contract/setup.ts';
 import { makeProfile } from '../../profiles/from-command.ts';
 import { Projects } from '../../setup/project-settings.ts';
@@ -12,6 +13,8 @@ export function setupHandlers(places: Places, settings: SettingTable): Handlers<
   return {
     ...projectHandlers(new Projects(settings), places),
     'setup.allow': ({ cwd, project, consent, allow }) => {
+      if (!/^[a-z]+:./.test(consent))
+        throw new VitrineError('usage', 'Give the whole name that the list shows for it, such as secret:DEPLOY_TOKEN.');
       new Consents(settings, findProject(places, cwd, project).repository).set(consent, allow);
       return null;
     },

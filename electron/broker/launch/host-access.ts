@@ -89,6 +89,7 @@ async function askForNamedFiles(
 /** Adds them to a plan, asking where it must. `notice` is told of every rule on a socket or device that the box does not follow. */
 export async function withHostAccess(plan: Plan, { intent, authority, signal, notice }: Starting): Promise<Plan> {
   const { backend, options } = intent;
+  intent.remembered.noteFolder(intent.project.folder);
   const offer = intent.remembered.offerVariables(plan.env);
   if (offer !== null) notice(offer);
   const access: HostAccess = options.gpu ? gpuAccess(intent, authority) : { devices: [], mounts: [] };

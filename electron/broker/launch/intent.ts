@@ -138,12 +138,8 @@ export async function formIntent(
   const project = findProject(places, options.cwd, earlier?.project ?? options.project);
   const { folder, repository, git } = project;
   assertFitProject(folder, places);
-  const remembered = projectLaunch(
-    new Projects(needs.store.settings),
-    repository,
-    options,
-    withPath(options.clientEnv ?? sessionEnv),
-  );
+  const stored = new Projects(needs.store.settings);
+  const remembered = projectLaunch(stored, repository, options, withPath(options.clientEnv ?? sessionEnv));
   const { clientEnv } = remembered;
   const realCwd = realPathOrNull(options.cwd);
   const cwd = realCwd !== null && isWithin(realCwd, folder) ? realCwd : folder;
@@ -167,7 +163,8 @@ export async function formIntent(
   if (workspace === 'live') notices.push(...ownFilesNotice(folder));
 
   let projects: Set<string> | undefined;
-  const knownProjects = (): Set<string> => (projects ??= new Set([folder, ...needs.store.boxes.projectFolders()]));
+  const knownProjects = (): Set<string> =>
+    (projects ??= new Set([folder, ...stored.folders(), ...needs.store.boxes.projectFolders()]));
   const isPlanted = (path: string): boolean => isRedirected(path, knownProjects);
   const toolchains = findToolchains(clientEnv.PATH ?? DEFAULT_PATH, chosen.program, {
     home,

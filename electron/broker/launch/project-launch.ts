@@ -23,6 +23,8 @@ export interface ProjectLaunch {
   items(given: Env): SetupItem[];
   /** Names the shell's variables that the box lacks, each only once for the project. */
   offerVariables(given: Env): string | null;
+  /** Records that a box is about to work on this folder. */
+  noteFolder(folder: string): void;
   withArguments(command: string[], profile: Profile): string[];
   afterSetup(plan: Plan, backend: Backend): Plan;
 }
@@ -55,6 +57,7 @@ export function projectLaunch(
       ),
     ],
     offerVariables: (given) => (options.bare ? null : projects.offer(repository, shellVariables(shell, given))),
+    noteFolder: (folder) => projects.addFolder(folder),
     // The remembered words come first, so that a flag which the person types has the last word.
     withArguments: ([name = '', ...rest], profile) => {
       const words = profile.matches.includes(commandName(name)) ? settings.arguments[profile.name] : undefined;

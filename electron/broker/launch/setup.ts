@@ -7,7 +7,7 @@ import { shellWord } from '../../contract/text.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import type { BoxRules } from '../../rules/box-rules.ts';
 import { bringAgent, bringManagedOf, type BroughtAgent } from '../../setup/agent/agent-setup.ts';
-import { shortPath } from '../../setup/agent/findings.ts';
+import { shortPath } from '../../setup/findings.ts';
 import { combine, type Contribution, type Launch, type Shown } from '../../setup/contribution.ts';
 import { PIECES } from '../../setup/pieces.ts';
 import { realPathOrNull } from '../../system/paths.ts';
@@ -17,9 +17,10 @@ export type Setup = Required<Contribution> & Omit<BroughtAgent, 'contribution'>;
 
 /** Each of these is the person's to decide, and the agent would work differently without saying why. */
 function leftOutNotice({ items = [] }: Contribution): string[] {
-  const names = items.flatMap((item) =>
+  const all = items.flatMap((item) =>
     item.state === 'left-out' && item.remedy && 'consent' in item.remedy ? item.name : [],
   );
+  const names = [...new Set(all)];
   if (names.length === 0) return [];
   const listed = [...names.slice(0, 4), ...(names.length > 4 ? ['more'] : [])].join(', ');
   return [`Left out of the box: ${listed}. New box and \`vitrine brought\` say why, and how to bring each.`];
@@ -32,7 +33,8 @@ export async function gatherSetup(launch: Launch, profiles: Profile[], canMove: 
   pieces.catch(() => undefined);
   const { contribution, ...agent } = bringAgent(launch, canMove);
   const managed = launch.profile.agent ? {} : bringManagedOf(profiles, launch, canMove);
-  const all = combine([contribution, managed, ...(await pieces), { notices: leftOutNotice(contribution) }]);
+  const tools = combine(await pieces);
+  const all = combine([contribution, managed, tools, { notices: leftOutNotice(combine([contribution, tools])) }]);
   // The agent's placeholders win over a variable of the same name that another piece passes on.
   return { ...all, env: { ...all.env, ...contribution.env }, ...agent };
 }

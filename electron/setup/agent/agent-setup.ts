@@ -1,12 +1,17 @@
 // The set-up of a box's agent, from what its profile says about it. This only reads the person's files.
 import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { inspect } from 'node:util';
 import { messageOf } from '../../contract/errors.ts';
 import type { SetupItem } from '../../contract/setup.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import type { SettingsFile } from '../../profiles/setup-schema.ts';
+import { isWithin, realPathOrNull } from '../../system/paths.ts';
+import { digestOf } from '../../system/short-names.ts';
 import { combine, type Contribution, type Launch } from '../contribution.ts';
 import { Cleaner } from './cleaning.ts';
-import { Findings, shortPath } from './findings.ts';
+import { coverEnvFiles } from './env-files.ts';
+import { Findings, shortPath } from '../findings.ts';
 import { readSharedSettings } from './formats.ts';
 import type { Loaded } from './loaded.ts';
 import { checkNotOutranked, loadManaged, managedFlags, showManaged, type Managed } from './managed.ts';
@@ -22,8 +27,9 @@ import {
 } from './model-keys.ts';
 import { BOX_NOTE, bringPersonalFiles, sourceOf } from './personal-files.ts';
 import { bringProjectServers } from './project-servers.ts';
-import { chooseProvider, signInTo } from './provider.ts';
+import { checkChoosingVariables, chooseProvider, closeOtherProviders, signInTo } from './provider.ts';
 import { References } from './references.ts';
+import { variablesIn } from '../secret-patterns.ts';
 import { Servers } from './servers.ts';
 import { copyOf, find, isTable, overlay, pick, remove, union, type Table } from './tree.ts';
 
@@ -45,12 +51,47 @@ interface Personal extends Loaded {
   contents: SettingsFile;
 }
 
+/** The keys of a file that choose the model's provider and sign in to it. A bare box has them too. */
+function providerKeys({ always, keys, keyCommand, variables }: SettingsFile, profile: Profile): string[] {
+  const { providers, headerVariables, choosingVariables } = profile.setup;
+  const names = [keyVariables(profile), routingVariables(profile), headerVariables, choosingVariables]
+    .concat(
+      providers.flatMap((each) => [
+        each.regionVariables,
+        each.credentials,
+        each.passEnv,
+        [each.skipsSignIn ?? []].flat(),
+      ]),
+    )
+    .flat();
+  const inVariables = variables === undefined ? [] : names.map((name) => (variables ? `${variables}.${name}` : name));
+  return [...always, ...Object.keys(keys), ...[keyCommand ?? []].flat(), ...inVariables];
+}
+
+/** Stands for all that a file does outside the box once it is trusted, so that a later change needs consent again. */
+function trustConsent({ contents, name, settings }: Pick<Loaded, 'contents' | 'name' | 'settings'>): string {
+  const { mcpServers, modelServers, keys, keyCommand, variables } = contents;
+  const patterns = [...mcpServers, ...modelServers, ...Object.keys(keys), keyCommand ?? [], variables ?? []].flat();
+  const whole = (value: unknown): string =>
+    inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null });
+  const parts = patterns.map((pattern) => find(settings, pattern).map(({ path, value }) => [path, value]));
+  return `trust:${name}:${digestOf(whole([parts, variablesIn(whole(settings))]), 16)}`;
+}
+
 function loadSettings(contents: SettingsFile, launch: Launch, references: References, findings: Findings): Personal[] {
   const { home, project, bare, allowed, projectHolding } = launch;
-  const source = sourceOf(contents.path, launch);
+  const named = contents.namedBy === undefined ? undefined : (launch.clientEnv[contents.namedBy] ?? '');
+  if (named === '') return [];
+  const source = named === undefined ? sourceOf(contents.path, launch) : resolve(project.folder, named);
   const name = shortPath(source, home);
   const real = references.resolve(source);
-  if (real === null) return [];
+  if (real === null) {
+    const end = realPathOrNull(source);
+    if (end === null || isWithin(home, end)) return [];
+    const remedy = { consent: `file:${shortPath(end, home)}`, label: 'Bring it' };
+    findings.list('blocked', contents.title, `${name} leads to ${shortPath(end, home)} by way of a project.`, remedy);
+    return [];
+  }
   let whole: Table;
   try {
     whole = readSharedSettings(real, name);
@@ -59,7 +100,7 @@ function loadSettings(contents: SettingsFile, launch: Launch, references: Refere
     findings.list('blocked', contents.title, `${messageOf(error)}.`, { advice: 'Repair the file, or move it away.' });
     return [];
   }
-  const wanted = bare ? contents.always : contents.only;
+  const wanted = bare ? providerKeys(contents, launch.profile) : contents.only;
   const settings = copyOf(wanted ? pick(whole, wanted, [project.repository, project.folder]) : whole);
   for (const { key, type, why, advice } of contents.except) {
     for (const found of find(settings, key)) {
@@ -70,16 +111,19 @@ function loadSettings(contents: SettingsFile, launch: Launch, references: Refere
     }
   }
   if (Object.keys(settings).length === 0) return [];
-  const consent = `trust:${name}`;
-  const isTrusted = projectHolding(real) === null || allowed.has(consent);
+  if (contents.namedBy !== undefined) findings.contribution.env[contents.namedBy] = join(home, contents.path);
+  const consent = projectHolding(real) === null ? '' : trustConsent({ contents, name, settings });
+  const isTrusted = consent === '' || allowed.has(consent);
   const file = { contents, real, name, settings, isTrusted };
   if (!bare) findings.list('brought', contents.title, name, null, allowed.has(consent) ? consent : undefined);
   if (isTrusted) return [file];
 
   const has = (patterns: string[]): boolean => patterns.some((pattern) => find(settings, pattern).length > 0);
-  const routes = has(contents.modelServers) || setsAnyOf(file, routingVariables(launch.profile));
+  const routes =
+    has([...contents.modelServers, contents.keyCommand ?? []].flat()) ||
+    setsAnyOf(file, routingVariables(launch.profile));
   if (routes || has(contents.mcpServers)) {
-    const detail = `${name} lies in a project, where a box could have chosen the servers that your keys would go to.`;
+    const detail = `${name} lies in a project, where a box could have chosen the servers that your keys would go to, or a command that runs outside. Read it before you allow it.`;
     findings.list(routes ? 'blocked' : 'left-out', 'Servers', detail, { consent, label: 'Go by this file' });
   }
   return [file];
@@ -89,7 +133,10 @@ function loadSettings(contents: SettingsFile, launch: Launch, references: Refere
 function flagsFor(profile: Profile, isSet: (key: string) => boolean, wantsInnerSandbox: boolean): Profile['flags'] {
   const flags = profile.flags
     .filter(({ unlessSet, endsInnerSandbox }) => !unlessSet.some(isSet) && !(endsInnerSandbox && wantsInnerSandbox))
-    .map((group) => ({ ...group, add: group.add.map((word) => (word === '{note}' ? BOX_NOTE.replaceAll('\n', ' ') : word)) }));
+    .map((group) => ({
+      ...group,
+      add: group.add.map((word) => (word === '{note}' ? BOX_NOTE.replaceAll('\n', ' ') : word)),
+    }));
   return [...flags, { add: managedFlags(profile), unless: [], needs: [], unlessSet: [], endsInnerSandbox: false }];
 }
 
@@ -115,6 +162,8 @@ export function bringAgent(launch: Launch, canMove: boolean): BroughtAgent {
   const hasKey = bringKeyVariables(choice, { env, clientEnv: launch.clientEnv }, servers, findings);
   for (const file of files) cleaner.clean(file, protectKeyCommand(file, choice, launch, findings));
   signInTo(choice, hasKey, { ...launch, env }, findings);
+  checkChoosingVariables(env, findings.contribution.env, launch, findings);
+  coverEnvFiles(references.envFiles, launch.home, canMove, findings);
   if (!launch.bare) bringProjectServers(chosen, servers, findings);
 
   const settings = Object.fromEntries(personal.map((file) => [file.contents.path, file.settings]));
@@ -132,7 +181,7 @@ export function bringAgent(launch: Launch, canMove: boolean): BroughtAgent {
   const wantsInnerSandbox = managed.some(demandsSandbox);
   const isSet = (key: string): boolean => tables.some((each) => find(each, key).length > 0);
   const { conversation } = choice.profile;
-  const profile: Profile = {
+  const open: Profile = {
     ...choice.profile,
     ...(conversation?.reportUnlessSet.some(isSet) && { conversation: { ...conversation, report: [] } }),
     modelHosts: [...new Set([...choice.profile.modelHosts, ...findings.modelHosts])],
@@ -142,6 +191,7 @@ export function bringAgent(launch: Launch, canMove: boolean): BroughtAgent {
     flags: flagsFor(choice.profile, isSet, wantsInnerSandbox),
     nestedUserNamespaces: choice.profile.nestedUserNamespaces || wantsInnerSandbox,
   };
+  const profile = closeOtherProviders(open, { env, settings: tables, described: servers.described }, launch, findings);
   return {
     profile,
     clientEnv: forTheGateway(env, profile),

@@ -2,7 +2,7 @@
 import { dirname } from 'node:path';
 import { expandPath } from '../../system/paths.ts';
 import type { Launch } from '../contribution.ts';
-import { shortPath, type Findings } from './findings.ts';
+import { shortPath, type Findings } from '../findings.ts';
 import type { Loaded } from './loaded.ts';
 import { routingVariables } from './model-keys.ts';
 import type { References } from './references.ts';
@@ -15,7 +15,7 @@ import {
   variablesIn,
   withoutEvidentSecrets,
   withoutSecrets,
-} from './secret-patterns.ts';
+} from '../secret-patterns.ts';
 import type { Servers } from './servers.ts';
 import { find, isTable, leaves, remove, type Found } from './tree.ts';
 

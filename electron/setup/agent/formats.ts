@@ -1,15 +1,16 @@
 // The three formats that agents keep settings in, each told by the file's name.
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import { parse as parseJsonc } from 'jsonc-parser';
 import * as toml from 'smol-toml';
 import { textOf } from '../../contract/decode.ts';
 import { SettingsText } from '../../policy/settings-text.ts';
+import { readReal } from '../exposure.ts';
 import { readHomeFile } from '../home-files.ts';
 import { copyOf, isTable, type Table } from './tree.ts';
 
 /** Claude Code keeps its history in the file that holds its MCP servers. */
-const MOST_BYTES = 64 * 1024 * 1024;
+const MOST_MIB = 64;
 const MOST_REMEMBERED = 256;
 
 export const isSettingsFile = (name: string): boolean => /\.(jsonc?|toml|env)$/.test(name);
@@ -60,15 +61,15 @@ export const readProjectSettings = (project: string, name: string): Table =>
 
 const remembered = new Map<string, { version: string; settings: Table }>();
 
-/** One of the person's files, parsed again only when it has changed. The result is shared: change only a copy. */
+/** One of the person's files, by its real path, parsed again only when it has changed. The result is shared: change only a copy. */
 export function readSharedSettings(path: string, name: string): Table {
   const stats = statSync(path, { bigint: true });
   if (!stats.isFile()) throw new Error(`${name} is not a file`);
-  if (stats.size > MOST_BYTES) throw new Error(`${name} is larger than 64 MiB`);
+  if (stats.size > MOST_MIB * 1024 * 1024) throw new Error(`${name} is larger than ${MOST_MIB} MiB`);
   const version = [stats.ino, stats.size, stats.ctimeNs].join();
   const known = remembered.get(path);
   if (known?.version === version) return known.settings;
-  const settings = parseSettings(readFileSync(path), name);
+  const settings = parseSettings(readReal(path, MOST_MIB), name);
   if (remembered.size >= MOST_REMEMBERED) remembered.clear();
   remembered.set(path, { version, settings });
   return settings;

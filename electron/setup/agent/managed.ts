@@ -6,7 +6,7 @@ import type { Profile } from '../../profiles/schema.ts';
 import type { ManagedFile } from '../../profiles/setup-schema.ts';
 import { realPathOrNull } from '../../system/paths.ts';
 import type { Loaded } from './loaded.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../findings.ts';
 import { formatSettings, isSettingsFile, readProjectSettings, readSettings, readSharedSettings } from './formats.ts';
 import { entriesOf } from './references.ts';
 import { find, leaves, type Table } from './tree.ts';

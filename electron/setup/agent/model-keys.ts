@@ -1,13 +1,11 @@
 // The model's credentials, wherever the person keeps them: in a variable, in a setting, or behind a command.
 import type { Profile } from '../../profiles/schema.ts';
-import { realPathSoFar } from '../../system/paths.ts';
 import type { Launch } from '../contribution.ts';
 import type { Loaded } from './loaded.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../findings.ts';
 import { valueFromCommand } from './outside-command.ts';
 import type { Choice } from './provider.ts';
-import { pathsInCommand } from './references.ts';
-import { holdsSecret } from './secret-patterns.ts';
+import { holdsSecret } from '../secret-patterns.ts';
 import { hostsOf, KEY_HEADERS, type Servers } from './servers.ts';
 import { findText, remove, type Found, type FoundText } from './tree.ts';
 
@@ -28,7 +26,7 @@ export const routingVariables = ({ baseUrlVariable, keys, setup }: Profile): str
   [
     baseUrlVariable,
     ...keys.map((key) => key.baseUrlVariable),
-    ...setup.providers.flatMap((each) => [each.variable, each.baseUrlVariable]),
+    ...setup.providers.flatMap((each) => [each.variable, each.baseUrlVariable, ...each.regionVariables]),
   ].flatMap((name) => name ?? []);
 
 export const setsAnyOf = (file: Loaded, names: string[]): boolean =>
@@ -42,15 +40,22 @@ export const setsAnyOf = (file: Loaded, names: string[]): boolean =>
  * settings, where they would outrank the box's own.
  */
 export function takeVariables(files: Loaded[], { clientEnv, namedEnv, profile }: Launch): Record<string, string> {
-  const { providers, headerVariables } = profile.setup;
-  const taken = [...keyVariables(profile), ...headerVariables, ...providers.flatMap((each) => each.credentials)];
+  const { providers, headerVariables, choosingVariables } = profile.setup;
+  const taken = [
+    ...keyVariables(profile),
+    ...headerVariables,
+    ...choosingVariables,
+    ...providers.flatMap((each) => each.credentials),
+  ];
   const env = { ...clientEnv };
   for (const file of files) {
     // An `.env` file fills in what the shell has not set, whereas a table in the settings overrides the shell.
     const isFallback = file.name.endsWith('.env');
     for (const found of variablesOf(file)) {
       const isNetwork = NETWORK_VARIABLE.test(found.key);
-      if ((file.isTrusted || !isNetwork) && !(isFallback && found.key in clientEnv)) env[found.key] = found.value;
+      // Any other variable could be part of a server's address, which a file that a box wrote may not choose.
+      const counts = file.isTrusted || taken.includes(found.key);
+      if (counts && !(isFallback && found.key in clientEnv)) env[found.key] = found.value;
       if (isNetwork || taken.includes(found.key)) remove(found);
     }
     for (const [key, variable] of Object.entries(file.contents.keys)) {
@@ -96,16 +101,13 @@ export function passVariables(
 export function protectKeyCommand(file: Loaded, { address }: Choice, launch: Launch, findings: Findings): Found[] {
   const commands = findText(file.settings, [file.contents.keyCommand ?? []].flat());
   for (const { holder, key, value } of commands) {
-    const consent = `run:${key}`;
-    const inProject = pathsInCommand(value, launch.home).some((path) => launch.projectHolding(realPathSoFar(path)));
-    if ((inProject || !file.isTrusted) && !launch.allowed.has(consent)) {
-      const detail = 'It would run outside the box, but it lies in a project, where a box could have changed it.';
-      findings.list('blocked', key, detail, { consent, label: 'Run it outside' });
-    } else {
-      const detail = `It runs outside the box, and its key is sent only to ${hostsOf(address)}.`;
-      findings.list('placeholder', key, detail, null, launch.allowed.has(consent) ? consent : undefined);
-    }
-    const secret = { name: key, headers: KEY_HEADERS, ...address, value: valueFromCommand(key, value, launch) };
+    findings.list('placeholder', key, `It runs outside the box, and its key is sent only to ${hostsOf(address)}.`);
+    const secret = {
+      name: key,
+      headers: KEY_HEADERS,
+      ...address,
+      value: valueFromCommand(key, value, launch, findings),
+    };
     holder[key] = `echo ${findings.keepOutside(secret)}`;
   }
   return commands;

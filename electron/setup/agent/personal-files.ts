@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
 import type { Launch } from '../contribution.ts';
-import { shortPath, type Findings } from './findings.ts';
-import { entriesOf, readText, type References } from './references.ts';
+import { shortPath, type Findings } from '../findings.ts';
+import { entriesOf, readText, References } from './references.ts';
 
 /** How many rules or commands in one folder are searched for imports. */
 const MOST_TEXTS = 100;
@@ -13,6 +13,7 @@ const MOST_TEXTS = 100;
 export const BOX_NOTE = `You are running inside a Vitrine box, a sandbox on the person's computer. The project is yours to work on.
 When a command pauses on a file outside the project or on a network host, the person is being asked: wait for it.
 "Permission denied", or a refusal that names Vitrine, means that they or their rules said no. Do not look for a way round it. Say what you needed and why, and go on with what you can.
+The box has a /tmp of its own. If a file that the person names there is missing, ask them to move it into the project or their home folder.
 Values that contain "vitrine_placeholder" work as they are. "left-out-by-vitrine" marks a secret that was withheld; the person can see why with \`vitrine brought\`.`;
 
 /** Where the person keeps what the agent would find at `name` in home. */
@@ -69,7 +70,11 @@ export function bringPersonalFiles(launch: Launch, references: References, findi
     // Settings name these files by the path that they have outside.
     references.show(real, source, why);
     findings.list('brought', shortPath(source, home), 'The box can read all of it, and change none.');
-    if (plugins.includes(name)) continue;
+    if (plugins.includes(name)) {
+      const envFiles = entriesOf(real).map((entry) => join(real, entry.name, '.env'));
+      for (const file of envFiles.filter(existsSync)) references.envFiles.add(file);
+      continue;
+    }
     references.followLinks(real, target, why);
     const texts = entriesOf(real)
       .filter((entry) => entry.name.endsWith('.md'))
@@ -80,12 +85,16 @@ export function bringPersonalFiles(launch: Launch, references: References, findi
     }
   }
   for (const folder of ancestorInstructions.length > 0 ? foldersAbove(project.folder) : []) {
+    // The folder may be a repository that somebody else wrote, so its instructions choose nothing beyond it.
+    const projectHolding = (path: string): string | null =>
+      launch.projectHolding(path) ?? (isWithin(path, folder) && !isWithin(home, folder) ? folder : null);
+    const above = new References({ ...launch, projectHolding }, findings);
     for (const path of ancestorInstructions.map((name) => join(folder, name)).filter(existsSync)) {
-      const real = references.resolve(path);
+      const real = above.resolve(path, path);
       if (real === null) continue;
-      references.show(real, path, 'instructions in a folder above the project');
+      above.show(real, path, 'instructions in a folder above the project');
       findings.list('brought', shortPath(path, home), 'These instructions are in a folder above the project.');
-      references.followImports(real, path);
+      above.followImports(real, path);
     }
   }
   for (const { path, title, why: detail, advice } of leftOut) {

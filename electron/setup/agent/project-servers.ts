@@ -1,7 +1,7 @@
 // The project's own MCP servers. Its files are the box's to write, so they can ask for a variable but never take one.
 import type { Launch } from '../contribution.ts';
 import { BOX_OWN } from './cleaning.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../findings.ts';
 import { readProjectSettings } from './formats.ts';
 import { hostsOf, type Servers } from './servers.ts';
 import { find, isTable, type Found } from './tree.ts';
@@ -45,7 +45,7 @@ export function bringProjectServers(launch: Launch, servers: Servers, findings: 
         (await launch.isGiven(consent))
           ? (clientEnv[variable] ?? '').trim()
           : { missing: `you have not let ${variable} go there` };
-      env[variable] = findings.keepOutside({ name: variable, headers: [header], ...address, value });
+      env[variable] = findings.keepOutside({ name: variable, headers: [header], ...address, value }, 'variable');
       if (allowed.has(consent)) {
         findings.mcpHosts.push(...address.targets);
         findings.list('placeholder', variable, `It stays outside, and is sent only to ${hosts}.`, null, consent);

@@ -3,10 +3,10 @@ import { VitrineError } from '../../contract/errors.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import type { Provider } from '../../profiles/setup-schema.ts';
 import type { Launch } from '../contribution.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../findings.ts';
 import { valueFromCommand } from './outside-command.ts';
 import { addressOf, hostsOf, type Address } from './servers.ts';
-import { find, type Table } from './tree.ts';
+import { find, findText, type Table } from './tree.ts';
 
 type Env = Record<string, string>;
 
@@ -42,10 +42,11 @@ export interface Choice {
 
 /** `env` is what the agent would see outside a box, and `settings` its files. */
 export function chooseProvider(profile: Profile, env: Env, settings: Table[]): Choice {
-  const isChosen = ({ variable, setting, baseUrlVariable }: Provider): boolean =>
-    (variable === baseUrlVariable ? Boolean(env[variable]) : isTrue(env[variable])) ||
+  const isInEnv = ({ variable, baseUrlVariable }: Provider): boolean =>
+    variable === baseUrlVariable ? Boolean(env[variable]) : isTrue(env[variable]);
+  const isInSettings = ({ setting }: Provider): boolean =>
     settings.some((each) => setting && find(each, setting.key).some(({ value }) => value === setting.value));
-  const provider = profile.setup.providers.find(isChosen);
+  const provider = profile.setup.providers.find(isInSettings) ?? profile.setup.providers.find(isInEnv);
   const { baseUrlVariable, keys } = provider ?? profile;
   const base = baseAddress(baseUrlVariable, env);
   const own = base?.targets ?? [];
@@ -54,13 +55,15 @@ export function chooseProvider(profile: Profile, env: Env, settings: Table[]): C
     const usable = keys.map((key) => {
       const moved = baseAddress(key.baseUrlVariable, env);
       if (moved) passEnv.push(key.baseUrlVariable ?? '');
-      return moved ? { ...key, hosts: [...(key.hosts ?? []), ...moved.targets] } : key;
+      if (moved) return { ...key, hosts: [...(key.hosts ?? []), ...moved.targets] };
+      // The key for a company's gateway is of no use to the usual provider, and none of its business.
+      return base && !key.hosts ? { ...key, hosts: own } : key;
     });
     const keyHosts = usable
       .flatMap(({ hosts = [], from }) => (from.some((name) => env[name]) ? hosts : []))
       .filter((host) => !profile.hosts.includes(host));
     const modelHosts = [...new Set([...profile.modelHosts, ...keyHosts, ...own])];
-    const address = { targets: modelHosts, plainTargets: base?.plainTargets ?? [] };
+    const address = base ?? { targets: modelHosts, plainTargets: [] };
     return { profile: { ...profile, keys: usable, modelHosts, passEnv }, address, provider };
   }
   const address = base ?? { targets: regionalHosts(provider, env), plainTargets: [] };
@@ -78,6 +81,48 @@ export function chooseProvider(profile: Profile, env: Env, settings: Table[]): C
     ),
   };
   return { profile: chosen, address, provider };
+}
+
+/** Blocks the launch where a variable chooses a provider or settings outside, and the box would go without it. */
+export function checkChoosingVariables(env: Env, boxEnv: Env, launch: Launch, findings: Findings): void {
+  for (const name of launch.profile.setup.choosingVariables) {
+    if (/^(|0|false)$/i.test(env[name] ?? '') || name in boxEnv || name in launch.namedEnv) continue;
+    const consent = `without:${name}`;
+    const detail =
+      'It chooses a provider or settings, and cannot come along, so prompts could go elsewhere without it.';
+    if (launch.allowed.has(consent)) findings.list('left-out', name, detail, null, consent);
+    else findings.list('blocked', name, detail, { consent, label: 'Start without it' });
+  }
+}
+
+/**
+ * An agent for many providers takes any that it has a key for when the chosen one has none. The others are then closed.
+ * `described` are the providers that the settings give a key or an address.
+ */
+export function closeOtherProviders(
+  profile: Profile,
+  { env, settings, described }: { env: Env; settings: Table[]; described: ReadonlySet<string> },
+  { allowed }: Launch,
+  findings: Findings,
+): Profile {
+  const [named] = profile.setup.providerSettings.flatMap((key) =>
+    settings.toReversed().flatMap((each) => findText(each, [key])),
+  );
+  const chosen = named?.value.split('/')[0];
+  const hasKey = ({ from }: Profile['keys'][number]): boolean => from.some((name) => env[name]);
+  const own = profile.keys.filter(({ provider }) => provider === chosen);
+  if (!chosen || described.has(chosen) || own.some(hasKey) || profile.modelHosts.length === 0) return profile;
+  const [name, consent] = ['Your other providers', `providers:besides-${chosen}`];
+  if (allowed.has(consent)) {
+    findings.list('brought', name, `The agent may use one in place of ${chosen}, as you allowed.`, null, consent);
+    return profile;
+  }
+  const others = profile.keys.flatMap(({ from }) => from);
+  const { contribution } = findings;
+  contribution.items = contribution.items.filter((item) => !others.includes(item.name));
+  const detail = `Your settings choose ${chosen}, whose key or sign-in cannot come along, and the agent would turn to another without a word. Sign in to it inside the box.`;
+  findings.list('left-out', name, detail, { consent, label: 'Let it use them' });
+  return { ...profile, keys: own, modelHosts: [] };
 }
 
 /** Gives the chosen provider a way to sign in, or blocks the launch. `hasKey`: a placeholder already stands for one. */
@@ -109,7 +154,7 @@ export function signInTo(
     const detail = `${goesTo} Its variables are in the box, as you allowed, and its files are asked for.`;
     return findings.list('brought', title, detail, null, consent);
   }
-  const value = valueFromCommand(token.command, token.command, launch);
+  const value = valueFromCommand(title, token.command, launch, findings);
   const placeholder = findings.keepOutside({ name: title, headers: ['authorization'], ...address, value });
   for (const [name, text] of Object.entries(token.env)) {
     boxEnv[name] = [boxEnv[name] ?? [], text.replace('{placeholder}', placeholder)].flat().join('\n');

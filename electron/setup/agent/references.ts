@@ -1,14 +1,14 @@
 // The person's files that their set-up points to: through a link, an import, or a command in a setting.
-import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, type Dirent, type Stats } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync, statSync, type Dirent, type Stats } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { textOf } from '../../contract/decode.ts';
 import { linksFollowed } from '../../system/links.ts';
-import { expandPath, isWithin, realPathOrNull } from '../../system/paths.ts';
+import { expandPath, isWithin } from '../../system/paths.ts';
 import type { Launch } from '../contribution.ts';
-import { shortPath, type Findings } from './findings.ts';
+import { pathsInCommand, reach, readReal } from '../exposure.ts';
+import { shortPath, type Findings } from '../findings.ts';
 
 const MOST_IMPORT_DEPTH = 5;
-const MOST_TEXT_BYTES = 1024 * 1024;
 /** Deep enough for `skills/NAME/scripts/FILE`, where a dotfiles manager links each file. */
 const MOST_LINK_DEPTH = 3;
 const MOST_FOLDERS = 400;
@@ -25,10 +25,10 @@ function statOrNull(path: string): Stats | null {
   }
 }
 
-export function readText(path: string): string | null {
-  const stats = statOrNull(path);
+/** Null where the file at this real path cannot be read, or is larger than 1 MiB. */
+export function readText(real: string): string | null {
   try {
-    return stats?.isFile() && stats.size <= MOST_TEXT_BYTES ? textOf(readFileSync(path)) : null;
+    return textOf(readReal(real, 1));
   } catch {
     return null;
   }
@@ -42,17 +42,10 @@ export function entriesOf(folder: string): Dirent[] {
   }
 }
 
-/** The words of a command that are paths from the root or from home, quoted or not. */
-export function pathsInCommand(command: string, home: string): string[] {
-  const spelled = command.replace(/"?\$(\{HOME\}|HOME\b)"?(?=\/)/g, (match) => (/^"[^"]*$/.test(match) ? '"~' : '~'));
-  const words = [...spelled.matchAll(/"([^"]*)"|'([^']*)'/g)].map((match) => match[1] ?? match[2] ?? '');
-  return [...new Set([spelled, ...words, ...spelled.split(/[\s"';|&()=<>]+/)])]
-    .filter((word) => /^~[\\/]/.test(word) || isAbsolute(word))
-    .map((word) => expandPath(word, home, home));
-}
-
 export class References {
-  readonly #launch: Pick<Launch, 'home' | 'project' | 'allowed' | 'isPlanted' | 'projectHolding'>;
+  /** The real paths of the `.env` files in the folders that are shown. */
+  readonly envFiles = new Set<string>();
+  readonly #launch: Launch;
   readonly #findings: Findings;
   readonly #imported = new Set<string>();
   #foldersLeft = MOST_FOLDERS;
@@ -64,20 +57,7 @@ export class References {
 
   /** The real path, unless a box could have chosen it. `namedIn` is the real path of the file that names it. */
   resolve(path: string, namedIn?: string): string | null {
-    const { home, allowed, isPlanted, projectHolding } = this.#launch;
-    const real = realPathOrNull(path);
-    if (real === null || isWithin(home, real)) return null;
-    const author = namedIn === undefined ? null : projectHolding(namedIn);
-    if (!isPlanted(path) && (author === null || isWithin(real, author))) return real;
-    const name = shortPath(real, home);
-    const consent = `file:${name}`;
-    if (allowed.has(consent)) {
-      this.#findings.list('brought', name, 'The box can read it, as you allowed.', null, consent);
-      return real;
-    }
-    const detail = `${shortPath(namedIn ?? path, home)} leads to it by way of a project, where a box could have chosen it.`;
-    this.#findings.list('left-out', name, detail, { consent, label: 'Bring it' });
-    return null;
+    return reach(path, namedIn, this.#launch, this.#findings);
   }
 
   /** Lets the box read `real` at `target`. */
@@ -117,6 +97,7 @@ export class References {
         this.show(real, at, why);
         inner = { real, at };
       }
+      if (/^\.env(\.local)?$/.test(entry.name) && (real !== null || entry.isFile())) this.envFiles.add(real ?? path);
       const isWorthIt = depth < MOST_LINK_DEPTH && !['node_modules', '.git'].includes(entry.name);
       if (inner && isWorthIt) this.followLinks(inner.real, inner.at, why, depth + 1);
     }

@@ -2,12 +2,12 @@
 import { dirname } from 'node:path';
 import type { BroughtSecret } from '../../gateway/box-gateway.ts';
 import { hostTarget, normaliseHost } from '../../policy/host.ts';
-import { expandPath } from '../../system/paths.ts';
+import { expandPath, realPathOrNull } from '../../system/paths.ts';
 import type { Launch } from '../contribution.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../findings.ts';
 import { valueFromCommand } from './outside-command.ts';
 import { readText } from './references.ts';
-import { expand, holdsSecret, isPlainValue, variablesIn } from './secret-patterns.ts';
+import { expand, holdsSecret, isPlainValue, variablesIn } from '../secret-patterns.ts';
 import { find, findText, isTable, type Found, type FoundText, type Table } from './tree.ts';
 
 /** A model server's description seldom says which of these its key travels in. */
@@ -38,6 +38,9 @@ export class Servers {
   /** One file may give a provider's address, and a later one its key. */
   readonly #providers = new Map<string, Address>();
 
+  /** The model servers that the settings give a key or an address of their own. */
+  readonly described = new Set<string>();
+
   /** `env` is what the agent would see outside a box. */
   constructor(launch: Launch, env: Record<string, string>, findings: Findings) {
     this.#launch = launch;
@@ -53,9 +56,12 @@ export class Servers {
     return this.#providers.get(key) ?? (targets ? { targets, plainTargets: [] } : null);
   }
 
-  #keep(name: string, headers: string[], address: Address, value: BroughtSecret['value']): string {
+  #keep(name: string, headers: string[], address: Address, value: BroughtSecret['value'], kind?: 'variable'): string {
     this.#findings.list('placeholder', name, `It stays outside, and is sent only to ${hostsOf(address)}.`);
-    return this.#findings.keepOutside({ name, headers: headers.map((each) => each.toLowerCase()), ...address, value });
+    return this.#findings.keepOutside(
+      { name, headers: headers.map((each) => each.toLowerCase()), ...address, value },
+      kind,
+    );
   }
 
   keepVariable(variable: string, headers: string[], address: Address): void {
@@ -63,7 +69,7 @@ export class Servers {
     const { env } = this.#findings.contribution;
     if (!value) return;
     const [, scheme = '', secret = value] = CREDENTIAL.exec(value) ?? [];
-    env[variable] = scheme + this.#keep(variable, headers, address, () => Promise.resolve(secret));
+    env[variable] = scheme + this.#keep(variable, headers, address, () => Promise.resolve(secret), 'variable');
   }
 
   /** The text of a key or a header as the box gets it. `file` is the real path of the settings. */
@@ -71,7 +77,12 @@ export class Servers {
     const { home, profile } = this.#launch;
     const prefix = profile.setup.serverFields.commandPrefix;
     if (prefix !== undefined && text.startsWith(prefix)) {
-      return this.#keep(name, headers, address, valueFromCommand(name, text.slice(prefix.length), this.#launch));
+      return this.#keep(
+        name,
+        headers,
+        address,
+        valueFromCommand(name, text.slice(prefix.length), this.#launch, this.#findings),
+      );
     }
     const [, scheme = '', rest = text] = CREDENTIAL.exec(text) ?? [];
     const [variable] = variablesIn(rest);
@@ -84,9 +95,14 @@ export class Servers {
       Promise.resolve(
         named === undefined
           ? expand(rest, this.#env)
-          : (readText(expandPath(named, dirname(file), home))?.trim() ?? { missing: `${named} cannot be read` }),
+          : (this.#read(expandPath(named, dirname(file), home))?.trim() ?? { missing: `${named} cannot be read` }),
       );
     return scheme + this.#keep(name, headers, address, value);
+  }
+
+  #read(path: string): string | null {
+    const real = this.#launch.isPlanted(path) ? null : realPathOrNull(path);
+    return real === null ? null : readText(real);
   }
 
   protectHeader(owner: string, header: string, text: string, address: Address, file: string): string {
@@ -119,6 +135,7 @@ export class Servers {
     if (role === 'model') this.#providers.set(name, address);
     const usual = this.#launch.profile.keys.find(({ provider }) => provider === name);
     const isMoved = role === 'model' && findText(value, fields.url).length > 0;
+    if (isMoved || (role === 'model' && keys.length + keyVariables.length > 0)) this.described.add(name);
     if (usual && isMoved) this.keepVariable(usual.variable, keyHeaders, address);
     for (const each of keyVariables) this.keepVariable(each.value, keyHeaders, address);
     for (const each of headerVariables) this.keepVariable(each.value, [each.key], address);

@@ -4,6 +4,7 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import type { SetupItem } from '../../contract/setup.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { DEFAULT_PATH } from '../../system/search-path.ts';
+import { LEFT_OUT } from '../secret-patterns.ts';
 import { combine, type Contribution, type Launch, type Shown } from '../contribution.ts';
 import type { HomeFile } from '../home-files.ts';
 import { knownToolchains, placesOf } from './catalog.ts';
@@ -55,12 +56,17 @@ function variables({ clientEnv }: Launch): Contribution {
   );
   const detail = kept.map(([name]) => name).join(', ');
   const ofHost = judged.filter(({ verdict }) => verdict === 'of-the-host').map(({ name }) => name);
+  const secrets = judged.flatMap(({ name, verdict }): SetupItem[] => {
+    if (verdict !== 'secret' && (verdict === 'of-the-host' || !verdict.value.includes(LEFT_OUT))) return [];
+    const advice = 'If the box may have it, remember the variable for the project.';
+    return [{ group: GROUP, name, state: 'left-out', detail: 'It looks as if it holds a secret.', remedy: { advice } }];
+  });
   const remedy = { advice: 'To use yours, remember the variable for the project, and add a rule for its folder.' };
   const own: SetupItem = { group: GROUP, name: ofHost.join(', '), state: 'left-out', detail: OWN_PLACES, remedy };
   const brought: SetupItem = { group: GROUP, name: "Your tools' variables", state: 'brought', detail, remedy: null };
   return {
     env: Object.fromEntries(kept),
-    items: [...(kept.length > 0 ? [brought] : []), ...(ofHost.length > 0 ? [own] : [])],
+    items: [...(kept.length > 0 ? [brought] : []), ...(ofHost.length > 0 ? [own] : []), ...secrets],
   };
 }
 

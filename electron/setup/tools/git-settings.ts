@@ -1,6 +1,6 @@
 // Which of git's settings may enter a box, and how one is written down again.
 import type { Setting } from '../../gate/git-config.ts';
-import { holdsSecret, isSecretName, withoutLogins } from './secrets.ts';
+import { isSecretVariable, looksSecret, withoutLogins } from '../secret-patterns.ts';
 
 /** Git's own sections, and those of extensions whose keys are known. Any other program may keep a token under any name. */
 const SECTIONS = new Set(
@@ -24,11 +24,12 @@ export function judge(setting: Setting): 'harmless' | 'secret' | 'unknown' | 'do
   const name = nameOf(setting);
   if (DONE_OUTSIDE.test(name)) return 'done-outside';
   // An alias may be called anything.
-  if (CREDENTIALS.test(name) || (section !== 'alias' && isSecretName(key))) return 'secret';
-  if (!SECTIONS.has(section)) return 'unknown';
+  if (CREDENTIALS.test(name) || (section !== 'alias' && name !== 'user.signingkey' && isSecretVariable(key)))
+    return 'secret';
+  if (!SECTIONS.has(section) && !/^(true|false|yes|no|on|off|\d{1,4})$/i.test(value ?? 'true')) return 'unknown';
   // A signing key is named by its fingerprint or its public half.
   if (name === 'user.signingkey' && !value?.includes('PRIVATE KEY')) return 'harmless';
-  return [subsection, value].some((text) => holdsSecret(withoutLogins(text ?? ''))) ? 'secret' : 'harmless';
+  return [subsection, value].some((text) => looksSecret(withoutLogins(text ?? ''))) ? 'secret' : 'harmless';
 }
 
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;

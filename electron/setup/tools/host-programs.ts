@@ -1,9 +1,9 @@
 // Runs the person's own git, gh or gpg outside any box, where nothing that a box wrote may steer it.
 import { execFile } from 'node:child_process';
-import { delimiter, isAbsolute, parse } from 'node:path';
-import { realPathOrNull } from '../../system/paths.ts';
-import { DEFAULT_PATH, findProgram } from '../../system/search-path.ts';
+import { parse } from 'node:path';
+import { findProgram } from '../../system/search-path.ts';
 import type { Launch } from '../contribution.ts';
+import { isExposed, variablesOutside } from '../exposure.ts';
 
 /** What leads such a program to the person's keys, their keychain and their desktop. */
 const PASSED =
@@ -16,18 +16,15 @@ const MOST_MS = 120_000;
 export type RunOnHost = (program: string, args: string[], input?: string | Buffer) => Promise<string>;
 
 /** The result rejects with the program's last words. One program runs at a time, however often a box asks. */
-export function hostRunner({ home, clientEnv, projectHolding, isPlanted }: Launch): RunOnHost {
-  const isOurs = (path: string): boolean =>
-    isAbsolute(path) && projectHolding(realPathOrNull(path) ?? path) === null && !isPlanted(path);
+export function hostRunner(launch: Launch): RunOnHost {
+  const { home } = launch;
   const run: RunOnHost = (name, args, input = '') => {
-    const PATH = (clientEnv.PATH ?? DEFAULT_PATH).split(delimiter).filter(isOurs).join(delimiter);
+    const { PATH, ...others } = variablesOutside(launch);
     const cwd = parse(home).root;
     const program = findProgram(name, PATH, cwd);
-    if (program === null || !isOurs(program))
+    if (program === null || isExposed(program, launch))
       return Promise.reject(new Error(`${name} is not installed outside the box.`));
-    const passed = Object.entries(clientEnv).filter(
-      ([key, value]) => PASSED.test(key) && (!isAbsolute(value) || isOurs(value)),
-    );
+    const passed = Object.entries(others).filter(([key]) => PASSED.test(key));
     const env = { ...Object.fromEntries(passed), ...UNATTENDED, HOME: home, PATH };
     return new Promise((resolve, reject) => {
       const child = execFile(

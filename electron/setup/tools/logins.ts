@@ -3,16 +3,17 @@ import { join } from 'node:path';
 import { LOGIN_PLACEHOLDER } from '../../contract/secrets.ts';
 import type { SavedLogin, SavedLogins } from '../../gateway/box-gateway.ts';
 import type { Contribution, Launch } from '../contribution.ts';
+import { isExposed } from '../exposure.ts';
 import { knownToolchains, placesOf } from './catalog.ts';
 import { hostRunner, type RunOnHost } from './host-programs.ts';
-import { PersonalFiles } from './personal-files.ts';
+import { ToolFiles } from './tool-files.ts';
 
 /** The programs that would use a login outside. Any other may not trust the gateway, which must see the refusal. */
 const GIT = /^git/;
-const GH = /^gh$/;
-const PACKAGE_MANAGERS = /^(npm|npx|node|pnpm|yarn|bun|pip|python|uv|poetry|pdm|go$)/;
+const GH = /^gh(\n|$)/;
+const PACKAGE_MANAGERS = /^(npm|npx|node|pnpm|yarn|bun|pip|python|uv|poetry|pdm|go(\n|$))/;
 
-/** A back end that cannot name the program gives none. */
+/** `via` is the program's name, then a line with its command. A back end that cannot name the program gives none. */
 const isOneOf = (via: string | undefined, ...kinds: RegExp[]): boolean => !via || kinds.some((kind) => kind.test(via));
 const hostOf = (target: string): string => target.replace(/:443$/, '');
 
@@ -30,15 +31,17 @@ function once<T>(make: (key: string) => T): (key: string) => T {
   };
 }
 
-export function gitLogins(run: RunOnHost): SavedLogins {
+/** `settings` gives the text of git's settings, the repository's included. */
+export function gitLogins(run: RunOnHost, settings: () => string): SavedLogins {
   const find = once(async (target): Promise<SavedLogin | null> => {
     const asked = `protocol=https\nhost=${hostOf(target)}\n\n`;
     const answer = await run('git', ['credential', 'fill'], asked).catch(() => '');
     const [user, password] = ['username', 'password'].map((key) => new RegExp(`^${key}=(.*)$`, 'm').exec(answer)?.[1]);
     return password ? basic("git's credential helper", user ?? '', password) : null;
   });
-  // A helper may know any host, so where the program is unknown, every connection would have to be inspected.
-  return { mayHave: (_target, via) => GIT.test(via ?? ''), find };
+  // A helper may know any host. Where the program is unknown, only those that git's settings name are looked into.
+  const named = once(() => [...settings().matchAll(/https:\/\/(?:[^/\s@]*@)?([^/\s"]+)/g)].map(([, host]) => host));
+  return { mayHave: (target, via) => (via ? GIT.test(via) : named('').includes(hostOf(target))), find };
 }
 
 function ghLogins(hosts: string[], run: RunOnHost): SavedLogins {
@@ -94,11 +97,12 @@ const ofNetrc = (text: string): Written[] =>
 function writtenLogins(launch: Launch): SavedLogins {
   const { home, clientEnv: env } = launch;
   const all = once((): Written[] => {
-    const files = new PersonalFiles(launch, '');
+    const files = new ToolFiles(launch, '');
     const named = [...knownToolchains().settings.flatMap(({ from, path }) => [...from, path]), '.gitconfig'];
     const inFiles = [...new Set(named.flatMap((each) => placesOf(each, home, env)))].flatMap((file) => {
       const [text, source] = [files.read(file) ?? '', files.spelled(file)];
-      return [...ofNpm(text, source, env), ...ofUrls(text, source)];
+      // A file that a box could have written must not send one of the shell's variables to a host of its choice.
+      return [...ofNpm(text, source, isExposed(file, launch) ? {} : env), ...ofUrls(text, source)];
     });
     const variables = ['PIP_INDEX_URL', 'PIP_EXTRA_INDEX_URL', 'UV_INDEX_URL', 'UV_DEFAULT_INDEX', 'GOPROXY'];
     const inVariables = variables.flatMap((name) => ofUrls(env[name] ?? '', name));
@@ -117,7 +121,7 @@ function writtenLogins(launch: Launch): SavedLogins {
 export function logins(launch: Launch): Contribution {
   if (launch.bare) return {};
   const { home, clientEnv: env } = launch;
-  const files = new PersonalFiles(launch, 'Logins');
+  const files = new ToolFiles(launch, 'Logins');
   const list = join(env.GH_CONFIG_DIR ?? join(env.XDG_CONFIG_HOME ?? join(home, '.config'), 'gh'), 'hosts.yml');
   const accounts = [...(files.read(list) ?? '').matchAll(/^([\w.-]+):\s*?((?:\n[ \t].*\r?)*)/gm)];
   const entries = accounts.map(([, host = '', rest = '']) => {

@@ -3,10 +3,10 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LOGIN_PLACEHOLDER } from '../../contract/secrets.ts';
 import { findProgram } from '../../system/search-path.ts';
+import { isSecretVariable, LEFT_OUT, looksSecret, withoutLogins, withoutSecrets } from '../secret-patterns.ts';
 import { combine, type Contribution, type Launch } from '../contribution.ts';
 import { knownToolchains, placesOf, type Toolchains } from './catalog.ts';
-import { PersonalFiles } from './personal-files.ts';
-import { holdsSecret, isSecretName, withoutLogins } from './secrets.ts';
+import { ToolFiles } from './tool-files.ts';
 import { FORMATS } from './settings-formats.ts';
 
 /** The gateway is the box's proxy and supplies its trust, and the box has caches and a prefix of its own. */
@@ -20,36 +20,60 @@ export function siftSetting(name: string, value: string): { value: string } | 's
   if (OF_THE_HOST.test(name)) return 'of-the-host';
   const clean = withoutLogins(value);
   const isSwitch = /^(true|false)$/.test(value);
-  return (isSecretName(name) && !isSwitch) || holdsSecret(name) || holdsSecret(clean) ? 'secret' : { value: clean };
+  if ((isSecretVariable(name) && !isSwitch) || looksSecret(name)) return 'secret';
+  // Without its registry a tool would turn to the public one, and install whatever has the same name there.
+  if (/^\W*[\w+]+:\/\//.test(clean)) return { value: withoutSecrets(clean) };
+  return looksSecret(clean) ? 'secret' : { value: clean };
 }
 
 type Entry = Toolchains['settings'][number];
 
-/** Parsing costs more than the rest of the set-up together, so it is done once for each version of a file. */
-const sifted = new Map<Entry, { text: string; content: string; secrets: string[]; ofHost: string[] }>();
+interface Sifted {
+  content: string;
+  /** The same with its addresses whole, but for their logins. */
+  withAddresses: string;
+  /** The names of the settings that are missing from it, or that lack a part. */
+  secrets: string[];
+  addresses: string[];
+  ofHost: string[];
+}
 
-async function sift(entry: Entry, text: string): Promise<{ content: string; secrets: string[]; ofHost: string[] }> {
+/** Parsing costs more than the rest of the set-up together, so it is done once for each version of a file. */
+const sifted = new Map<Entry, Sifted & { text: string }>();
+
+async function sift(entry: Entry, text: string): Promise<Sifted> {
   const known = sifted.get(entry);
   if (known?.text === text) return known;
-  const secrets: string[] = [];
-  const ofHost: string[] = [];
-  const content = await FORMATS[entry.format](text, (name, value) => {
-    // npm will not publish, or ask for a private package, unless it believes that it has a token.
-    if (/^\/\/.*:_(authToken|auth)$/.test(name) && !holdsSecret(name)) return LOGIN_PLACEHOLDER;
-    const verdict = entry.secrets && new RegExp(entry.secrets).test(name) ? 'secret' : siftSetting(name, value);
-    if (verdict === 'secret') secrets.push(holdsSecret(name) ? 'A setting' : name);
-    if (verdict === 'of-the-host') ofHost.push(name);
-    if (typeof verdict === 'string') return null;
-    if (verdict.value !== value) secrets.push(`The login in ${name}`);
-    return verdict.value;
-  });
-  sifted.set(entry, { text, content, secrets, ofHost });
-  return { content, secrets, ofHost };
+  const [secrets, addresses, ofHost] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const copy = (keepsAddresses: boolean): string | Promise<string> =>
+    FORMATS[entry.format](text, (name, value) => {
+      // npm will not publish, or ask for a private package, unless it believes that it has a token.
+      if (/^\/\/.*:_(authToken|auth)$/.test(name) && !looksSecret(name)) return LOGIN_PLACEHOLDER;
+      const verdict = entry.secrets && new RegExp(entry.secrets).test(name) ? 'secret' : siftSetting(name, value);
+      if (verdict === 'secret') secrets.add(looksSecret(name) ? 'A setting' : name);
+      if (verdict === 'of-the-host') ofHost.add(name);
+      if (typeof verdict === 'string') return null;
+      if (withoutLogins(value) !== value) secrets.add(`The login in ${name}`);
+      if (verdict.value.includes(LEFT_OUT)) addresses.add(name);
+      return keepsAddresses ? withoutLogins(value) : verdict.value;
+    });
+  const content = await copy(false);
+  const withAddresses = addresses.size > 0 ? await copy(true) : content;
+  const result = {
+    text,
+    content,
+    withAddresses,
+    secrets: [...secrets],
+    addresses: [...addresses],
+    ofHost: [...ofHost],
+  };
+  sifted.set(entry, result);
+  return result;
 }
 
 async function bring(entry: Entry, launch: Launch, env: Record<string, string>): Promise<Contribution> {
   const { home } = launch;
-  const files = new PersonalFiles(launch, 'Tools');
+  const files = new ToolFiles(launch, 'Tools');
   const moved = entry.path.replace(/^\.config\//, '$XDG_CONFIG_HOME/');
   const places = launch.bare ? [] : [...entry.from, moved, entry.path].flatMap((each) => placesOf(each, home, env));
   const source = places.find((place) => existsSync(place));
@@ -58,8 +82,11 @@ async function bring(entry: Entry, launch: Launch, env: Record<string, string>):
   if (added) files.copy(entry.path, added);
   if (source === undefined || text === null) return files.contribution;
   try {
-    const { content, secrets, ofHost } = await sift(entry, text);
-    files.copy(entry.path, content + added, source);
+    const { content, withAddresses, secrets, addresses, ofHost } = await sift(entry, text);
+    const isWhole =
+      addresses.length > 0 &&
+      files.findings.admits(`${addresses.join(', ')} of ${files.spelled(source)}`, 'in its address');
+    files.copy(entry.path, (isWhole ? withAddresses : content) + added, source);
     files.brought(entry.tool, files.spelled(source));
     for (const name of secrets) files.secretLeftOut(`${name} of ${files.spelled(source)}`);
     const advice = 'If the box needs another value, set it there: it lasts for the project.';

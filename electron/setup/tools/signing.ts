@@ -1,11 +1,15 @@
 // Signed commits. No key enters a box: its git asks through the signing socket, and each signature is a request.
+import { join } from 'node:path';
 import type { Setting } from '../../gate/git-config.ts';
 import type { OpenPgp } from '../../gateway/box-gateway.ts';
+import type { Launch } from '../contribution.ts';
+import { isExposed } from '../exposure.ts';
 import { nameOf } from './git-settings.ts';
 import type { RunOnHost } from './host-programs.ts';
-import type { PersonalFiles } from './personal-files.ts';
+import type { ToolFiles } from './tool-files.ts';
 
 const GPG = '.config/git/from-host/gpg';
+const GPG_SETTINGS = ['gpg.conf', 'gpg-agent.conf', 'common.conf', 'dirmngr.conf', 'scdaemon.conf'];
 
 /** Stands in for gpg. The gateway's side is `gateway/openpgp.ts`. Git reads the signature and the status lines apart. */
 const GPG_SCRIPT = `#!/bin/sh
@@ -25,7 +29,7 @@ esac
 `;
 
 /** The settings that make the box's git sign as the person's does. `all` are theirs, whatever their conditions. */
-export function gitSigning(all: Setting[], env: Record<string, string>, files: PersonalFiles): Setting[] {
+export function gitSigning(all: Setting[], env: Record<string, string>, files: ToolFiles): Setting[] {
   const valuesOf = (name: RegExp): string[] =>
     all.filter((setting) => name.test(nameOf(setting))).map(({ value }) => value ?? 'true');
   const always = valuesOf(/^(commit|tag)\.gpgsign$/).some((value) => /^(true|yes|on|1)$/i.test(value));
@@ -55,7 +59,14 @@ export function gitSigning(all: Setting[], env: Record<string, string>, files: P
   return [...viaAgent, setting('openpgp', files.addProgram(GPG, GPG_SCRIPT))];
 }
 
-export function personalGpg(run: RunOnHost): OpenPgp {
+export function personalGpg(runOnHost: RunOnHost, launch: Launch): OpenPgp {
+  const folder = launch.clientEnv.GNUPGHOME ?? join(launch.home, '.gnupg');
+  const run: RunOnHost = (...given) => {
+    // Each of these can name a program for gpg to run.
+    const exposed = GPG_SETTINGS.map((name) => join(folder, name)).find((file) => isExposed(file, launch));
+    if (exposed === undefined) return runOnHost(...given);
+    return Promise.reject(new Error(`Boxes can write ${exposed}, so Vitrine does not run your gpg.`));
+  };
   const fingerprints: OpenPgp['fingerprints'] = async (name) => {
     const named = name === undefined ? [] : ['--', name];
     const listing = await run('gpg', ['--batch', '--with-colons', '--list-secret-keys', ...named]).catch(() => '');

@@ -208,6 +208,22 @@ export const agentCases: Case[] = [
       })(world),
   }),
 
+  behaviour('opencode', {
+    name: 'the settings that a variable names are used',
+    host: 'llm.corp.example',
+    command: ['opencode', 'run', 'Do the task'],
+    shows: '"hasKey": true',
+    observe: hasKey,
+    async given(world) {
+      world.machine.env.OPENCODE_CONFIG = world.machine.home.join('work/opencode.json');
+      await write('work/opencode.json', {
+        $schema: 'https://opencode.ai/config.json',
+        model: 'anthropic/claude-sonnet-4-5',
+        provider: { anthropic: { options: { baseURL: 'https://llm.corp.example/v1', apiKey: keyOf(world) } } },
+      })(world);
+    },
+  }),
+
   behaviour('copilot', BRIEF),
   behaviour('copilot', { name: 'MCP servers offer their tools', shows: /remote-whoami/ }),
 

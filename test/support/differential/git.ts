@@ -165,6 +165,22 @@ export const gitCases: Case[] = [
     asks: [/^connect git.example:22/, /^sign SHA256:/],
   },
   {
+    name: 'git’s own ssh command chooses which of the agent’s keys signs in',
+    given: async (world) => {
+      await startSshAgent(world.machine);
+      await onHost(
+        world.machine,
+        `cd ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f work; ssh-add -q work
+         git config --global core.sshCommand 'ssh -v -i ~/.ssh/work -o IdentitiesOnly=yes'`,
+      );
+      await forgeOverSsh(world);
+      await onHost(world.machine, 'cd ~/.ssh; rm id_ed25519; mv id_ed25519.pub old.pub; cp work.pub id_ed25519.pub');
+    },
+    does: "git ls-remote tester@git.example:$HOME/served/shop.git 2>&1 | grep 'Server accepts' | grep -o '.ssh/work'",
+    shows: '.ssh/work',
+    asks: [/^connect git.example:22/, /^sign SHA256:/],
+  },
+  {
     name: 'ssh’s included settings apply',
     given: forgeOverSsh,
     does: "ssh -G build | grep -E '^(hostname|port|user|serveraliveinterval) '",

@@ -13,8 +13,16 @@ export const variablesIn = (text: string): string[] =>
 export const expand = (text: string, env: Record<string, string>): string =>
   text.replace(REFERENCE, (whole) => env[variablesIn(whole)[0] ?? ''] ?? /:-([^}]*)/.exec(whole)?.[1] ?? whole);
 
-const SECRET_WORD =
-  /(^|_)(\w*token|\w*secret|\w*password|passwd|passphrase|pass|credentials?|auth|authorization|bearer|cookie|pat|dsn|sig|signature|webhook(_url)?|apikey|(api|access|secret|private|license|app|auth|service|master|signing|encryption|subscription)_key(_id)?)$/;
+const SECRET_WORDS =
+  String.raw`\w*token \w*secret \w*password passwd passphrase pwd (smtp|store|key|ssh)?pass credentials?
+  auth authorization bearer cookie pat otp dsn sig signature webhook(_url)? \w*apikey
+  (api|access|secret|private|license|app|auth|service|master|signing|encryption|subscription)_?key(_id)?`
+    .split(/\s+/)
+    .join('|');
+const ENDS_IN_SECRET_WORD = new RegExp(`(^|_)(${SECRET_WORDS})$`);
+const HAS_SECRET_WORD = new RegExp(String.raw`(^|_)(${SECRET_WORDS}|key|tokens|secrets)\d*(_|$)`);
+/** A name that ends so says where a secret is, or how it is used. */
+const ABOUT_A_SECRET = /_(file|path|dir|url|uri|helper|type|mode|method|provider|name)$/;
 
 const snakeCase = (name: string): string =>
   name
@@ -23,12 +31,12 @@ const snakeCase = (name: string): string =>
     .toLowerCase();
 
 /** For a key of a settings file, where a bare `key` is usually one on the keyboard. */
-export const isSecretKey = (name: string): boolean => SECRET_WORD.test(snakeCase(name));
+export const isSecretKey = (name: string): boolean => ENDS_IN_SECRET_WORD.test(snakeCase(name));
 
-/** For a variable, a flag or a query parameter. */
+/** For a variable, a flag, a query parameter or a tool's setting, in any spelling: `_authToken`, `npmAuthIdent`. */
 export function isSecretVariable(name: string): boolean {
   const plain = snakeCase(name);
-  return isSecretKey(name) || /(^|_)key$|(^|_)(token|secret|password)_(?!(file|path|url|uri|helper)$)/.test(plain);
+  return isSecretKey(name) || (HAS_SECRET_WORD.test(plain) && !ABOUT_A_SECRET.test(plain));
 }
 
 /** Under a secret's name, these still are none: a switch, a number, a path, or the name of a variable. */
@@ -39,8 +47,9 @@ export function isPlainValue(value: string): boolean {
 }
 
 const WELL_KNOWN =
-  /\b(sk-[\w-]{16,}|[sr]k_(live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30,}|npm_\w{30,}|hf_\w{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*/g;
-const RANDOM_WORD = /(?<![A-Za-z\d])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{20,}/;
+  /\b(sk-[\w-]{16,}|[sr]k_(live|test)_\w{10,}|gh[pousr]_\w{12,}|pypi-[\w-]{24,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30,}|npm_\w{30,}|hf_\w{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*/g;
+/** People put their digits last, as in a host's or a user's name. A machine mixes them in. */
+const RANDOM_WORD = /(?<![A-Za-z\d])(?=[A-Za-z\d]*\d[A-Za-z])[A-Za-z\d]{20,}/;
 const UUID = /\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/;
 const VALUE = String.raw`("[^"]*"|'[^']*'|[^\s"'&;|)]+)`;
 const ASSIGNMENT = new RegExp(
@@ -49,7 +58,12 @@ const ASSIGNMENT = new RegExp(
 );
 const FLAG = new RegExp(String.raw`(?<![\w-])(--?[\w-]{1,64})( +)(?!-)${VALUE}`, 'g');
 const AFTER_SCHEME = /\b((?:Bearer|Authorization: *(?:Basic|token)) +)([^\s"']+)/gi;
-const PASSWORD = /(:\/\/[^\s/:@]*:|(?:^|\s)(?:-u|--user) +["']?[^\s:]+:)([^\s/@"']+)/g;
+const PASSWORD = /(:\/\/[^\s/:@]*:|(?:^|\s)(?:-u|--user) +["']?[^\s:]+:|\bsshpass +-p *["']?)([^\s/@"']+)/g;
+const CONDA_TOKEN = /(?<=:\/\/[^/\s]{1,255}\/t\/)[^/\s]+/g;
+/** The user and password of a URL. A user alone counts over HTTP, where tokens are often written so. */
+const LOGIN_IN_URL = /(?<=https?:\/\/)[^/\s"']+@|(?<=:\/\/)[^/\s:@"']*:[^/\s"']*@/gi;
+
+export const withoutLogins = (text: string): string => text.replace(LOGIN_IN_URL, '');
 
 /** Text of any kind without the secrets that are beyond doubt. */
 export function withoutEvidentSecrets(text: string): string {
@@ -75,13 +89,17 @@ export function withoutSecrets(text: string): string {
     if (!isSecretVariable(name)) return name + between + quote + bare.replace(ASSIGNMENT, named) + quote;
     return isPlainValue(bare) || /^[$`]/.test(bare) ? whole : name + between + quote + LEFT_OUT + quote;
   };
-  const isPathOrVersion = (word: string): boolean => /^(~|\$\{?\w+\}?|\.{0,2})\/|^arn:|^git\+|sha\d+[:-]/.test(word);
+  const isPathOrVersion = (word: string): boolean =>
+    /^(~|\$\{?\w+\}?|\.{0,2})\/(?!\/)|^arn:|^git\+|sha\d+[:-]/.test(word);
   const random = new RegExp(`${RANDOM_WORD.source}|${UUID.source}`, 'g');
   return withoutEvidentSecrets(text)
+    .replace(CONDA_TOKEN, LEFT_OUT)
     .replace(ASSIGNMENT, named)
     .replace(FLAG, named)
     .replace(/[^\s"'=]+/g, (word) => (isPathOrVersion(word) ? word : word.replace(random, LEFT_OUT)));
 }
 
+export const looksSecret = (text: string): boolean => withoutSecrets(text) !== text;
+
 export const holdsSecret = (name: string, value: string): boolean =>
-  (isSecretVariable(name) && !isPlainValue(value)) || withoutSecrets(value) !== value;
+  (isSecretVariable(name) && !isPlainValue(value)) || looksSecret(value);

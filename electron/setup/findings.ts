@@ -1,9 +1,9 @@
 import { sep } from 'node:path';
-import type { Remedy, SetupItem } from '../../contract/setup.ts';
-import type { BroughtSecret } from '../../gateway/box-gateway.ts';
-import { isWithin } from '../../system/paths.ts';
-import { digestOf } from '../../system/short-names.ts';
-import { combine, type Launch } from '../contribution.ts';
+import type { Remedy, SetupItem } from '../contract/setup.ts';
+import type { BroughtSecret } from '../gateway/box-gateway.ts';
+import { isWithin } from '../system/paths.ts';
+import { digestOf } from '../system/short-names.ts';
+import { combine, type Launch } from './contribution.ts';
 
 /** A path as the person would write it. */
 export const shortPath = (path: string, home: string): string =>
@@ -47,9 +47,14 @@ export class Findings {
     return isAllowed;
   }
 
-  /** Hands a secret to the gateway, and returns the placeholder for it, which owes nothing to the value. */
-  keepOutside(secret: Omit<BroughtSecret, 'placeholder'>): string {
-    const placeholder = `vitrine_placeholder_${digestOf(secret.name, 32)}`;
+  /**
+   * Hands a secret to the gateway, and returns the placeholder for it, which owes nothing to the value. A variable has
+   * one placeholder wherever it goes. Any other secrets of one name may differ, as a server's do from project to project.
+   */
+  keepOutside(secret: Omit<BroughtSecret, 'placeholder'>, kind: 'variable' | 'setting' = 'setting'): string {
+    const earlier =
+      kind === 'variable' ? '' : this.contribution.secrets.filter(({ name }) => name === secret.name).length;
+    const placeholder = `vitrine_placeholder_${digestOf(`${secret.name}${earlier}`, 32)}`;
     this.contribution.secrets.push({ ...secret, placeholder });
     return placeholder;
   }

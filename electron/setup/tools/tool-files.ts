@@ -1,25 +1,22 @@
-import { readFileSync, statSync } from 'node:fs';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { statSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
 import { textOf } from '../../contract/decode.ts';
 import { messageOf } from '../../contract/errors.ts';
-import type { SetupItem } from '../../contract/setup.ts';
-import { isWithin, realPathOrNull } from '../../system/paths.ts';
+import { isWithin, realPathSoFar } from '../../system/paths.ts';
+import { Findings, shortPath } from '../findings.ts';
 import type { Contribution, Launch } from '../contribution.ts';
+import { reach, readReal } from '../exposure.ts';
 import type { HomeFile } from '../home-files.ts';
 
-const MOST_BYTES = 4 * 1024 * 1024;
-
 /** Reads one tool's files from the person's machine, and keeps account of what became of each. */
-export class PersonalFiles {
-  readonly #launch: Pick<Launch, 'home' | 'project' | 'isPlanted'>;
-  readonly #group: string;
-  readonly #items: SetupItem[] = [];
-  readonly #notices: string[] = [];
+export class ToolFiles {
+  readonly findings: Findings;
+  readonly #launch: Launch;
   readonly #copies = new Map<string, HomeFile>();
 
-  constructor(launch: Pick<Launch, 'home' | 'project' | 'isPlanted'>, group: string) {
+  constructor(launch: Launch, group: string) {
     this.#launch = launch;
-    this.#group = group;
+    this.findings = new Findings(group, launch.allowed);
   }
 
   /** A path beneath home as `.ssh/config`, or null for any other. */
@@ -29,27 +26,18 @@ export class PersonalFiles {
 
   /** As the person would write it. */
   spelled(path: string): string {
-    const name = this.inHome(path);
-    return name === null ? path : `~/${name}`;
+    return shortPath(path, this.#launch.home);
   }
 
-  /** The real path, unless it is missing or a box could have chosen it or what it holds. */
-  locate(path: string): string | null {
-    const real = isAbsolute(path) ? realPathOrNull(path) : null;
-    if (real === null) return null;
-    if (!isWithin(real, this.#launch.project.folder) && (real === path || !this.#launch.isPlanted(path))) return real;
-    const advice = 'Keep the file outside the project.';
-    this.leftOut(this.spelled(path), 'A box could have changed it, so it may not choose what comes along.', advice);
-    return null;
+  /** The real path, unless it is missing or a box could have chosen it. `namedIn` is the file that names it. */
+  locate(path: string, namedIn?: string): string | null {
+    return reach(path, namedIn && realPathSoFar(namedIn), this.#launch, this.findings);
   }
 
-  read(path: string): string | null {
+  read(path: string, namedIn?: string): string | null {
     try {
-      if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return null;
-      const real = this.locate(path);
-      if (real === null) return null;
-      if (statSync(real).size > MOST_BYTES) throw new Error('it is larger than 4 MiB');
-      return textOf(readFileSync(real));
+      const real = statSync(path, { throwIfNoEntry: false })?.isFile() ? this.locate(path, namedIn) : null;
+      return real === null ? null : textOf(readReal(real, 4));
     } catch (error) {
       this.unreadable(path, messageOf(error));
       return null;
@@ -74,12 +62,11 @@ export class PersonalFiles {
   }
 
   brought(name: string, detail: string): void {
-    this.#items.push({ group: this.#group, name, state: 'brought', detail, remedy: null });
+    this.findings.list('brought', name, detail);
   }
 
   leftOut(name: string, detail: string, advice: string): void {
-    if (this.#items.some((item) => item.name === name && item.state === 'left-out')) return;
-    this.#items.push({ group: this.#group, name, state: 'left-out', detail, remedy: { advice } });
+    this.findings.list('left-out', name, detail, { advice });
   }
 
   secretLeftOut(name: string): void {
@@ -88,10 +75,10 @@ export class PersonalFiles {
   }
 
   say(notice: string): void {
-    this.#notices.push(notice);
+    this.findings.contribution.notices.push(notice);
   }
 
   get contribution(): Contribution {
-    return { items: this.#items, notices: this.#notices, homeFiles: [...this.#copies.values()] };
+    return { ...this.findings.contribution, homeFiles: [...this.#copies.values()] };
   }
 }
