@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { closeSync, ftruncateSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { brokerOf } from '../support/drafts.ts';
 import { Folder } from '../support/folder.ts';
-import { interleavedValues, syntheticTree, time, type Bench } from './harness/index.ts';
+import { interleavedValues, median, syntheticTree, time, type Bench } from './harness/index.ts';
 
 export default async ({ quick, machine, report }: Bench) => {
   const files = quick ? 10_000 : 100_000;
@@ -122,9 +122,32 @@ export default async ({ quick, machine, report }: Bench) => {
     unit: 'ms',
     atMost: 1000,
   });
+  const peak = memory('VmHWM');
+
+  // The clock runs inside the shell, after a pause, so it leaves out the start of this box and of the next spare.
+  const tracked = quick ? 2000 : 20_000;
+  const project = await syntheticTree(tracked, { git: true });
+  const timed = 'a=$EPOCHREALTIME; git status --short; echo $a $EPOCHREALTIME';
+  const command = ['bash', '-ec', `sleep 0.2; for n in 1 2 3 4 5; do ${timed}; done`];
+  const middle = ({ stdout }: { stdout: string }) =>
+    median(Array.from(stdout.matchAll(/(\S+) (\S+)\n/g), ([, from, to]) => (Number(to) - Number(from)) * 1000));
+  const statuses = await interleavedValues(
+    {
+      native: async () => middle(await machine.exec(command, { cwd: project })),
+      boxed: async () => middle(await vitrine.run({ command, project, workspace: 'live' })),
+    },
+    { rounds },
+  );
+  report({
+    measure: `git status inside a live box, ${tracked.toLocaleString('en')} files`,
+    value: statuses.boxed,
+    unit: 'ms',
+    against: { name: 'native', value: statuses.native },
+    atMost: 1.1,
+  });
   report({
     measure: `growth of the broker's memory at its peak, ${size}`,
-    value: memory('VmHWM') - memoryBefore,
+    value: peak - memoryBefore,
     unit: 'MB',
     atMost: 100,
   });

@@ -20,7 +20,13 @@ export interface Entry {
   blob?: string;
 }
 
-export function entryFrom(root: Root, path: string, stats: Stats): Entry {
+/** As much of `lstat`'s answer as an entry is made from. */
+export type BriefStats = Pick<
+  Stats,
+  'mode' | 'size' | 'mtimeMs' | 'ctimeMs' | 'ino' | 'isFile' | 'isDirectory' | 'isSymbolicLink'
+>;
+
+export function entryFrom(root: Root, path: string, stats: BriefStats): Entry {
   const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : stats.isSymbolicLink() ? 'link' : 'special';
   const size = type === 'file' ? stats.size : 0;
   const entry: Entry = {

@@ -37,17 +37,18 @@ export function isAbsent(error: unknown): boolean {
  */
 export class Root {
   readonly path: string;
-  readonly #descriptor: number | null;
+  /** Only on Linux. */
+  readonly descriptor: number | null;
 
   /** `path` is real and trusted. */
   constructor(path: string) {
     this.path = path;
-    this.#descriptor = LINUX ? fs.openSync(path, O_PATH | O_DIRECTORY | O_NOFOLLOW) : null;
+    this.descriptor = LINUX ? fs.openSync(path, O_PATH | O_DIRECTORY | O_NOFOLLOW) : null;
     if (!LINUX && !fs.lstatSync(path).isDirectory()) throw failure('ENOTDIR', path);
   }
 
   close(): void {
-    if (this.#descriptor !== null) fs.closeSync(this.#descriptor);
+    if (this.descriptor !== null) fs.closeSync(this.descriptor);
   }
 
   [Symbol.dispose](): void {
@@ -196,7 +197,7 @@ export class Root {
     const names = folder === '' ? [] : folder.split('/').map((name) => checked(name));
     const opened: number[] = [];
     try {
-      let pinned = this.#descriptor === null ? this.path : descriptorPath(this.#descriptor);
+      let pinned = this.descriptor === null ? this.path : descriptorPath(this.descriptor);
       for (const name of names) {
         const next = `${pinned}/${WINDOWS ? checked(name, pinned) : name}`;
         if (LINUX) {

@@ -1,10 +1,9 @@
 // A checkpoint is stored folder by folder, each with a signature of what `lstat` said of its entries. Comparing a
 // project with it costs one `lstat` for each file, and only a folder whose signature differs is decoded.
 import { createHash } from 'node:crypto';
-import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import type { CheckpointReport, FileType } from '../../contract/changes.ts';
-import type { Entry } from '../../system/files/entry.ts';
+import type { BriefStats, Entry } from '../../system/files/entry.ts';
 import { childOf, leafOf, nameFromBytes, nameToBytes, parentOf } from '../../system/files/names.ts';
 import { readRecords, writeRecords } from '../storage/records.ts';
 
@@ -33,7 +32,7 @@ export const LISTING = 'listing.jsonl';
 const FIELDS = 8;
 
 /** A folder's times follow what is in it, which has a signature of its own. */
-export function signatureOf(names: string[], stats: Stats[]): string {
+export function signatureOf(names: string[], stats: BriefStats[]): string {
   const numbers = new Float64Array(stats.length * 5);
   for (const [at, each] of stats.entries()) {
     numbers[at * 5] = each.mode;

@@ -1,17 +1,17 @@
-import { existsSync, linkSync, type Stats } from 'node:fs';
+import { existsSync, linkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CheckpointReport } from '../../contract/changes.ts';
 import { errnoOf } from '../../contract/errors.ts';
 import { formatBytes, plural, reveal } from '../../contract/text.ts';
 import { fileContent, ifReadable, readSmallFile, SMALL } from '../../system/files/content.ts';
-import { entryFrom, untouched, type Entry } from '../../system/files/entry.ts';
+import { entryFrom, untouched, type BriefStats, type Entry } from '../../system/files/entry.ts';
 import { childOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { scanFolders, unlessGone } from '../../system/files/scan.ts';
 import { blobSizes, canReadBlobs, linkPacks, mayConvert } from '../git/blobs.ts';
 import type { GitIndex, Indexed } from '../git/index-file.ts';
 import { isManagedByGit } from '../git/paths.ts';
-import { IgnoreRules, personalIgnores } from '../review/ignored.ts';
+import { IgnoreRules, personalIgnores, repositoryExcludes } from '../review/ignored.ts';
 import { FEW_FILES, type Workspace } from '../workspace.ts';
 import { decodeEntries, encodeEntries, LISTING, readListing, signatureOf, writeListing } from './listing.ts';
 import type { ListedFolder, Listing } from './listing.ts';
@@ -92,12 +92,14 @@ class Checkpoint {
     options: CheckpointOptions,
     previous: Awaited<ReturnType<typeof previousCheckpoint>>,
   ) {
-    const { project, places, index } = workspace;
+    const { project, places, index, record } = workspace;
     this.#workspace = workspace;
     this.#options = options;
     this.#previous = previous;
     this.#index = index;
-    const general = `${personalIgnores(places.home)}\n${readSmallFile(project, '.git/info/exclude')?.toString() ?? ''}`;
+    const excludes = repositoryExcludes(project);
+    if (record.kind === 'live') record.excludes = excludes;
+    const general = `${personalIgnores(places.home)}\n${excludes}`;
     this.#rules = new IgnoreRules((path) => readSmallFile(project, path), general);
     this.#usesBlobs = options.trustsObjects && (index?.size ?? 0) > FEW_FILES && canReadBlobs(workspace.repository);
   }
@@ -153,7 +155,7 @@ class Checkpoint {
     return hasBlobs && earlier.packs.every((pack) => this.#adopt(pack)) ? earlier : null;
   }
 
-  async #list(path: string, signature: string, names: string[], stats: Stats[]): Promise<ListedFolder> {
+  async #list(path: string, signature: string, names: string[], stats: BriefStats[]): Promise<ListedFolder> {
     const { project } = this.#workspace;
     const folder: ListedFolder = { path, signature, entries: '', skipped: [], packs: [], files: 0 };
     const earlier = decodeEntries(this.#previous?.listing.folders.get(path));

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { readFileSync } from 'node:fs';
 import ignore, { type Ignore } from 'ignore';
+import { readSmallFile } from '../../system/files/content.ts';
 import { childOf, leafOf, parentOf } from '../../system/files/names.ts';
+import type { Root } from '../../system/files/root.ts';
 
 // Patterns become regular expressions, and a box could write ones that take years to match. What is past these bounds
 // is not ignored, which only shows and keeps more.
@@ -24,6 +26,11 @@ export function personalIgnores(home: string): string {
   } catch {
     return '';
   }
+}
+
+/** The repository's own list, which is in no commit and no review. */
+export function repositoryExcludes(project: Root): string {
+  return readSmallFile(project, '.git/info/exclude')?.toString() ?? '';
 }
 
 /** Git's ignore rules over a tree whose files `read` supplies. */

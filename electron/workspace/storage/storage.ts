@@ -25,6 +25,8 @@ export interface WorkspaceRecord {
   base?: 'at-start' | 'later';
   /** A live box's changes are told apart by period. The first release did not. */
   hasPeriods?: true;
+  /** `.git/info/exclude` before a live box ran, which could otherwise fold its own files away there. */
+  excludes?: string;
 }
 
 const LOCK_PATIENCE_MS = 600_000;
