@@ -143,6 +143,8 @@ export interface ChangeList {
   /** The project is at another commit or branch than the draft began on. */
   isBehind: boolean;
   turns: Turn[];
+  /** Somebody else's changes that a turn wiped out. Nothing differs from the checkpoint, so `changes` lacks them. */
+  wiped?: { path: string; turn: number }[];
   /** The first of them, and how many there are in all. */
   undone: UndoneFile[];
   undoneCount: number;
@@ -246,8 +248,21 @@ const reviewed = () =>
     complete: z.boolean().default(false),
     list: id.optional(),
     commits: id.optional(),
+    /** It is bound as well to the last list that was asked for with `remember`. */
+    remembered: z.boolean().optional(),
   });
 export type Reviewed = z.output<ReturnType<typeof reviewed>>;
+
+/** Binds an action to the versions in `list`. With `everything` it covers what a list that was cut short leaves out. */
+export function reviewedIn(list: ChangeList, seen: Change[], everything: boolean): Reviewed {
+  const isCut = everything && list.next !== null;
+  return {
+    files: seen.map(({ path, version }) => [path, version]),
+    complete: !isCut,
+    list: isCut ? list.version.list : undefined,
+    commits: list.version.commits,
+  };
+}
 
 const conflicts = () => ({
   /** For each file in conflict that `choices` does not name. */
@@ -262,15 +277,14 @@ const action = () => ({
   box: boxRef,
   paths: paths(),
   ...conflicts(),
-  /** `remembered` stands for the last list that was asked for with `remember`. */
-  reviewed: z.union([reviewed(), z.literal('remembered')]).optional(),
+  reviewed: reviewed().optional(),
 });
 
 export interface ActionOptions {
   paths: string[];
   conflicts?: ConflictChoice;
   choices?: [string, ConflictChoice][];
-  reviewed?: Reviewed | 'remembered';
+  reviewed?: Reviewed;
 }
 
 export const changeMethods = {
@@ -321,6 +335,8 @@ export const changeMethods = {
     timeout: z.number().positive().max(86_400).default(600),
   })),
   'forks.cancelCheck': returning<null>()({ group: id }),
+  /** Takes back what the other forks applied, so that this one can be reviewed against the project without it. */
+  'forks.undoOthers': returning<{ notes: string[] }>()({ box: boxRef }),
   /** Takes back what other forks applied, and applies this one. Only if that works, stops and discards the others. */
   'forks.keep': returning<Outcome>()(() => ({ ...action(), branch: id.optional() })),
 };

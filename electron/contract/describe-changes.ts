@@ -13,9 +13,13 @@ export function describeDestination(
   { folder, branch, switchesTo, newBranch, refs }: Destination,
   everything: boolean,
 ): string[] {
+  const commits = refs.map(({ from, to }) =>
+    from === to ? `${to} gets the box's commits.` : `The box's commits on ${from} go to a new branch, ${to}.`,
+  );
   if (everything && newBranch !== null) {
     return [
       `Everything goes to a new branch, ${newBranch}, because the project is no longer on the branch that the box committed to. Your files stay as they are.`,
+      ...commits,
     ];
   }
   const on =
@@ -27,10 +31,5 @@ export function describeDestination(
   const files = `The files go to ${folder}${on}.`;
   if (!everything)
     return refs.length > 0 || newBranch !== null ? [files, "The box's commits stay in the draft."] : [files];
-  return [
-    files,
-    ...refs.map(({ from, to }) =>
-      from === to ? `${to} gets the box's commits.` : `The box's commits on ${from} go to a new branch, ${to}.`,
-    ),
-  ];
+  return [files, ...commits];
 }

@@ -129,7 +129,8 @@ export function openGate(socket: Duplex): Gate {
       if (!answered.grants || !objects) return answered;
       objects.noteAllowed(call);
       const { path } = call.destination ?? call.place;
-      if (view.zone(path) === 'git') host.writesRepository?.(path);
+      const hex = call.operation === 'rename' ? call.content[0] : undefined;
+      if (view.zone(path) === 'git') host.writesRepository?.(path, hex && Buffer.from(hex, 'hex').toString());
       return answered;
     };
     const answer = (call: Call): Answer | Promise<Answer> => look(reads, listings, call) ?? change(call);

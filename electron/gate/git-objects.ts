@@ -51,6 +51,9 @@ export class GitObjects {
 
   /** The place that the call would harm, if any. */
   #harmed({ operation, flags, content, place, destination }: Call): Place | null {
+    // With objects lent by a folder of the box's, the person's own `git gc` would drop the repository's copies.
+    const named = destination ?? place;
+    if (typeOf(named.real) === null && this.#inner(named.path) === 'objects/info/alternates') return named;
     const isFolder = place.real === 'd';
     const isGuarded = isFolder
       ? this.#isEarlier(place, OBJECT_FOLDER)

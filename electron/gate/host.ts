@@ -20,8 +20,8 @@ export interface StagedFiles {
 export interface RepositoryHost {
   /** For showing git something in place of a hidden file. */
   staged?: StagedFiles;
-  /** The box is about to change this path in a live project's repository. */
-  writesRepository?: (path: string) => void;
+  /** The box is about to change this path in a live project's repository. `text` is given for `HEAD` and settings. */
+  writesRepository?: (path: string, text?: string) => void;
 }
 
 export interface GateHost extends RepositoryHost {

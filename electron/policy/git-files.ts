@@ -18,7 +18,7 @@ export const GIT_CONTROL_NAMES: readonly string[] = GIT_CONTROL_FILES.map(({ nam
 export const NESTED_GIT_FOLDERS: readonly string[] = ['modules', 'worktrees'];
 
 /** These only choose among the programs and objects that are there already, so they are reviewed and not guarded. */
-export const GIT_REVIEWED_FILES: readonly string[] = ['info/attributes', 'info/alternates'];
+export const GIT_REVIEWED_FILES: readonly string[] = ['info/attributes', 'info/alternates', 'info/grafts'];
 
 export function gitRoleOf(name: string): GitRole | undefined {
   return GIT_CONTROL_FILES.find((file) => file.name === name)?.role;

@@ -133,8 +133,9 @@ export class Changes {
 
   commit(id: string, commit: string): Promise<string> {
     return this.open(id, async (workspace) => {
-      const tip = (await draftRefs(workspace, await readHistory(workspace)))?.tip;
-      await using scratch = await ScratchRepository.create(workspace, tip ?? commit);
+      const draft = await draftRefs(workspace, await readHistory(workspace));
+      await using scratch = await ScratchRepository.create(workspace, draft?.tip ?? commit);
+      if (draft) await scratch.pack([commit], tipsOf(draft.real), true);
       return await showCommit(scratch, commit);
     });
   }
@@ -167,8 +168,8 @@ export class Changes {
     return this.#write(id, options, (workspace, request) => {
       if (workspace.record.kind !== 'live' && turn !== undefined)
         throw new VitrineError('usage', 'Only a live box has turns to undo.');
-      // A turn that has ended cannot change, and no list of one is remembered.
-      if (turn !== undefined && options.reviewed === 'remembered') delete request.reviewed;
+      // No list of a turn is remembered.
+      if (turn !== undefined) request.reviewed.splice(1);
       return workspace.record.kind === 'live'
         ? undoLive(workspace, request, { turn, all })
         : takeBack(workspace, request);
@@ -243,7 +244,7 @@ export class Changes {
         const outcome = await use(workspace, {
           selection: new Selection(paths, folder),
           choose: (path) => chosen.get(path) ?? conflicts,
-          reviewed: reviewed === 'remembered' ? remembered(workspace) : reviewed,
+          reviewed: [reviewed, reviewed?.remembered ? remembered(workspace) : undefined].flatMap((each) => each ?? []),
         });
         if (paths.length === 0) forget(workspace);
         return outcome;

@@ -2,6 +2,7 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Source } from '../backends/plan.ts';
+import { Root } from '../system/files/root.ts';
 import { isWithin } from '../system/paths.ts';
 import type { Project } from '../system/project.ts';
 import type { PreparedWorkspace } from './prepared.ts';
@@ -68,6 +69,14 @@ export function makeUpperLayers(folder: string, project: Project): void {
     // The top of an overlay shows the upper folder's mode.
     chmodSync(join(folder, name), statSync(real).mode & 0o777);
   }
+}
+
+/** Whether anything was written to the overlay in `folder`. */
+export function hasWritten(folder: string, project: Project): boolean {
+  return layersOf(project).some(({ name }) => {
+    using layer = new Root(join(folder, name));
+    return layer.names('').length > 0;
+  });
 }
 
 /** What the box mounts. Without `lowerOf`, the layers in `folder` are whole copies. */

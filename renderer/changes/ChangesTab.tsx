@@ -63,6 +63,8 @@ function Review({ box, list, turn, onTurn }: ReviewProps): ReactElement {
   const { isChosen, choose, arrivals } = useTicks(ticksKey, changes);
   const [failure, setFailure] = useState<string | null>(null);
   const live = list.workspace === 'live';
+  const wiped = list.wiped?.at(-1);
+  const moreWiped = (list.wiped?.length ?? 0) - 1;
   const chosen = changes.filter(isChosen);
   const shown = changes.find(({ path }) => path === shownPath) ?? changes[0];
   const unnamed = changes.filter((change) => !live && change.runsOnHost && !isChosen(change)).length;
@@ -122,6 +124,20 @@ function Review({ box, list, turn, onTurn }: ReviewProps): ReactElement {
           >
             The project has moved on since this draft began.
             {box.state !== 'ended' && ' Stop the box to update the draft.'}
+          </Notice>
+        )}
+        {wiped && (
+          <Notice
+            tone="warn"
+            action={
+              <Button size="small" onPress={() => onTurn(wiped.turn)}>
+                Show turn {wiped.turn}
+              </Button>
+            }
+          >
+            Turn {wiped.turn} wiped out a change to <Untrusted mono text={wiped.path} /> that was not the box’s own
+            {moreWiped > 0 && `, and ${plural(moreWiped, 'other')} went the same way`}. Undo it in that turn to have it
+            back.
           </Notice>
         )}
         {arrivals.length > 0 && (

@@ -1,5 +1,12 @@
 import { create } from 'zustand';
-import { isFolded, needsNaming, type Change, type ChangeList, type Reviewed } from '../../electron/contract/changes.ts';
+import {
+  isFolded,
+  needsNaming,
+  reviewedIn,
+  type Change,
+  type ChangeList,
+  type Reviewed,
+} from '../../electron/contract/changes.ts';
 
 interface Ticks {
   /** The version of each file that was ticked, or null for one that was unticked. */
@@ -50,18 +57,12 @@ export function useTicks(key: string, changes: Change[]): Choice {
 export function selectionOf(list: ChangeList, chosen: Change[]): { paths: string[]; reviewed: Reviewed } {
   const ticked = new Set(chosen);
   const everything = list.changes.every((change) => needsNaming(change) || ticked.has(change));
-  const isCut = everything && list.next !== null;
   return {
     paths: [
       ...(everything ? ['.'] : []),
       ...(everything ? chosen.filter(needsNaming) : chosen).map(({ path }) => path),
     ],
-    reviewed: {
-      files: chosen.map(({ path, version }) => [path, version]),
-      complete: !isCut,
-      list: isCut ? list.version.list : undefined,
-      commits: list.version.commits,
-    },
+    reviewed: reviewedIn(list, chosen, everything),
   };
 }
 

@@ -49,7 +49,7 @@ export function ComparePage({ group }: { group: string }): ReactElement {
                 <ForkCard
                   key={fork.box.id}
                   fork={fork}
-                  others={forks.filter((other) => other !== fork && other.totals).length}
+                  others={forks.filter((other) => other !== fork && other.totals)}
                 />
               ))}
             </div>

@@ -8,7 +8,7 @@ import { ConfirmChanges, type Confirmation } from '../changes/ConfirmChanges.tsx
 import { Lines } from '../changes/Lines.tsx';
 import { describeOutcome } from '../changes/outcome.ts';
 import { navigate } from '../navigation.ts';
-import { Badge, Button, toast, Untrusted, useAction } from '../ui/index.ts';
+import { Badge, Button, confirm, toast, Untrusted, useAction } from '../ui/index.ts';
 
 function describeCheck(check: CheckResult | null): ReactNode {
   if (check === null) return <span className="muted">Not run</span>;
@@ -47,15 +47,23 @@ function describeChanges({ totals, problem, applied }: Fork): ReactNode {
   );
 }
 
-/** `others` is how many other forks still have a draft. */
-export function ForkCard({ fork, others }: { fork: Fork; others: number }): ReactElement {
+/** `others` are the other forks that still have a draft. */
+export function ForkCard({ fork, others }: { fork: Fork; others: Fork[] }): ReactElement {
   const { box, totals, check, applied } = fork;
   const status = statusOf(box);
   const [confirmation, setConfirmation] = useState<Confirmation | null>(null);
   const [keep, keeping] = useAction(async () => {
+    const tried = others.filter((other) => other.applied).map((other) => other.box.name);
+    // While another fork's work is in the project, this one's conflicts and destination would be shown wrongly.
+    if (tried.length > 0) {
+      const body = `What you applied from ${tried.join(' and ')} is taken out of the project, and can be applied again. You then see what keeping ${box.name} will do.`;
+      if (!(await confirm({ title: 'Undo what you tried?', body, action: 'Undo and go on' }))) return;
+      const { notes } = await call('forks.undoOthers', { box: box.id });
+      if (notes.length > 0) toast(notes.join(' '));
+    }
     const rest =
-      others > 0
-        ? ` ${plural(others, 'other fork is', 'other forks are')} stopped and discarded for good, and whatever was applied from ${others === 1 ? 'it' : 'them'} is undone first.`
+      others.length > 0
+        ? ` ${plural(others.length, 'other fork is', 'other forks are')} stopped and discarded for good.`
         : '';
     const list = await call('changes.list', { box: box.id });
     setConfirmation({
@@ -73,7 +81,7 @@ export function ForkCard({ fork, others }: { fork: Fork; others: number }): Reac
         <h2 className="grow truncate">
           <Untrusted text={box.name} />
         </h2>
-        {applied && <Badge tone="accent">{others > 0 ? 'Applied' : 'Kept'}</Badge>}
+        {applied && <Badge tone="accent">{others.length > 0 ? 'Applied' : 'Kept'}</Badge>}
       </header>
       {box.task !== null && (
         <p className="muted fork-task">
@@ -106,7 +114,7 @@ export function ForkCard({ fork, others }: { fork: Fork; others: number }): Reac
           </Button>
         )}
         <span className="grow" />
-        {totals && (others > 0 || !applied) && (
+        {totals && (others.length > 0 || !applied) && (
           <Button
             size="small"
             variant={check?.exitCode === 0 && !check.stale ? 'primary' : undefined}

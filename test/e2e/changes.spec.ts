@@ -31,7 +31,10 @@ test('three forks are compared, and one is kept', async ({ open, project }) => {
   await window.screenshot('compare');
   await window.expectAccessible('compare');
 
+  await window.call('changes.apply', { box: 'fork-1' });
+  await expect(card(1)).toContainText('Applied');
   await window.button('Keep…', card(2)).click();
+  await window.button('Undo and go on').click();
   await window.button('Keep this fork').click();
   await expect(card(2)).toContainText('Kept');
   for (const number of [1, 3]) await expect(card(number)).toContainText('Discarded');

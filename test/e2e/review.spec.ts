@@ -42,6 +42,15 @@ test('undo takes exactly what was ticked, names it first, and keeps it to be res
   await window.button('Restore later.txt').click();
   await expect.poll(() => project.exists('later.txt')).toBe(true);
   expect(await project.read('a.txt')).toBe('old\n');
+
+  await page.keyboard.press('Escape');
+  await window.button(/Turn 2/).click();
+  await page.getByRole('option', { name: 'All turns' }).click();
+  await agent.turn('git checkout -q notes.txt');
+  await expect(page.getByText('Turn 3 wiped out a change to notes.txt')).toBeVisible();
+  await window.screenshot('review-wiped');
+  await window.button('Show turn 3').click();
+  await expect(page.getByRole('region', { name: 'Difference' })).toContainText('mine');
 });
 
 test('apply names its destination and commits, and a conflict is settled with both sides in view', async ({

@@ -7,6 +7,8 @@ import { snapshot } from '../support/trees.ts';
 
 const FILES = { edit: 'a\n', gone: 'b\n', 'folder/inner': 'c\n', file: 'd\n' };
 const SCRIPT = `echo more >> edit; rm gone file; rm -r folder; echo now > folder; mkdir file; ln -s ../edit file/link`;
+/** A roll-back leaves them, since a later commit may need them. */
+const OBJECTS = /^\.git\/objects$/;
 const TRANSACTION = { VITRINE_DIE_FROM: '^mkdir .*/applying$' };
 const ROLL_BACK = { VITRINE_DIE_ON: '/proc/self/fd/' };
 
@@ -23,14 +25,14 @@ for (const disks of ['one disk', 'two disks']) {
     }
     await project.gitInit(FILES);
     await work(machine, 'b', disks === 'one disk' ? `${SCRIPT}; git add -A; ${COMMIT} -m Agent` : SCRIPT);
-    const before = snapshot(project.path);
+    const before = snapshot(project.path, OBJECTS);
 
     let halfway = 0;
-    for (let step = 1; isDeepStrictEqual(snapshot(project.path), before); step++) {
+    for (let step = 1; isDeepStrictEqual(snapshot(project.path, OBJECTS), before); step++) {
       expect((await vitrine(['apply', 'b'], dyingAt(step, TRANSACTION))).stderr, `step ${step}`).toContain(
         'The broker has gone',
       );
-      if (isDeepStrictEqual(snapshot(project.path), before) && halfway === 0) continue;
+      if (isDeepStrictEqual(snapshot(project.path, OBJECTS), before) && halfway === 0) continue;
       halfway++;
       // The roll-back is killed too, at a point that varies.
       await vitrine(['ls'], dyingAt((step % 5) + 1, ROLL_BACK));

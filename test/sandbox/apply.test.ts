@@ -1,4 +1,4 @@
-import { brokerOf, COMMIT, diff, work } from '../support/drafts.ts';
+import { brokerOf, COMMIT, diff, dyingAt, work } from '../support/drafts.ts';
 import { expect, test } from '../support/sandbox.ts';
 import { numberedLines, snapshot } from '../support/trees.ts';
 
@@ -38,7 +38,7 @@ test('after the person has switched branch, a draft with commits has one destina
   vitrine,
 }) => {
   await project.gitInit({ a: 'a\n' });
-  await work(machine, 'b', `echo box >> a; ${COMMIT} -am Agent; echo loose > loose`);
+  await work(machine, 'b', `echo box >> a; ${COMMIT} -am Agent; git tag v1; echo s > a; ${STASH}; echo loose > loose`);
   project.git('switch', '-c', 'hotfix');
   for (const command of [
     ['diff', 'b'],
@@ -53,6 +53,7 @@ test('after the person has switched branch, a draft with commits has one destina
     'Start\n',
   ]);
   expect(project.git('diff', '--name-only', 'main', 'vitrine/b')).toBe('a\nloose\n');
+  expect(project.git('show', 'v1:a', 'vitrine/b-stash:a')).toBe('a\nbox\ns\n');
 });
 
 test('every commit that an apply would bring can be seen first, with its files', async ({
@@ -155,7 +156,7 @@ test('what a running box changes, adds or commits after the review is not applie
   await run.waitFor('ready');
   const before = snapshot(project.path);
   for (const at of steps.keys()) {
-    await vitrine.ok(['diff', 'b']);
+    await vitrine.ok(at === 1 ? ['apply', 'b', '--dry-run'] : ['diff', 'b']);
     run.write('\n');
     await run.waitFor(`step${at}`);
     expect(await vitrine(['apply', 'b'])).toMatchObject({
@@ -215,4 +216,18 @@ test('a file in UTF-16 is shown as text, and a change of encoding alone is not t
   const client = await brokerOf(machine);
   expect((await client.call('changes.file', { box: 'b', path: 'wide' })).hunks).toContain('-old\n+new\n');
   expect((await client.call('changes.file', { box: 'b', path: 'marked' })).omitted).toBe('encoding');
+});
+
+test('a commit made on top of an apply that was killed outlasts the roll-back', async ({
+  machine,
+  project,
+  vitrine,
+}) => {
+  await project.gitInit({ a: 'a\n' });
+  await work(machine, 'b', `echo box >> a; ${COMMIT} -am Agent`);
+  await vitrine(['apply', 'b'], dyingAt(1, { VITRINE_DIE_ON: '^rename .*/applying ' }));
+  project.git('commit', '--allow-empty', '-m', 'Mine');
+  await vitrine.ok(['ls']);
+  expect([await project.read('a'), project.git('log', '--format=%s')]).toEqual(['a\n', 'Mine\nAgent\nStart\n']);
+  project.git('fsck', '--strict');
 });

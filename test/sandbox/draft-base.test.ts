@@ -132,3 +132,34 @@ test('an update that conflicts changes nothing, or leaves markers for the agent 
   ).toBe('<<<<<<< yours\nmine\n=======\nbox\n>>>>>>> theirs\nMine\nbox\n');
   expect(await project.read('a')).toBe('mine\n');
 });
+
+test('a large draft that only read never has files of one time and commits of another', async ({
+  machine,
+  box,
+  project,
+  vitrine,
+}) => {
+  fillWithFiles(project);
+  await project.gitInit({ a: 'a\n', b: 'b\n' });
+  await work(machine, 'brief', 'true');
+  const run = box.start('echo ready; read go', ['--name', 'long', '--workspace', 'draft']);
+  await run.waitFor('ready');
+  await vitrine.ok(['diff', 'long']);
+  run.write('\n');
+  await run.done;
+  await project.write('a', 'mine\n');
+  project.git('commit', '-am', 'Mine');
+  expect((await resume(machine, 'long', 'long-2', SEEN)).stdout).toBe('## main\nStart\na\nb\nmany\na\nb\n');
+  expect((await resume(machine, 'brief', 'brief-2', SEEN)).stdout).toBe('## main\nMine\nStart\na\nb\nmany\nmine\nb\n');
+});
+
+test('an update keeps the commits of a box that has gone to a branch without any', async ({
+  machine,
+  project,
+  vitrine,
+}) => {
+  await project.gitInit({ a: 'a\n' });
+  await work(machine, 'one', `git switch -qc side; ${COMMIT} --allow-empty -m Agent; git checkout -q --orphan fresh`);
+  await vitrine.ok(['update', 'one']);
+  expect(await vitrine.json(['diff', 'one', '--commits'])).toMatchObject([{ subject: 'Agent' }]);
+});

@@ -169,11 +169,18 @@ test('a repository that the box made arrives whole but for its settings', async 
   expect([project.git(...SUBJECTS), project.exists('.git/config')]).toEqual(['Agent\n', false]);
 });
 
-test('an object stored under a false name does not reach the repository', async ({ machine, project, vitrine }) => {
+test('an object stored under a false name is not shown, and does not reach the repository', async ({
+  machine,
+  project,
+  vitrine,
+}) => {
   await project.gitInit({ a: 'a\n' });
   const file = (text: string) => `.git/objects/$(echo ${text} | git hash-object -w --stdin | sed 's|..|&/|')`;
-  await work(machine, 'b', `echo good > a; ${COMMIT} -am Agent; cp -f ${file('evil')} ${file('good')}`);
+  const script = `echo good > a; ${COMMIT} -am Agent; git rev-parse HEAD; cp -f ${file('evil')} ${file('good')}`;
+  const { stdout } = await work(machine, 'b', script);
   const before = snapshot(project.path);
+  expect(await vitrine(['diff', 'b', '--commit', stdout.trim()])).toMatchObject({ code: 1, stdout: '' });
+  expect((await vitrine.ok(['diff', 'b'])).stderr).toContain('could not be read');
   expect(await vitrine(['apply', 'b'])).toMatchObject({ code: 1, stderr: expect.stringContaining('git ') });
   expect(snapshot(project.path)).toEqual(before);
   await vitrine.ok(['apply', 'b', 'a']);

@@ -1,4 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { chmodSync, truncateSync } from 'node:fs';
+import { Root } from '../../electron/system/files/root.ts';
+import { copyObjects, restoreObjects } from '../../electron/workspace/history/object-copy.ts';
 import type { Folder } from '../support/folder.ts';
 import { expect, test } from '../support/sandbox.ts';
 
@@ -38,6 +41,7 @@ test('no way of writing, moving or removing reaches an object that the box did n
         sh -c "$attempt" $file 2>/dev/null && echo "$attempt $file"
       done
     done
+    sh -c 'echo $PWD > .git/objects/info/alternates' 2>/dev/null && echo alternates
     own=$(echo own | git hash-object -w --stdin | sed 's|..|&/|'); rm -f .git/objects/$own && echo control`;
   expect((await box.sh(script, ['--name', 'b'])).stdout).toBe('control\n');
   assertWhole(project, commits);
@@ -151,6 +155,67 @@ test("undo leaves the branches that the person moved, during the box's run or af
   expect((await machine.ok(['undo', 'b'])).stderr).toContain('Left as they are');
   expect(project.git('rev-parse', 'main', 'unpushed', 'v3')).toBe(mine);
   expect(project.git('tag')).toBe('v1\nv3\n');
+});
+
+test('a commit of the box does not make it the one who switched branch', async ({ box, project, machine }) => {
+  await furnish(project);
+  const run = box.start(`${COMMIT} --allow-empty -m Boxed; echo ready; read go`, ['--name', 'b']);
+  await run.waitFor('ready');
+  project.git('switch', '-q', 'unpushed');
+  run.write('\n');
+  await run.done;
+  expect((await machine.ok(['undo', 'b'])).stderr).toContain('to put back in git: branch main\n');
+  expect(project.git('status', '--short', '--branch')).toBe('## unpushed\n');
+});
+
+test('undo is not kept from the refs by one that is too deep to read, and takes out a false end of history', async ({
+  box,
+  project,
+  machine,
+}) => {
+  await furnish(project);
+  const before = refsOf(project) + project.git('log', '--format=%s', 'unpushed');
+  const script = `set -e; git rev-parse unpushed > .git/shallow; git tag -d v1; echo ready; read go`;
+  const run = box.start(script, ['--name', 'b']);
+  await run.waitFor('ready');
+  // The box could make it too, but far more slowly.
+  await project.write(`.git/refs/${'a/'.repeat(70)}deep`, '');
+  run.write('\n');
+  expect((await run.done).stderr).toContain('64 folders deep');
+  await machine.ok(['undo', 'b']);
+  expect(refsOf(project) + project.git('log', '--format=%s', 'unpushed')).toBe(before);
+});
+
+test('a shallow clone is whole after undo, with what the box fetched into it', async ({ box, home, machine }) => {
+  const [source, clone] = [home.folder('source'), home.folder('clone')];
+  await source.gitInit({ a: '1' });
+  for (const name of ['main', 'other']) {
+    source.git('switch', '-qC', name);
+    for (const message of ['One', 'Two']) source.git('commit', '-q', '--allow-empty', '-m', `${name} ${message}`);
+  }
+  clone.git('clone', '-q', '--depth=1', '-b', 'main', `file://${source.path}`, '.');
+  const script = `set -e; git fetch -q --depth=1 origin other:refs/remotes/origin/other
+    git rev-parse origin/other > .git/shallow`;
+  const run = await box.sh(script, ['--name', 'b', '--project', clone.path, '--allow-read', source.path]);
+  expect(run.code, run.stderr).toBe(0);
+  expect(() => clone.git('fsck')).toThrow();
+  await machine.ok(['undo', 'b']);
+  clone.git('fsck');
+  expect((await machine.vitrine(['diff', 'b'])).stdout).toBe('');
+});
+
+test('a copy of the objects that was cut short is never put in their place', async ({ home, project }) => {
+  const commits = await furnish(project);
+  using root = new Root(project.join('.git'));
+  const copy = home.join('copy');
+  await copyObjects(root, copy);
+  const [pack] = root.names('objects/pack').filter((name) => name.endsWith('.pack'));
+  chmodSync(`${copy}/objects/pack/${pack}`, 0o600);
+  truncateSync(`${copy}/objects/pack/${pack}`, 10);
+  await project.write(LARGE, 'damaged');
+  expect(await restoreObjects(root, copy)).toBe(1);
+  assertWhole(project, commits);
+  expect(await project.read(LARGE)).toBe('large');
 });
 
 test('refs are restored after the broker was killed', async ({ box, broker, project, machine }) => {

@@ -184,6 +184,7 @@ for (const version of ['2', '4']) {
       'modified many/7',
       'deleted many/9',
       'modified é/ü',
+      'deleted .git/index',
     ]);
     // An ended box needs nothing of the repository.
     await machine.exec(['rm', '-rf', project.join('.git/objects')]);
@@ -219,4 +220,39 @@ test("a large checkpoint outlasts the person's own git gc, and an index that nam
   await run.done;
   await vitrine.ok(['undo', 'b']);
   expect([await project.read('a'), await project.read('b')]).toEqual(['good\n', 'only here\n']);
+});
+
+test("a turn that wipes out the person's edits is named, and they can be had back", async ({
+  machine,
+  project,
+  vitrine,
+}) => {
+  await project.gitInit({ a: 'old\n' });
+  const agent = await liveAgent(machine, 'b');
+  await project.write('a', 'mine\n');
+  await project.write('notes', 'mine\n');
+  await agent.turn('echo x > own');
+  await agent.turn('git checkout -q .; git clean -qf');
+  await vitrine.ok(['stop', 'b']);
+  expect((await vitrine.ok(['diff', 'b'])).stderr).toContain(
+    "turn 2 wiped out changes that were not the box's own: a, notes\n",
+  );
+  await vitrine.ok(['undo', 'b', '--turn', '2', 'a', 'notes']);
+  expect([await project.read('a'), await project.read('notes')]).toEqual(['mine\n', 'mine\n']);
+  expect((await vitrine.ok(['diff', 'b'])).stderr).not.toContain('wiped');
+});
+
+test("a box cannot fold a file away through git's exclude file, and undo removes no large file's content", async ({
+  machine,
+  project,
+  vitrine,
+}) => {
+  await project.gitInit({ a: 'a\n' });
+  await project.write('.git/info/exclude', 'mine\n');
+  const large = `.git/lfs/objects/ab/cd/${'abcd'.repeat(16)}`;
+  const store = `mkdir -p $(dirname ${large}); echo large > ${large}`;
+  await work(machine, 'b', `echo hidden >> .git/info/exclude; echo x | tee hidden mine; ${store}`, 'live');
+  expect(await diff(machine, 'b')).toEqual(['added hidden', 'added mine (ignored)']);
+  await vitrine.ok(['undo', 'b']);
+  expect([await project.list(), await project.read(large)]).toEqual([['.git', 'a'], 'large\n']);
 });

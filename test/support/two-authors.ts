@@ -194,12 +194,10 @@ class Story {
       if (commit) expect(changedBy(id)).toEqual(commit.files);
       else expect(project.git('log', '-1', '--format=%D', id).trim()).toBe(newBranch);
     }
-    if (newBranch === null) {
-      const trees = (folder: Folder, ids: string[]) => ids.map((id) => folder.git('rev-parse', `${id}^{tree}`));
-      // The same steps at another moment give other commits, with the same content.
-      const made = reachable(plain).filter((id) => !commits.includes(id));
-      expect(trees(project, reachable(project))).toEqual(expect.arrayContaining(trees(plain, made)));
-    }
+    const trees = (folder: Folder, ids: string[]) => ids.map((id) => folder.git('rev-parse', `${id}^{tree}`));
+    // The same steps at another moment give other commits, with the same content.
+    const made = reachable(plain).filter((id) => !commits.includes(id));
+    expect(trees(project, reachable(project))).toEqual(expect.arrayContaining(trees(plain, made)));
 
     if (isUndone && (await this.#client.call('changes.list', { box })).canTakeBack) {
       await this.#vitrine.undo(box);

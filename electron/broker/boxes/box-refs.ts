@@ -60,7 +60,8 @@ export class BoxRefs {
     const moves = turn === undefined && branch === undefined ? this.list(box) : [];
     if (moves.length === 0) return files(paths);
     // The window's list of files does not show refs, which have buttons of their own there.
-    const isEverything = (paths.length === 0 || paths.includes('.')) && typeof reviewed !== 'object';
+    const isEverything =
+      (paths.length === 0 || paths.includes('.')) && (reviewed === undefined || reviewed.remembered === true);
     const due = moves.filter(({ isUndone }) => isUndone === (direction === 'redo'));
     const isUsual = (move: RefMove): boolean =>
       direction === 'redo' ? move.change !== 'deleted' : all === true || isUndoneByDefault(move);

@@ -135,33 +135,32 @@ export class Forks {
     this.#cancellers.get(group)?.abort();
   }
 
-  async keep(ref: string, options: ActionOptions & { branch?: string }): Promise<Outcome> {
+  /** Returns what to tell the person. */
+  async undoOthers(ref: string): Promise<string[]> {
     const { boxes, workspaces } = this.#needs;
     const kept = boxes.get(ref);
-    if (kept.group === null) throw new VitrineError('usage', `${kept.name} is not a fork. Apply it instead.`);
-    const own = workspaces.find(kept.id);
-    const others = this.#members(kept.group).filter(({ id }) => id !== kept.id && workspaces.find(id) !== own);
     const notes: string[] = [];
-    const failed = (error: unknown): never => {
-      throw error instanceof VitrineError && notes.length > 0
-        ? new VitrineError(error.code, [error.message, ...notes].join('\n'))
-        : error;
-    };
-    for (const { id, name } of own === null ? [] : others) {
-      if (workspaces.find(id) === null || !(await this.#changes.isApplied(id))) continue;
+    for (const { id, name } of this.#others(kept).others) {
+      if ([kept.id, id].some((box) => workspaces.find(box) === null) || !(await this.#changes.isApplied(id))) continue;
       const undone = await this.#changes.undo(id, { paths: [] }).catch((error: unknown) => {
-        return failed(
-          new VitrineError(
-            'conflict',
-            `What ${name} applied must be undone first, and could not be. ${messageOf(error)}`,
-          ),
-        );
+        const message = `What ${name} applied must be undone first, and could not be. ${messageOf(error)}`;
+        throw new VitrineError('conflict', [message, ...notes].join('\n'));
       });
       notes.push(`What ${name} had applied was undone.`, ...undone.notes);
     }
-    const outcome = await this.#changes.apply(kept.id, options).catch(failed);
+    return notes;
+  }
+
+  async keep(ref: string, options: ActionOptions & { branch?: string }): Promise<Outcome> {
+    const { boxes, workspaces } = this.#needs;
+    const kept = boxes.get(ref);
+    const { group, others } = this.#others(kept);
+    const notes = await this.undoOthers(kept.id);
+    const outcome = await this.#changes.apply(kept.id, options).catch((error: unknown) => {
+      throw error instanceof VitrineError ? new VitrineError(error.code, [error.message, ...notes].join('\n')) : error;
+    });
     outcome.notes.unshift(...notes);
-    this.cancelCheck(kept.group);
+    this.cancelCheck(group);
     await Promise.all(
       others.map(async ({ id, name }) => {
         try {
@@ -173,6 +172,13 @@ export class Forks {
       }),
     );
     return outcome;
+  }
+
+  #others({ id, name, group }: Box): { group: string; others: Box[] } {
+    const { workspaces } = this.#needs;
+    if (group === null) throw new VitrineError('usage', `${name} is not a fork. Apply it instead.`);
+    const own = workspaces.find(id);
+    return { group, others: this.#members(group).filter((box) => box.id !== id && workspaces.find(box.id) !== own) };
   }
 
   #members(group: string): Box[] {

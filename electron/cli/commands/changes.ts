@@ -4,12 +4,15 @@ import {
   CONFLICT_CHOICES,
   isFolded,
   needsNaming,
+  reviewedIn,
   type ConflictChoice,
   type Fork,
   type Outcome,
+  type Reviewed,
 } from '../../contract/changes.ts';
 import { describeDestination } from '../../contract/describe-changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import { isUndoneByDefault } from '../../contract/refs.ts';
 import { formatBytes, plural, reveal, shellWord } from '../../contract/text.ts';
 import { unheeded } from '../../control/follow.ts';
 import { withBroker } from '../connection.ts';
@@ -36,17 +39,22 @@ function turnNumber(text: string): number {
   throw new InvalidArgumentError('Give the number of a turn, as `vitrine diff BOX --turns` lists them.');
 }
 
-/** Says what an apply or an undo is about to do. */
+/** Says what an apply or an undo is about to do, and returns what binds it to that and to the last `vitrine diff`. */
 async function announce(
   client: Client,
   verb: 'apply' | 'undo',
   box: string,
   paths: string[],
-  { turn, all, branch }: Flags,
-): Promise<void> {
-  const list = await client.call('changes.list', { box, paths, turn });
+  { turn, all, branch, dryRun }: Flags,
+): Promise<Reviewed | undefined> {
+  const list = await client.call('changes.list', { box, paths, turn, remember: dryRun });
+  const everything = paths.length === 0 || paths.includes('.');
+  const moves = (verb === 'undo' && turn === undefined ? await client.call('refs.list', { box }) : []).filter(
+    (move) => !move.isUndone && (paths.includes(move.path) || (everything && (all || isUndoneByDefault(move)))),
+  );
+  if (moves.length > 0) say(`to put back in git: ${named(moves.map(({ label }) => label))}`);
   const { destination, changes } = list;
-  if (list.unavailable !== null || (destination === null) !== (verb === 'undo')) return;
+  if (list.unavailable !== null || (destination === null) !== (verb === 'undo')) return undefined;
   const chosen = changes.filter(
     (change) => !isFolded(change) && (all || !needsNaming(change) || paths.includes(change.path)),
   );
@@ -64,11 +72,11 @@ async function announce(
     ...ignored,
   ];
   if (what.length > 0) say(`to ${verb}: ${what.join(', and ')}`);
-  if (destination === null) return;
-  const everything = paths.length === 0 || paths.includes('.');
   if (everything || branch !== undefined) sayCommits(list);
-  if (branch === undefined && destination.refusal === null)
+  if (branch === undefined && destination?.refusal === null)
     say(reveal(describeDestination(destination, everything).join(' ')));
+  if (dryRun && destination?.refusal) say(destination.refusal);
+  return { ...reviewedIn(list, changes, true), remembered: true };
 }
 
 /** A conflict is no dead end: its message gets the ways through. */
@@ -189,14 +197,15 @@ export function register(program: Command): void {
     );
   const applying = (method: 'changes.apply' | 'forks.keep') => (box: string, paths: string[], flags: Flags) =>
     withBroker(async (client) => {
-      await announce(client, 'apply', box, paths, flags);
+      if (method === 'forks.keep') (await client.call('forks.undoOthers', { box })).notes.forEach(say);
+      const reviewed = await announce(client, 'apply', box, paths, flags);
       if (flags.dryRun) return;
       const acting = client.call(method, {
         box,
         paths,
         branch: flags.branch,
         conflicts: flags.conflicts,
-        reviewed: 'remembered',
+        reviewed,
       });
       report('applied', box, await withWaysThrough(box, acting), flags);
     });
@@ -238,7 +247,7 @@ export function register(program: Command): void {
     .action((box: string, paths: string[], flags: Flags) =>
       withBroker(async (client) => {
         const { turn, all } = flags;
-        await announce(client, 'undo', box, paths, flags);
+        const reviewed = await announce(client, 'undo', box, paths, flags);
         if (flags.dryRun) return;
         const undoing = client.call('changes.undo', {
           box,
@@ -246,7 +255,7 @@ export function register(program: Command): void {
           turn,
           all,
           conflicts: flags.conflicts,
-          reviewed: 'remembered',
+          reviewed,
         });
         report('restored', box, await withWaysThrough(box, undoing), flags);
       }),

@@ -1,14 +1,15 @@
 import { relative, sep } from 'node:path';
 import type { Outcome } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import { reveal } from '../../contract/text.ts';
 import { isWithin } from '../../system/paths.ts';
 import { same } from '../../system/files/entry.ts';
 import { ancestorsOf, isUnder } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { planBranch } from '../git/branch.ts';
-import { draftRefs, planCommits, switchedBranch, type GitPlan } from '../git/commits.ts';
+import { draftRefs, planCommits, RepositoryEdits, switchedBranch, type GitPlan } from '../git/commits.ts';
 import { insideGitFolder } from '../git/paths.ts';
-import { headCommit } from '../git/refs.ts';
+import { headCommit, shortName } from '../git/refs.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import { isTrackable } from '../review/present.ts';
 import { review, type Item, type Review } from '../review/review.ts';
@@ -16,7 +17,7 @@ import { folded, nameRunsOnHost } from '../review/runs-on-host.ts';
 import { assertCommitsReviewed, assertReviewed } from '../review/reviewed.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
-import { assertNotBusy, branchInstead, commitsVersion } from './destination.ts';
+import { assertNotBusy, branchInstead, commitsVersion, isOnNewBranch } from './destination.ts';
 import { assertNoConflicts, planUpdates, type FileUpdate } from './plan.ts';
 import { leftOutNote, outcomeOf, type ChangeRequest } from './request.ts';
 import { transact } from './transaction.ts';
@@ -104,7 +105,7 @@ export async function applyDraft(workspace: Workspace, request: ChangeRequest, l
   assertCommitsReviewed(request.reviewed, commitsVersion(draft));
   const branch = selection.everything ? branchInstead(workspace, draft, label) : null;
   if (branch !== null) {
-    const outcome = await applyAsBranch(workspace, request, branch, label);
+    const outcome = await applyAsBranch(workspace, request, branch, label, true);
     outcome.notes.unshift(
       `The project is on another branch than the box was, so everything is on ${branch} and your files are as they were.`,
     );
@@ -133,12 +134,16 @@ export async function applyDraft(workspace: Workspace, request: ChangeRequest, l
   return { ...outcomeOf(plan, notes), held, refs: git.refs };
 }
 
-/** Makes a branch of a draft's commits and changes. The project's files and index are not touched. */
+/**
+ * Makes a branch of a draft's commits and changes. The project's files and index are not touched. The box's other
+ * branches, tags and stashes come too only `withOtherRefs`.
+ */
 export async function applyAsBranch(
   workspace: Workspace,
   request: ChangeRequest,
   name: string,
   label: string,
+  withOtherRefs = false,
 ): Promise<Outcome> {
   const { repository } = workspace;
   const found = await review(workspace);
@@ -162,12 +167,21 @@ export async function applyAsBranch(
   }
 
   await using scratch = await ScratchRepository.create(workspace, draft.tip ?? Object.values(draft.real.refs)[0] ?? '');
-  const git = await planBranch(workspace, scratch, draft, {
-    name,
-    label,
-    pairs: pairs.filter(({ before, after }) => isTrackable(before) || isTrackable(after) || before === after),
-  });
-  await transact(workspace, found.history.count, { direction: 'forward', sealed: !workspace.running }, git.edits);
+  const out = new RepositoryEdits(workspace);
+  const trackable = pairs.filter(({ before, after }) => isTrackable(before) || isTrackable(after) || before === after);
+  const git = await planBranch(workspace, scratch, draft, { name, label, pairs: trackable }, out);
+  const others = Object.entries(draft.moved).filter(([ref]) => !isOnNewBranch(draft, ref));
+  if (withOtherRefs && others.length > 0) {
+    const rest = await planCommits(workspace, scratch, { ...draft, moved: Object.fromEntries(others) }, label, out);
+    git.refs.push(...rest.refs);
+    git.committed = [...new Set([git.committed ?? [], rest.committed ?? []].flat())];
+    notes.push(...rest.notes);
+  } else if (others.length > 0) {
+    notes.push(
+      `These refs of the box's stay in the draft: ${others.map(([ref]) => reveal(shortName(ref))).join(', ')}.`,
+    );
+  }
+  await transact(workspace, found.history.count, { direction: 'forward', sealed: !workspace.running }, out.edits);
   const ignored = chosen.filter(({ change }) => change.ignored).map(({ change }) => change.path);
   notes.push(...leftOutNote(ignored, 'that git ignores stayed in the draft'), ...committedNote(git, chosen, held));
   const [taken, arrived] = [new Set(chosen), new Set(git.paths)];

@@ -43,8 +43,11 @@ export function assertNotBusy(workspace: Workspace): void {
 export function branchInstead({ record }: Workspace, draft: DraftRefs | null, label: string): string | null {
   if (!draft || draft.real.head === record.start?.head || draft.real.head === draft.head) return null;
   const hasCommits = (draft.head ?? '') in draft.moved || 'HEAD' in draft.moved;
-  return hasCommits ? shortName(spareBranch(label, draft.real.refs)) : null;
+  return hasCommits ? shortName(spareBranch(label, { ...draft.real.refs, ...draft.moved })) : null;
 }
+
+/** Whether that new branch stands for the ref `name`. The box's other refs arrive as they always do. */
+export const isOnNewBranch = ({ head }: DraftRefs, name: string): boolean => name === head || name === 'HEAD';
 
 /** Differs whenever the commits, or where they would go, may. */
 export function commitsVersion(draft: DraftRefs | null): string {
@@ -56,6 +59,7 @@ export async function incoming(workspace: Workspace, draft: DraftRefs | null, la
   const tips = Object.values(draft?.moved ?? {});
   if (!draft || tips[0] === undefined) return NOTHING_INCOMING;
   await using scratch = await ScratchRepository.create(workspace, tips[0]);
+  await scratch.pack(tips, tipsOf(draft.real), true);
   const placements = await placeRefs(workspace, scratch, draft, label);
   return { placements, ...(await commitsBeyond(scratch, tips, tipsOf(draft.real))) };
 }
@@ -74,10 +78,12 @@ export function destinationOf(
     branch: branchOf(draft?.real.head),
     switchesTo: draft && newBranch === null ? branchOf(followedBranch(workspace, draft, placements)) : null,
     newBranch,
-    refs: (newBranch === null ? placements : []).map(({ name, target }) => ({
-      from: isStash(name) ? 'a stash' : shortName(name),
-      to: shortName(target),
-    })),
+    refs: placements
+      .filter(({ name }) => newBranch === null || !draft || !isOnNewBranch(draft, name))
+      .map(({ name, target }) => ({
+        from: isStash(name) ? 'a stash' : shortName(name),
+        to: shortName(target),
+      })),
     refusal:
       whyBusy(workspace) ??
       (unreadable

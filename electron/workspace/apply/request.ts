@@ -9,7 +9,8 @@ import type { Choose, ProjectPlan } from './plan.ts';
 export interface ChangeRequest {
   selection: Selection;
   choose: Choose;
-  reviewed?: Reviewed;
+  /** Each list that it is bound to. */
+  reviewed: Reviewed[];
 }
 
 export function leftOutNote(paths: string[], why: string): string[] {

@@ -8,7 +8,7 @@ import { formatBytes } from '../../contract/text.ts';
 import { Changed, fileContent, learnHash, TEXT_LIMIT, writeContent, type Content } from '../../system/files/content.ts';
 import { flushAll } from '../../system/files/flush.ts';
 import { entryAt, same, sameWrite, type Entry } from '../../system/files/entry.ts';
-import { parentOf } from '../../system/files/names.ts';
+import { isUnder, parentOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { Root } from '../../system/files/root.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
@@ -146,6 +146,8 @@ async function takeBack(workspace: Workspace, step: Step, journal: Root): Promis
   // An earlier step can make a name the short name of another file. This step then never ran.
   if (root.refuses(path)) return;
   root.remove(temporaryPath(path, workspace.id));
+  // The person may have committed on top of these objects since the crash.
+  if (step.place === 'git' && isUnder(path, 'objects')) return;
   // Either it never ran, or the person has been here since the crash. Both are left alone.
   const now = entryAt(root, path);
   const isMadeFolder = now?.type === 'folder' && to?.type === 'folder';

@@ -6,6 +6,7 @@ import { ancestorsOf, leafOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { Root } from '../../system/files/root.ts';
 import { RepositoryEdits, type GitPlan } from '../git/commits.ts';
+import { headCommit, readRepository } from '../git/refs.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import { review, type Item, type Review } from '../review/review.ts';
 import { mergeText } from '../review/merge.ts';
@@ -137,7 +138,9 @@ async function takeBackRefs(
     plan.edits.push({ place: 'git', path, before: now, after: before, content: () => backupOf(store, each) });
   }
   const move = done.find(isIndex)?.header.headMove;
-  if (!move || !scratch) return plan;
+  const { git } = workspace.record.project;
+  // If the person has switched since, the index is another branch's.
+  if (!move || !scratch || !git || headCommit(await readRepository(workspace.repository, git)) !== move.to) return plan;
   // `git status` rewrites the index, so its backup is out of date; move the present one back instead.
   const index = new RepositoryEdits(workspace);
   await index.moveIndex(scratch, move.to, move.from);

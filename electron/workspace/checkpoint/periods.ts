@@ -117,6 +117,23 @@ export function pairsOfTurn(periods: StoredPeriod[], turn: number): Pair[] {
   return [...pairs.values()];
 }
 
+/** Others' changes that a turn took back to the checkpoint's version, as `git checkout .` and `git clean` do. */
+export function wipedByTurns(periods: StoredPeriod[]): { path: string; turn: number }[] {
+  const all = new Map<string, Versions>();
+  const wiped = new Map<string, number>();
+  for (const { pairs, by, turn } of periods) {
+    for (const pair of pairs) {
+      // A pair that has an author of its own was written by an undo or a restore.
+      const wasOthers = !pair.by && all.get(pair.path)?.some((version) => version.by && version.by !== 'box');
+      extend(all, pair, by);
+      const isGone = all.get(pair.path)?.length === 1 && pair.before?.type !== 'folder';
+      if (wasOthers && isGone && turn !== null) wiped.set(pair.path, turn);
+      else wiped.delete(pair.path);
+    }
+  }
+  return [...wiped].map(([path, turn]) => ({ path, turn }));
+}
+
 export function turnsOf(periods: StoredPeriod[]): Turn[] {
   const isFile = ({ before, after }: Pair): boolean => (after ?? before)?.type !== 'folder';
   return [...Map.groupBy(periods, ({ turn }) => turn)].flatMap(([number, parts]) => {

@@ -6,7 +6,7 @@ import { readSmallFile } from '../../system/files/content.ts';
 import { childOf, nameToBytes } from '../../system/files/names.ts';
 import { Root } from '../../system/files/root.ts';
 import { linkPacks } from '../git/blobs.ts';
-import { OPERATIONS, worktreeFolder } from '../git/refs.ts';
+import { OPERATIONS, readRepository, worktreeFolder } from '../git/refs.ts';
 import { baseGitFolder } from '../layers.ts';
 import type { Workspace } from '../workspace.ts';
 import { whiteOut } from './whiteouts.ts';
@@ -32,10 +32,13 @@ export function trackedCount(workspace: Workspace): number {
   return header.readUInt32BE(8);
 }
 
+/** Notes the repository's refs in the draft's record, and for an overlay fills the layer. */
 export async function keepGitState(workspace: Workspace): Promise<void> {
-  const { project, start } = workspace.record;
-  if (!project.git || !start) return;
+  const { project, kind } = workspace.record;
+  if (!project.git) return;
   const { repository, storage } = workspace;
+  const start = (workspace.record.start = await readRepository(repository, project.git));
+  if (kind === 'copy') return;
   const folder = baseGitFolder(workspace.folder, project);
   linkPacks(repository, join(folder, 'objects'));
   using layer = new Root(folder);

@@ -13,17 +13,35 @@ import { changesSince } from '../checkpoint/compare.ts';
 import { LISTING, readListing, type Listing } from '../checkpoint/listing.ts';
 import { FEW_BYTES, takeCheckpoint, TooLarge } from '../checkpoint/take.ts';
 import { keepBlobs } from '../git/blobs.ts';
-import { BASE } from '../layers.ts';
+import { BASE, BASE_GIT, hasWritten } from '../layers.ts';
 import { FEW_FILES, type Workspace } from '../workspace.ts';
-import { trackedCount } from './base-git.ts';
+import { keepGitState, trackedCount } from './base-git.ts';
 import { whiteOut } from './whiteouts.ts';
+
+const lacksCheckpoint = ({ record, folder }: Workspace): boolean =>
+  record.base !== undefined && !existsSync(join(folder, LISTING));
 
 /** Takes the checkpoint, unless there is one. Null for a draft of the first release, which has no recorded base. */
 export async function baseOf(workspace: Workspace): Promise<Listing | null> {
-  if (workspace.record.base === undefined) return null;
   // A draft's box cannot write to the real repository at all.
-  if (!existsSync(join(workspace.folder, LISTING))) await takeCheckpoint(workspace, { trustsObjects: true });
-  return readListing(workspace.folder);
+  if (lacksCheckpoint(workspace)) await takeCheckpoint(workspace, { trustsObjects: true });
+  return workspace.record.base === undefined ? null : readListing(workspace.folder);
+}
+
+/** A box can read for a long time before it writes, and its base must not be the project as it is by then. */
+export async function recordLateBase(workspace: Workspace): Promise<void> {
+  const { folder, record, running } = workspace;
+  if (lacksCheckpoint(workspace) && (running || hasWritten(folder, record.project))) await baseOf(workspace);
+}
+
+/** A box that ended at once, with nothing written, left no record of the files. Git's old state would not match them. */
+async function beginAgainIfUnrecorded(workspace: Workspace): Promise<void> {
+  const { id, folder, record, storage } = workspace;
+  if (!lacksCheckpoint(workspace) || hasWritten(folder, record.project)) return;
+  await removeTree(join(folder, BASE_GIT));
+  record.created = storage.now(id);
+  await keepGitState(workspace);
+  await storage.save(id, record);
 }
 
 /** Records the base before the box starts, unless that would be a wait that a person notices. Says whether it did. */
@@ -49,6 +67,7 @@ function filesToCopy(listing: Listing): [string, Entry][] {
 /** Fills the layer afresh. Returns the paths where the project has moved on, and those that could not be put back. */
 export async function layBase(workspace: Workspace): Promise<{ moved: string[]; lost: string[] }> {
   const { project, record, storage } = workspace;
+  await beginAgainIfUnrecorded(workspace);
   const listing = await baseOf(workspace);
   if (listing === null) return { moved: [], lost: [] };
   const touched = await changesSince(listing, project, record.project);

@@ -1,18 +1,8 @@
-import { Root } from '../../system/files/root.ts';
-import type { Project } from '../../system/project.ts';
-import { readRepository } from '../git/refs.ts';
 import { makeUpperLayers } from '../layers.ts';
 import type { WorkspaceRequest } from '../prepared.ts';
-import type { WorkspaceRecord } from '../storage/storage.ts';
 import type { Workspace } from '../workspace.ts';
 import { keepGitState } from './base-git.ts';
 import { layBase, recordSmallBase } from './base.ts';
-
-async function repositoryOf({ git }: Project): Promise<WorkspaceRecord['start']> {
-  if (git === null) return null;
-  using common = new Root(git.commonDir);
-  return await readRepository(common, git);
-}
 
 /** Makes a new draft's layers from the project as it is now, and notes its base in its record. */
 export async function makeLayers(
@@ -21,13 +11,12 @@ export async function makeLayers(
 ): Promise<void> {
   const { record, folder, places } = workspace;
   const { project } = record;
-  record.start = await repositoryOf(project);
+  await keepGitState(workspace);
   if (record.kind === 'copy') {
     const { copyLayers } = await import('../copy-layers.ts');
     return copyLayers({ ...request, project }, folder, places.hidden, ({ real }) => real);
   }
   makeUpperLayers(folder, project);
-  await keepGitState(workspace);
   record.base = (await recordSmallBase(workspace)) ? 'at-start' : 'later';
   if (record.base === 'at-start') await layBase(workspace);
 }

@@ -73,7 +73,9 @@ export async function updateDraft(
   const plan = await planUpdates(project, updatesToApply(workspace, await withFolders(items, found)), choose);
   assertNoConflicts(plan);
   const draft = await draftRefs(workspace, found.history);
-  await using scratch = draft?.tip ? await ScratchRepository.create(workspace, draft.tip) : null;
+  // On a branch that has no commit yet there is no tip, but the box may have committed on others.
+  const sample = draft?.tip ?? Object.values(draft?.moved ?? {})[0];
+  await using scratch = sample ? await ScratchRepository.create(workspace, sample) : null;
   const git = draft && scratch ? await replayCommits(workspace, scratch, draft, label) : null;
   const notes = git?.notes ?? [];
 

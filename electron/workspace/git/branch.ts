@@ -8,7 +8,7 @@ import { pace } from '../../system/files/pace.ts';
 import { gitMode, isTrackable } from '../review/present.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
-import { isTaken, RepositoryEdits, tipsOf, type DraftRefs, type GitPlan } from './commits.ts';
+import { isTaken, tipsOf, type DraftRefs, type GitPlan, type RepositoryEdits } from './commits.ts';
 import { headCommit, isRefName } from './refs.ts';
 import type { ScratchRepository } from './scratch.ts';
 
@@ -60,6 +60,7 @@ export async function planBranch(
   scratch: ScratchRepository,
   { real, tip }: DraftRefs,
   { name, label, pairs }: { name: string; label: string; pairs: Pair[] },
+  out: RepositoryEdits,
 ): Promise<GitPlan & { paths: string[] }> {
   const ref = `refs/heads/${name}`;
   if (!isRefName(ref) || name === 'HEAD')
@@ -70,7 +71,6 @@ export async function planBranch(
       `The branch ${name} exists, or clashes with one that does. Choose another name.`,
     );
   }
-  const out = new RepositoryEdits(workspace);
   const have = tipsOf(real);
   if (tip !== null) await scratch.pack([tip], have, true);
   const committed = await scratch.pathsIn(tip === null ? [] : [tip], have);

@@ -123,7 +123,7 @@ export class RepositoryEdits {
   copy(path: string, scratch: ScratchRepository, from: string, permanent?: true): void {
     const after = entryAt(scratch.root, from);
     if (after?.type !== 'file') throw new VitrineError('failed', `Git did not write ${from}.`);
-    if (permanent && this.#workspace.repository.stat(path)) return;
+    if (permanent && (this.#workspace.repository.stat(path) || this.edits.some((edit) => edit.path === path))) return;
     this.#add({ path, after, content: () => fileContent(scratch.root, from, after), permanent });
   }
 
@@ -190,7 +190,7 @@ export function spareBranch(name: string, refs: Refs): string {
   return target;
 }
 
-/** Decides where each moved ref goes. One whose branch in the project already holds it goes nowhere. */
+/** Decides where each moved ref goes, once it is packed. One that its branch in the project holds already goes nowhere. */
 export async function placeRefs(
   workspace: Workspace,
   scratch: ScratchRepository,
@@ -216,7 +216,7 @@ export async function placeRefs(
     const fits =
       current === null
         ? name !== 'HEAD' && !isStash(name) && !isTaken(name, refs)
-        : movable && (await scratch.isAncestor(current, id, true));
+        : movable && (await scratch.isAncestor(current, id));
     if (!fits && isBranch && current !== null && (await scratch.isAncestor(id, current))) continue;
     const target = fits ? name : spareBranch(`${label}-${shortName(name).replaceAll('/', '-')}`, refs);
     refs[target] = id;
@@ -243,15 +243,15 @@ export async function planCommits(
   scratch: ScratchRepository,
   draft: DraftRefs,
   label: string,
+  out = new RepositoryEdits(workspace),
 ): Promise<GitPlan> {
   const { real, moved } = draft;
   const { git } = workspace.record.project;
   const own = git ? worktreeFolder(git) : '';
-  const out = new RepositoryEdits(workspace);
   const plan: GitPlan = { edits: out.edits, refs: [], notes: [] };
   const from = headCommit(real);
-  const placements = await placeRefs(workspace, scratch, draft, label);
   for (const file of await scratch.pack(Object.values(moved), tipsOf(real), true)) out.copy(file, scratch, file, true);
+  const placements = await placeRefs(workspace, scratch, draft, label);
   plan.committed = await scratch.pathsIn(Object.values(moved), tipsOf(real));
 
   const next: RepositoryState = { head: real.head, refs: { ...real.refs } };

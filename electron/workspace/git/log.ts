@@ -10,13 +10,13 @@ const MOST_PATCH_BYTES = 2_000_000;
 /** A merge is shown against its first parent, so that it can hide nothing. */
 const AS_STORED = ['--root', '--diff-merges=first-parent', '--no-renames', '--no-ext-diff', '--no-textconv'];
 
-/** The commits of `tips` beyond `have`, newest first, and how many more there are than that. */
+/** The commits of `tips` beyond `have`, newest first, and how many more there are. They must have been packed. */
 export async function commitsBeyond(
   scratch: ScratchRepository,
   tips: string[],
   have: string[],
 ): Promise<{ commits: Commit[]; moreCommits: number }> {
-  const options = { input: revisions(tips, have), withDraft: true };
+  const options = { input: revisions(tips, have) };
   // No name is empty and no message holds a NUL, so neither can pass for the start of a commit.
   const format = '--format=%x00%H%x00 %an%x00 %s';
   const args = [
@@ -49,7 +49,7 @@ export async function commitsBeyond(
 }
 
 export async function showCommit(scratch: ScratchRepository, id: string): Promise<string> {
-  const bytes = await scratch.run(['show', '--format=medium', ...AS_STORED, id, '--'], { withDraft: true });
+  const bytes = await scratch.run(['show', '--format=medium', ...AS_STORED, id, '--']);
   const rest = bytes.length > MOST_PATCH_BYTES ? '\nThe rest is not shown: the commit is larger than 2 MB.\n' : '';
   return textOf(bytes.subarray(0, MOST_PATCH_BYTES)) + rest;
 }

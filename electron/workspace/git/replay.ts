@@ -81,9 +81,9 @@ export async function replayCommits(
       notes.push(`The box's ${shortName(name)} is now the draft's branch ${setAside(name, id)}.`);
     else write(name, (refs[name] = id));
   }
+  for (const file of await scratch.pack(newTip === null ? tips : [newTip, ...tips], tipsOf(real), false)) copy(file);
   if (newTip === null || !project.git) return { files, notes };
 
-  for (const file of await scratch.pack([newTip, ...tips], tipsOf(real), false)) copy(file);
   const isBranch = branch?.startsWith('refs/') === true;
   if (isBranch) write(branch, newTip);
   write(childOf(worktreeFolder(project.git), 'HEAD'), isBranch ? `ref: ${branch}` : newTip);

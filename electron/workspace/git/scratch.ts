@@ -91,8 +91,8 @@ export class ScratchRepository {
     return (await this.run(...call)).toString().trim();
   }
 
-  async isAncestor(older: string, newer: string, withDraft = false): Promise<boolean> {
-    return (await this.attempt(['merge-base', '--is-ancestor', older, newer], { withDraft })).exitCode === 0;
+  async isAncestor(older: string, newer: string): Promise<boolean> {
+    return (await this.attempt(['merge-base', '--is-ancestor', older, newer])).exitCode === 0;
   }
 
   /** Every path that the commits of `tips` beyond `have` add or change. They must have been packed. */
@@ -116,7 +116,8 @@ export class ScratchRepository {
 
   /**
    * Packs what `tips` need beyond `have`, and returns the pack's files. A draft can store anything under any object's
-   * name, so the pack is indexed afresh without the draft: every name is recomputed and every link checked.
+   * name, so the pack is indexed afresh without the draft: every name is recomputed and every link checked. Git does
+   * not check names when it shows or compares commits, so that too is done from this pack and never from the draft.
    */
   async pack(tips: string[], have: string[], withDraft: boolean): Promise<string[]> {
     const input = revisions(tips, have);
@@ -124,9 +125,10 @@ export class ScratchRepository {
     if (!/^[0-9a-f]+$/.test(id)) throw new VitrineError('failed', "Git could not pack the draft's commits.");
     if ((this.root.stat(`out/new-${id}.pack`)?.size ?? 0) <= PACK_HEADER_AND_TRAILER) return [];
     const name = `objects/pack/pack-${id}`;
-    this.root.remove(`${name}.idx`);
-    this.root.rename(`out/new-${id}.pack`, `${name}.pack`);
-    await this.run(['index-pack', '--strict', `${name}.pack`]);
+    if (this.root.stat(`${name}.idx`) === null) {
+      this.root.rename(`out/new-${id}.pack`, `${name}.pack`);
+      await this.run(['index-pack', '--strict', `${name}.pack`]);
+    }
     // The index last: git takes a pack into use when that appears.
     return [`${name}.pack`, `${name}.idx`];
   }

@@ -25,8 +25,8 @@ interface Saved {
 }
 
 export interface WatchedHistory {
-  /** The gate is about to let the box change this path. */
-  noteWrite: (path: string) => void;
+  /** The gate is about to let the box change this path. `text` is its new content, where the gate has read that. */
+  noteWrite: (path: string, text?: string) => void;
   /** The box will have no gate. Resolves once its repository's objects have been copied. */
   withoutGate: () => Promise<void>;
   end: () => Promise<void>;
@@ -34,6 +34,9 @@ export interface WatchedHistory {
 
 const TOO_LARGE =
   "This box can destroy the repository's history: nothing can refuse its writes here, and the repository is too large to copy (over 1 GiB or 50,000 files). Push your work first, or use a draft.";
+
+const TOO_MANY =
+  'The repository has more than 100,000 loose refs, or one that is more than 64 folders deep. Those past the limit are neither listed nor put back.';
 
 const indexOf = (git: GitFolders): string => childOf(worktreeFolder(git), 'index');
 
@@ -43,10 +46,14 @@ function openRepository({ commonDir }: GitFolders): Root {
   return new Root(commonDir);
 }
 
-function snapshotOf(git: GitFolders): Snapshot {
+/** The refs as they are now, first of all those that `saved` knows. */
+function snapshotOf(git: GitFolders, saved: Saved | null, onCut?: () => void): Snapshot {
   if (!existsSync(git.commonDir)) return {};
   using root = new Root(git.commonDir);
-  return takeSnapshot(root, indexOf(git));
+  const known = [...Object.keys(saved?.start ?? {}), ...(saved?.moves ?? []).map(({ name }) => name)];
+  const { files, isCut } = takeSnapshot(root, indexOf(git), known);
+  if (isCut) onCut?.();
+  return files;
 }
 
 export class History {
@@ -70,7 +77,7 @@ export class History {
   async watch(boxId: string, git: GitFolders, notice: (text: string) => void): Promise<WatchedHistory> {
     const earlier = readRecord<Saved>(this.#file(boxId));
     if (earlier) await this.#putObjectsBack(boxId, git);
-    const start = snapshotOf(git);
+    const start = snapshotOf(git, earlier, () => notice(TOO_MANY));
     const saved: Saved = { git, moves: earlier ? this.#movesOf(boxId, earlier, start) : [], start };
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     await writeRecords(this.#file(boxId), saved, [], false);
@@ -78,7 +85,7 @@ export class History {
     const writers = new RefWriters(root, start);
     this.#writers.set(boxId, writers);
     return {
-      noteWrite: (path) => writers.note(relative(git.commonDir, path).replaceAll(sep, '/')),
+      noteWrite: (path, text) => writers.note(relative(git.commonDir, path).replaceAll(sep, '/'), text),
       withoutGate: async () => {
         this.#writers.set(boxId, null);
         if (!(await copyObjects(root, this.#copy(boxId)))) notice(TOO_LARGE);
@@ -88,7 +95,11 @@ export class History {
           const damaged = await this.#putObjectsBack(boxId, git);
           if (damaged > 0)
             notice(`The box damaged ${plural(damaged, 'file')} of git's history. Vitrine put them back.`);
-          const moves = this.#movesOf(boxId, saved, snapshotOf(git));
+          const moves = this.#movesOf(
+            boxId,
+            saved,
+            snapshotOf(git, saved, () => notice(TOO_MANY)),
+          );
           // Most boxes leave none, and only one that loses something is worth a wait for the disk.
           const isLoss = moves.some(({ after }) => after === null);
           if (moves.length === 0) rmSync(this.#file(boxId), { force: true });
@@ -114,7 +125,7 @@ export class History {
   list(boxId: string): RefMove[] {
     const saved = readRecord<Saved>(this.#file(boxId));
     if (!saved) return [];
-    const now = snapshotOf(saved.git);
+    const now = snapshotOf(saved.git, saved);
     const values = valuesOf(now);
     return this.#movesOf(boxId, saved, now).map((move) => present(move, values.get(move.name) ?? null));
   }
@@ -127,9 +138,9 @@ export class History {
     // The copy outlives its box only where the broker died.
     if (!this.#writers.has(boxId)) await this.#putObjectsBack(boxId, git);
     const chosen = new Set(paths);
-    const moves = this.#movesOf(boxId, saved, snapshotOf(git)).filter(({ name }) => chosen.has(`.git/${name}`));
+    const moves = this.#movesOf(boxId, saved, snapshotOf(git, saved)).filter(({ name }) => chosen.has(`.git/${name}`));
     using root = openRepository(git);
-    const read = (): Map<string, string> => valuesOf(snapshotOf(git));
+    const read = (): Map<string, string> => valuesOf(snapshotOf(git, saved));
     return await putRefs({ boxId, git, root, index: indexOf(git), read, runTool: this.#runTool }, moves, side);
   }
 

@@ -3,7 +3,18 @@ import type { RefMove } from '../../contract/refs.ts';
 import { plural } from '../../contract/text.ts';
 import { childOf } from '../../system/files/names.ts';
 import type { Root } from '../../system/files/root.ts';
-import { COMPANIONS, readText, splitName, STASH, stashId, stashLines, valuesOf, type Snapshot } from './snapshot.ts';
+import {
+  COMPANIONS,
+  MOST_REF_BYTES,
+  readText,
+  SHALLOW,
+  splitName,
+  STASH,
+  stashId,
+  stashLines,
+  valuesOf,
+  type Snapshot,
+} from './snapshot.ts';
 
 export interface Move {
   name: string;
@@ -23,10 +34,13 @@ export function lostStashes(before: string | null, now: string | null): string[]
 function isWorthListing(name: string, before: string | null, after: string | null): boolean {
   const [, own] = splitName(name);
   if (own === STASH) return lostStashes(before, after).length > 0;
+  if (name === SHALLOW) return true;
   if (before === null) return own === name && /^refs\/(heads|tags|replace)\//.test(own);
   // Putting a fetch or a push back would only make git wrong about the remote.
   return after === null || !/^refs\/(remotes|prefetch)\//.test(own);
 }
+
+const holdsOneValue = (own: string): boolean => own === 'HEAD' || (own.startsWith('refs/') && own !== STASH);
 
 /** Notes what a box writes, as the gate reports it just before it happens. */
 export class RefWriters {
@@ -42,13 +56,14 @@ export class RefWriters {
     this.#start = start;
   }
 
-  note(path: string): void {
+  note(path: string, text?: string): void {
     const name = path.replace(/\.lock$/, '').replace(`logs/${STASH}`, STASH);
     const [, own] = splitName(name);
-    if (this.#touched.size > 100_000 || !/^(HEAD|index|packed-refs|refs\/.+|reftable\/.+)$/s.test(own)) return;
+    if (this.#touched.size > 100_000 || !/^(HEAD|index|shallow|packed-refs|refs\/.+|reftable\/.+)$/s.test(own)) return;
     this.#touched.add(name.replace(/(?<=reftable)\/.+/, ''));
-    if (name !== path || !own.startsWith('refs/') || own === STASH) return;
-    const [now, next] = [path, `${path}.lock`].map((file) => readText(this.#root, file)?.trim());
+    if (name !== path || !holdsOneValue(own)) return;
+    const [now, locked] = [path, `${path}.lock`].map((file) => readText(this.#root, file, MOST_REF_BYTES)?.trim());
+    const next = text?.trim() ?? locked;
     // Git holds an empty lock while it deletes a ref or packs it.
     if (next === '') return;
     const expected = this.#written.get(name) ?? this.#start[name]?.trim();
@@ -62,8 +77,9 @@ export class RefWriters {
     const written = this.#written.get(name);
     if (written !== undefined)
       return this.#shared.has(name) || (written && after && after !== written) ? 'both' : 'box';
-    const isPlainRef = own.startsWith('refs/') && own !== STASH;
-    if (this.#touched.has(name) && (after === null || !isPlainRef)) return own === 'reftable' ? 'unknown' : 'box';
+    // Git locks more than it changes: every commit locks HEAD.
+    if (this.#touched.has(name) && (after === null || !holdsOneValue(own)))
+      return own === 'reftable' ? 'unknown' : 'box';
     return this.#touched.has(childOf(folder, 'packed-refs')) && !Object.hasOwn(end, name) ? 'unknown' : null;
   }
 }
@@ -97,7 +113,13 @@ export function joinMoves(earlier: Move[], later: Move[]): Move[] {
   return [...moves.values()].filter(({ before, after }) => before !== after);
 }
 
-const NAMES: Record<string, string> = { HEAD: 'HEAD', [STASH]: 'the stash', index: 'the index', reftable: 'all refs' };
+const NAMES: Record<string, string> = {
+  HEAD: 'HEAD',
+  [STASH]: 'the stash',
+  index: 'the index',
+  reftable: 'all refs',
+  [SHALLOW]: 'the list of shallow commits',
+};
 
 function labelOf(name: string): string {
   const [folder, own] = splitName(name);
@@ -116,14 +138,16 @@ export function present({ name, before, after, by }: Move, now: string | null): 
     return { ...named, change: 'deleted', before: plural(lost.length, 'entry', 'entries'), after: null, by, isUndone };
   }
   const short = (value: string | null): string | null => {
-    if (own === 'reftable') return value && (value === before ? 'their old state' : 'a new one');
+    if (own === 'reftable' || own === SHALLOW) return value && (value === before ? 'the old state' : 'a new one');
     return value ? (/^ref: (?:refs\/heads\/)?(.*)/.exec(value)?.[1] ?? value.slice(0, 10)) : null;
   };
-  const isUndone = now === before;
+  // Undo keeps the shallow commits that a fetch has really brought.
+  const isUndone = now === before || (own === SHALLOW && now !== after && (now ?? '').startsWith(before ?? ''));
   const shown = isUndone ? after : now;
+  const isWrecked = own === SHALLOW && !/^([0-9a-f]{40,64}\n)+$/.test(shown ?? '');
   return {
     ...named,
-    change: before === null ? 'added' : shown === null ? 'deleted' : 'modified',
+    change: before === null ? 'added' : shown === null || isWrecked ? 'deleted' : 'modified',
     before: short(before),
     after: short(shown),
     by: isUndone || now === after ? by : 'both',

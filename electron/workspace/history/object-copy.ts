@@ -1,18 +1,22 @@
 // Where no gate can refuse a box's writes, a repository's objects are copied before it starts and put back when it ends.
 import { createHash, randomUUID } from 'node:crypto';
-import { closeSync, constants, existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { closeSync, constants, mkdirSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
-import { dirname, join, relative, sep } from 'node:path';
+import { dirname, join } from 'node:path';
 import { readRange, writeContent } from '../../system/files/content.ts';
 import { ancestorsOf, childOf, parentOf } from '../../system/files/names.ts';
+import { pace } from '../../system/files/pace.ts';
 import { isAbsent, Root } from '../../system/files/root.ts';
 import { isGitObject } from '../git/paths.ts';
+import { readRecords, writeRecords } from '../storage/records.ts';
 import { gitFolders, namesIn } from './snapshot.ts';
 import { makeFolders } from './write-refs.ts';
 
 const MOST_BYTES = 1 << 30;
 const MOST_FILES = 50_000;
 const AT_ONCE = 16;
+/** Written last. A copy that a crash or a full disk cut short must never be put in place of a sound object. */
+const SIZES = 'sizes.jsonl';
 const CACHES = [
   'objects/info/commit-graph',
   'objects/info/commit-graphs/commit-graph-chain',
@@ -44,20 +48,22 @@ async function copyOne(root: Root, path: string, to: string): Promise<void> {
 
 /** False, with nothing copied, where the repository is too large. */
 export async function copyObjects(root: Root, copy: string): Promise<boolean> {
-  const paths: string[] = [];
+  const sizes: [path: string, size: number][] = [];
   let bytes = 0;
   for (const store of gitFolders(root).flatMap((each) =>
     ['objects', 'lfs/objects'].map((name) => childOf(each, name)),
   )) {
     for (const [path, size] of objectsIn(root, store)) {
-      if (paths.push(path) > MOST_FILES || (bytes += size) > MOST_BYTES) return false;
+      if (sizes.push([path, size]) > MOST_FILES || (bytes += size) > MOST_BYTES) return false;
     }
   }
-  const waiting = paths.values();
+  const waiting = sizes.values();
   const work = async (): Promise<void> => {
-    for (const path of waiting) await copyOne(root, path, join(copy, path));
+    for (const [path] of waiting) await copyOne(root, path, join(copy, path));
   };
+  mkdirSync(copy, { recursive: true, mode: 0o700 });
   await Promise.all(Array.from({ length: AT_ONCE }, work));
+  await writeRecords(join(copy, SIZES), {}, sizes);
   return true;
 }
 
@@ -78,14 +84,16 @@ async function digestOf(root: Root, path: string): Promise<string> {
 
 /** Puts back each object that is missing or differs, and gives how many differed. `git gc` removes some in good faith. */
 export async function restoreObjects(root: Root, copy: string): Promise<number> {
-  if (!existsSync(copy)) return 0;
+  const listed = await readRecords<object, [string, number]>(join(copy, SIZES));
+  if (listed === null) return 0;
   using saved = new Root(copy);
   let damaged = 0;
-  for (const entry of readdirSync(copy, { recursive: true, withFileTypes: true }).filter((each) => each.isFile())) {
-    const path = relative(copy, join(entry.parentPath, entry.name)).replaceAll(sep, '/');
+  for (const [path, size] of listed.rows) {
+    await pace();
     const [now, kept] = [root.stat(path), saved.stat(path)];
+    if (kept?.size !== size) continue;
     // A change time cannot be set back, so an object that is older than its copy has not been written since.
-    const isSame = now !== null && now.isFile() && now.size === kept?.size;
+    const isSame = now !== null && now.isFile() && now.size === size;
     if (isSame && (now.ctimeMs < kept.ctimeMs || (await digestOf(root, path)) === (await digestOf(saved, path))))
       continue;
     if (now) damaged++;

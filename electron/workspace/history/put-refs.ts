@@ -7,7 +7,7 @@ import { childOf, parentOf } from '../../system/files/names.ts';
 import type { Root } from '../../system/files/root.ts';
 import type { RunTool } from '../prepared.ts';
 import { present, type Move } from './moves.ts';
-import { splitName, STASH, stashId, stashLines } from './snapshot.ts';
+import { SHALLOW, splitName, STASH, stashId, stashLines } from './snapshot.ts';
 import { setRef } from './write-refs.ts';
 
 interface Repository {
@@ -47,6 +47,16 @@ const idsOf = (name: string, value: string | null): string[] =>
 async function missingIds(repository: Repository, ids: string[]): Promise<Set<string>> {
   const checked = ids.length === 0 ? null : await runGit(repository, ['cat-file', '--batch-check'], ids.join('\n'));
   return new Set(checked?.match(/^[0-9a-f]+(?= missing$)/gm));
+}
+
+/** The shallow commits that the box added and whose parents really are absent, as after `git fetch --depth`. */
+async function fetchedShallow(repository: Repository, { before }: Move, now: string | undefined): Promise<string[]> {
+  const added = (now ?? '').split('\n').filter((id) => isId(id) && !before?.includes(id));
+  const words = ['--shallow-file', '', 'cat-file', '--batch-check'];
+  const checked =
+    added.length === 0 ? '' : await runGit(repository, words, added.map((id) => `${id}\n${id}^\n`).join(''));
+  const missing = new Set(checked?.match(/^\S+(?= missing$)/gm));
+  return added.filter((id) => checked === null || (!missing.has(id) && missing.has(`${id}^`)));
 }
 
 /** Keeps what is staged where it can. Otherwise git would show the difference between the two commits as staged. */
@@ -91,7 +101,7 @@ export async function putRefs(repository: Repository, moves: Move[], side: 'befo
 
   // Git cannot be asked anything until it has a HEAD. Removals come next, since one name can be in the way of another.
   const isFirst = (move: Move): boolean =>
-    move[side] === null || (splitName(move.name)[1] === 'HEAD' && !was.has(move.name));
+    move[side] === null || move.name === SHALLOW || (splitName(move.name)[1] === 'HEAD' && !was.has(move.name));
   moves.filter(isFirst).forEach(put);
   const rest = moves.filter((move) => !isFirst(move));
   const ownIds = (move: Move): string[] => (move.name.includes('modules/') ? [] : idsOf(move.name, move[side]));
@@ -103,6 +113,10 @@ export async function putRefs(repository: Repository, moves: Move[], side: 'befo
         `${reveal(present(move, null).label)} cannot be set, because git has since pruned its commit.`,
       );
   }
+
+  const shallow = side === 'before' ? moves.find(({ name }) => name === SHALLOW) : undefined;
+  const fetched = shallow ? await fetchedShallow(repository, shallow, was.get(SHALLOW)) : [];
+  if (fetched.length > 0) setRef(root, SHALLOW, `${shallow?.before ?? ''}${fetched.join('\n')}\n`, null);
 
   if (outcome.refs.length === 0) return outcome;
   outcome.notes.push(...(await followHead(repository, headCommit(repository, was), was.has(index))));

@@ -5,7 +5,7 @@ import { reveal } from '../../contract/text.ts';
 import { ancestorsOf, childOf, parentOf } from '../../system/files/names.ts';
 import type { Root } from '../../system/files/root.ts';
 import { lostStashes } from './moves.ts';
-import { namesIn, readText, splitName, STASH, stashId, stashLines, type Snapshot } from './snapshot.ts';
+import { namesIn, readText, SHALLOW, splitName, STASH, stashId, stashLines, type Snapshot } from './snapshot.ts';
 
 /** A box can leave empty folders where a ref was. */
 function removeIfEmpty(root: Root, folder: string): void {
@@ -78,6 +78,7 @@ export function setRef(
 ): void {
   const [folder, own] = splitName(name);
   if (own === STASH) return restoreStashes(root, folder, value, now);
+  if (name === SHALLOW) return replace(root, name, () => value);
   if (own === 'reftable') {
     for (const [file, text] of JSON.parse(value ?? '[]') as [string, string | null][]) {
       if (/^[\w.-]+$/.test(file)) replace(root, childOf(name, file), () => text);

@@ -1,11 +1,13 @@
 import type { ChangeList, ChangeQuery } from '../../contract/changes.ts';
+import { same } from '../../system/files/entry.ts';
 import { updatesToApply } from '../apply/apply.ts';
 import { commitsVersion, destinationOf, type Incoming } from '../apply/destination.ts';
 import { undoneFiles } from '../apply/history.ts';
 import { planUpdates } from '../apply/plan.ts';
 import { updatesToUndo } from '../apply/undo.ts';
-import { readPeriods, turnsOf } from '../checkpoint/periods.ts';
+import { readPeriods, turnsOf, wipedByTurns } from '../checkpoint/periods.ts';
 import type { DraftRefs } from '../git/commits.ts';
+import { insideGitFolder } from '../git/paths.ts';
 import { headCommit, shortName } from '../git/refs.ts';
 import type { Workspace } from '../workspace.ts';
 import { alsoChanged, countLines, totalsOf } from './present.ts';
@@ -41,6 +43,7 @@ export async function changeList(
   const plan = updates.length > 0 ? await planUpdates(workspace.project, updates).catch(() => null) : null;
   const { standing } = found.history;
   const undone = live ? undoneFiles(found.history) : [];
+  const periods = live && inDetail ? await readPeriods(workspace) : [];
   const end = query.offset + query.limit;
   return {
     workspace: kind,
@@ -59,7 +62,14 @@ export async function changeList(
       start !== null &&
       headCommit(draft.real) !== headCommit(start) &&
       headCommit(draft.real) !== draft.tip,
-    turns: live && inDetail ? turnsOf(await readPeriods(workspace)) : [],
+    turns: turnsOf(periods),
+    wiped: (query.turn === undefined ? wipedByTurns(periods) : [])
+      .filter(({ path }) => insideGitFolder(path) === null && !standing.project.has(path))
+      .filter(({ path }) => {
+        const pair = found.touched.get(path);
+        return pair && same(pair.before, pair.after) && !found.isIgnored(pair);
+      })
+      .slice(0, MOST_UNDONE),
     undone: undone.slice(0, MOST_UNDONE),
     undoneCount: undone.length,
     version: { list: filesVersion(found.items), commits: commitsVersion(draft) },

@@ -14,7 +14,7 @@ import { hasOutsideRepository } from '../layers.ts';
 import type { Pair } from '../survey/pair.ts';
 import { survey } from '../survey/survey.ts';
 import type { Workspace } from '../workspace.ts';
-import { IgnoreRules, personalIgnores } from './ignored.ts';
+import { IgnoreRules, personalIgnores, repositoryExcludes } from './ignored.ts';
 import { folded, hasScripts, nameRunsOnHost, scriptsDiffer } from './runs-on-host.ts';
 import { projectHasChange } from './settled.ts';
 
@@ -102,7 +102,7 @@ async function ignoreRules(
       after: await workspace.bytes('tree', path, after),
     });
   }
-  const exclude = readInProject(workspace, '.git/info/exclude')?.toString() ?? '';
+  const exclude = workspace.record.excludes ?? (workspace.hasProject ? repositoryExcludes(workspace.project) : '');
   const general = `${personalIgnores(workspace.places.home)}\n${exclude}`;
   const rules = (side: 'before' | 'after'): IgnoreRules =>
     new IgnoreRules(
@@ -155,6 +155,15 @@ function losesHistory({ path, before, after }: Pair, touched: Map<string, Pair>)
 }
 
 /**
+ * An object that came into a submodule or into large-file storage. Undo leaves it, as it leaves the repository's own:
+ * a commit that stays may need it, and the person's `git gc` may have packed their history into it.
+ */
+function addsHistory({ path, before }: Pair, touched: Map<string, Pair>): boolean {
+  if (before || !isUnder(path, '.git') || !isGitObject(insideGitFolder(path) ?? '')) return false;
+  return !ancestorsOf(path).some((folder) => touched.get(childOf(folder, 'HEAD'))?.before === null);
+}
+
+/**
  * What the box has changed that the project does not have yet; for a live box, that has not been undone. With `turn`,
  * only what one of a live agent's turns changed.
  */
@@ -182,7 +191,8 @@ export async function review(workspace: Workspace, turn?: number): Promise<Revie
   const parents = new Set<string>();
   for (const pair of touched.values()) {
     await pace();
-    if (same(pair.before, pair.after) || settled.has(pair.path) || (!live && losesHistory(pair, touched))) continue;
+    if (same(pair.before, pair.after) || settled.has(pair.path) || (live ? addsHistory : losesHistory)(pair, touched))
+      continue;
     changed.push(pair);
     if (!parents.has(parentOf(pair.path))) for (const folder of ancestorsOf(pair.path)) parents.add(folder);
   }

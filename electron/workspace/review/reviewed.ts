@@ -18,20 +18,21 @@ function unseen(what: string): VitrineError {
 }
 
 /** Throws unless `chosen`, out of `all`, is as the person saw it. */
-export function assertReviewed(reviewed: Reviewed | undefined, chosen: Item[], all: Item[]): void {
-  if (reviewed === undefined) return;
-  if (reviewed.list !== undefined && reviewed.list !== filesVersion(all)) throw unseen('Some files');
-  const versions = new Map(reviewed.files);
-  const differs = ({ change, internal }: Item): boolean =>
-    !internal &&
-    !isFolded(change) &&
-    (versions.has(change.path) ? versions.get(change.path) !== change.version : reviewed.complete);
-  const paths = chosen.filter(differs).map(({ change }) => reveal(change.path));
-  if (paths.length > 0)
-    throw unseen(paths.slice(0, 10).join(', ') + (paths.length > 10 ? ` and ${paths.length - 10} more` : ''));
+export function assertReviewed(lists: Reviewed[], chosen: Item[], all: Item[]): void {
+  for (const { list, files, complete } of lists) {
+    if (list !== undefined && list !== filesVersion(all)) throw unseen('Some files');
+    const versions = new Map(files);
+    const differs = ({ change, internal }: Item): boolean =>
+      !internal &&
+      !isFolded(change) &&
+      (versions.has(change.path) ? versions.get(change.path) !== change.version : complete);
+    const paths = chosen.filter(differs).map(({ change }) => reveal(change.path));
+    if (paths.length > 0)
+      throw unseen(paths.slice(0, 10).join(', ') + (paths.length > 10 ? ` and ${paths.length - 10} more` : ''));
+  }
 }
 
-export function assertCommitsReviewed(reviewed: Reviewed | undefined, version: string): void {
-  if (reviewed?.commits !== undefined && reviewed.commits !== version)
+export function assertCommitsReviewed(lists: Reviewed[], version: string): void {
+  if (lists.some(({ commits }) => commits !== undefined && commits !== version))
     throw unseen("The box's commits, or the project's branch,");
 }

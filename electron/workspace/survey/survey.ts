@@ -5,6 +5,7 @@ import { byPath } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import type { Root } from '../../system/files/root.ts';
 import { attribute } from '../checkpoint/periods.ts';
+import { recordLateBase } from '../draft/base.ts';
 import { recoverBases } from '../git/bases.ts';
 import { keepBlobs } from '../git/blobs.ts';
 import { readRecords, writeRecords } from '../storage/records.ts';
@@ -83,6 +84,7 @@ async function keepProjectSide(workspace: Workspace, pairs: Pair[], side: 'befor
 async function look(workspace: Workspace, known: Map<string, Pair>, endsPeriod: boolean): Promise<Pair[]> {
   const { record, running } = workspace;
   const live = record.kind === 'live';
+  await recordLateBase(workspace);
   const pairs = await { live: surveyLive, draft: surveyOverlay, copy: surveyCopy }[record.kind](workspace, known);
   await keepLostBlobs(workspace, pairs);
 
