@@ -144,7 +144,7 @@ export interface ChangeList {
   isBehind: boolean;
   turns: Turn[];
   /** Somebody else's changes that a turn wiped out. Nothing differs from the checkpoint, so `changes` lacks them. */
-  wiped?: { path: string; turn: number }[];
+  wiped: { path: string; turn: number }[];
   /** The first of them, and how many there are in all. */
   undone: UndoneFile[];
   undoneCount: number;

@@ -13,7 +13,7 @@ import { flushAll } from '../system/files/flush.ts';
 import { Root } from '../system/files/root.ts';
 import { Writers, type Timeline } from './checkpoint/activity.ts';
 import { History } from './history/history.ts';
-import { lowerLayers, makeUpperLayers, mountsOf, overlayObstacle, type Layer } from './layers.ts';
+import { hasWritten, lowerLayers, makeUpperLayers, mountsOf, overlayObstacle, type Layer } from './layers.ts';
 import type { ForkSource, PreparedWorkspace, RunTool, WorkspaceRequest } from './prepared.ts';
 import { removeTree } from '../system/files/remove-tree.ts';
 import { Damaged, writeRecords } from './storage/records.ts';
@@ -27,11 +27,6 @@ const WHY_KEPT = {
   unapplied: 'has a draft that was not applied. Apply or discard it, or add --force.',
   undone: 'holds the only copy of files that were undone. Restore or discard them, or add --force.',
 };
-
-function hasContent(folder: string): boolean {
-  using root = new Root(folder);
-  return root.names('').length > 0;
-}
 
 /** Makes, keeps and removes what boxes write to. Whatever a launch does not need is loaded on first use. */
 export class Workspaces {
@@ -348,7 +343,7 @@ export class Workspaces {
       const leaving = this.#writers.leave(id);
       try {
         // An overlay that nothing was written to has nothing to record.
-        if (kind !== 'draft' || hasContent(join(folder, 'tree'))) await keepBases();
+        if (kind !== 'draft' || hasWritten(folder, project)) await keepBases();
       } catch (error) {
         request.notice(`The box's changes are kept, but could not be read yet: ${messageOf(error)}`);
       }

@@ -63,8 +63,8 @@ function Review({ box, list, turn, onTurn }: ReviewProps): ReactElement {
   const { isChosen, choose, arrivals } = useTicks(ticksKey, changes);
   const [failure, setFailure] = useState<string | null>(null);
   const live = list.workspace === 'live';
-  const wiped = list.wiped?.at(-1);
-  const moreWiped = (list.wiped?.length ?? 0) - 1;
+  const wiped = list.wiped.at(-1);
+  const moreWiped = list.wiped.length - 1;
   const chosen = changes.filter(isChosen);
   const shown = changes.find(({ path }) => path === shownPath) ?? changes[0];
   const unnamed = changes.filter((change) => !live && change.runsOnHost && !isChosen(change)).length;

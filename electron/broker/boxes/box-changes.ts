@@ -63,6 +63,7 @@ export class BoxChanges {
       destination: null,
       isBehind: false,
       turns: [],
+      wiped: [],
       undone: [],
       undoneCount: 0,
       version: { list: '', commits: '' },

@@ -71,7 +71,7 @@ function summarise(box: string, list: ChangeList, unlisted: number): void {
   if (destination && refs.length + totals.files > 0)
     say(reveal(destination.refusal ?? `if applied: ${describeDestination(destination, true).join(' ')}`));
   if (turns.length > 0) say(`${plural(turns.length, 'turn')} changed files: vitrine diff ${word} --turns`);
-  for (const [turn, wiped] of Map.groupBy(list.wiped ?? [], (each) => each.turn)) {
+  for (const [turn, wiped] of Map.groupBy(list.wiped, (each) => each.turn)) {
     const paths = named(wiped.map(({ path }) => path));
     say(
       `turn ${turn} wiped out changes that were not the box's own: ${paths}\nto have one back: vitrine undo ${word} --turn ${turn} PATH`,
