@@ -16,7 +16,16 @@
 #include <time.h>
 #include <unistd.h>
 
-enum record { RECORD_FOLDER = 1, RECORD_FILE, RECORD_CHUNK, RECORD_COMMIT, RECORD_LINK, RECORD_REMOVE, RECORD_SKIP, RECORD_CAUGHT_UP };
+enum record {
+  RECORD_FOLDER = 1,
+  RECORD_FILE,
+  RECORD_CHUNK,
+  RECORD_COMMIT,
+  RECORD_LINK,
+  RECORD_REMOVE,
+  RECORD_SKIP,
+  RECORD_CAUGHT_UP
+};
 enum { MAX_TREES = 1024, MAX_DEPTH = 128, MAX_PATH = 3072, MIN_PAUSE_MS = 500, CLOCK_TICK_MS = 50 };
 
 // What the host was last told about one name.
