@@ -2,7 +2,7 @@ import { create } from 'zustand';
 import { createJSONStorage, persist } from 'zustand/middleware';
 
 export type BoxTab = 'terminal' | 'changes' | 'activity' | 'access';
-export type SettingsSection = 'general' | 'secrets' | 'disk' | 'machine' | 'keys';
+export type SettingsSection = 'general' | 'secrets' | 'remotes' | 'disk' | 'machine' | 'keys';
 
 export type View =
   | { page: 'new'; project?: string }

@@ -8,6 +8,7 @@ import { ensureSdkTypes } from './sdk-types.js';
 import { ensureDependencies } from './setup/dependencies.js';
 import { ensureElectron } from './setup/electron.js';
 import { ensureToolchainNode } from './setup/node.js';
+import { ensureClusterTools } from './setup/remotes.js';
 import { ensureRelease } from './setup/release.js';
 import { ensureAppArmorProfile, ensurePackages } from './setup/system.js';
 import { format, lint } from './lint.js';
@@ -95,6 +96,7 @@ const TASKS = {
         'test/bench',
         args.filter((arg) => !arg.startsWith('-')),
       );
+      if (args.includes('remote') || args.every((arg) => arg.startsWith('-'))) await ensureClusterTools();
       return inTestHost([process.execPath, 'test/bench/harness/main.ts', ...args], { display: true });
     },
   },

@@ -5,6 +5,7 @@ import { modules } from './checkout.js';
 import { Failure, say, status } from './commands.js';
 import { ensureSysroot } from './setup/arm64.js';
 import { ensureCheckers } from './setup/checkers.js';
+import { ensureClusterTools, ensureProviderSdks } from './setup/remotes.js';
 import { inTestHost } from './test-host/index.js';
 import { ensureGuestImage } from './test-guest-image.js';
 import { withInstalls } from './test-installs.js';
@@ -20,6 +21,8 @@ const SUITES = {
   e2e: (args) => inTestHost([process.execPath, ...PLAYWRIGHT, ...args], { display: true }),
   async full(args) {
     await ensureCheckers(args);
+    if (args.some((part) => 'test/full/remote-kubernetes.test.ts'.includes(part))) await ensureClusterTools();
+    if (args.some((part) => 'test/full/remote-providers.test.ts'.includes(part))) await ensureProviderSdks();
     if (args.some((part) => 'test/full/cross-compile.test.ts'.includes(part))) ensureSysroot();
     await ensureGuestImage('test/full', args);
     const run = () => inTestHost([process.execPath, ...VITEST, '--project=full', ...args], { display: true });

@@ -1,5 +1,5 @@
 import type { Duplex, Readable, Writable } from 'node:stream';
-import type { BackendName, BackendReport, Capabilities } from '../contract/backends.ts';
+import type { AnyBackendName, BackendName, BackendReport, Capabilities } from '../contract/backends.ts';
 import type { Signal, TerminalSize, Usage } from '../contract/boxes.ts';
 import type { RepositoryHost } from '../gate/host.ts';
 import type { Authority } from '../policy/decision.ts';
@@ -27,6 +27,10 @@ export interface BoxHost extends RepositoryHost {
   seed?(home: string, project: string): void;
   /** Tells the person something about this box. */
   notice(text: string): void;
+  /** Says what a slow launch is doing. `isNews` where whoever started it should be told too. */
+  progress?(text: string, isNews?: boolean): void;
+  /** Aborted if the box is stopped while it is being launched. */
+  signal?: AbortSignal;
 }
 
 export type BoxIo =
@@ -40,7 +44,7 @@ export interface Exit {
   /** The command's status: 126 or 127 where it could not be run, 128+N on signal N. */
   code: number;
   /** Set where a resource limit ended it, or the sandbox itself failed. */
-  cause?: { reason: 'limit' | 'failed'; detail: string };
+  cause?: { reason: 'limit' | 'failed' | 'platform'; detail: string };
 }
 
 /** A further command in a running box. */
@@ -80,12 +84,12 @@ export interface RunningBox {
   usage(): Promise<Usage | null>;
 }
 
-export interface Backend {
-  readonly name: BackendName;
+export interface Backend<Name extends AnyBackendName = BackendName> {
+  readonly name: Name;
   /** What it enforces on a machine that has everything. */
   readonly declared: Capabilities;
   /** Really starts a trivial box. Never rejects. */
-  probe(): Promise<BackendReport>;
+  probe(): Promise<BackendReport<Name>>;
   /** Throws at once where a program or image is missing, before a copy of the project is made for nothing. */
   assertReady?(): void;
   /** A launch is being planned. Work that needs no plan may begin, and is kept for the next if this one is refused. */

@@ -36,6 +36,7 @@ import { execHandlers } from './handlers/exec.ts';
 import { ladderHandlers } from './handlers/ladder.ts';
 import { doctorHandlers, storeHandlers } from './handlers/machine.ts';
 import { promptHandlers } from './handlers/prompts.ts';
+import { remoteHandlers } from './handlers/remotes.ts';
 import { resumeHandlers } from './handlers/resume.ts';
 import { ruleHandlers } from './handlers/rules.ts';
 import { secretHandlers } from './handlers/secrets.ts';
@@ -44,6 +45,7 @@ import { terminalHandlers } from './handlers/terminal.ts';
 import { lookAtBoxes, repeat, tidy } from './housekeeping.ts';
 import { formIntent, type Intent, type Planner } from './launch/intent.ts';
 import { prepareBox, type Launch, type Prepared } from './launch/prepare.ts';
+import { sweepRemotes } from './launch/remote.ts';
 import { toolRunner } from './launch/tool-box.ts';
 import { StoredScreens } from './terminal/stored-screens.ts';
 
@@ -118,6 +120,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     emit({ type: 'changed', topic: 'log' });
   };
 
+  void sweepRemotes({ places, store }, store.boxes.unended());
   await endLostBoxes(places, store.boxes, backends);
   await workspaces.recover();
   await tidy(boxes, workspaces, store).catch((error: unknown) => {
@@ -140,6 +143,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     ...doctorHandlers(backends, gateway, store),
     ...ladderHandlers(places, emit),
     ...promptHandlers({ prompts, remedies: new Remedies(rulebook, store, marks), boxes, store, emit }),
+    ...remoteHandlers({ places, store, rulebook, emit }),
     ...resumeHandlers({ boxes, resumer, table: store.boxes, places, rulebook }),
     ...accessHandlers({ places, rulebook, boxes, marks, clearing, gateway }),
     ...ruleHandlers({ places, rulebook, store, boxes }),

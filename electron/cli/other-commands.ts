@@ -10,6 +10,7 @@ import * as ladder from './commands/ladder.ts';
 import * as mcp from './commands/mcp.ts';
 import * as project from './commands/project.ts';
 import * as prompts from './commands/prompts.ts';
+import * as remote from './commands/remote.ts';
 import * as resume from './commands/resume.ts';
 import * as rules from './commands/rules.ts';
 import * as secret from './commands/secret.ts';
@@ -33,6 +34,7 @@ export function register(program: Command): void {
     secret,
     brought,
     doctor,
+    remote,
     ladder,
     setup,
     completions,

@@ -8,6 +8,7 @@ import { ladderMethods } from './ladder.ts';
 import { logMethods } from './log.ts';
 import { returning, type ResultOf } from './method.ts';
 import { promptMethods } from './prompts.ts';
+import { remoteMethods } from './remotes.ts';
 import { resumeMethods } from './resume.ts';
 import { refMethods } from './refs.ts';
 import { ruleMethods } from './rules.ts';
@@ -34,6 +35,7 @@ export const methods = {
   ...ladderMethods,
   ...logMethods,
   ...promptMethods,
+  ...remoteMethods,
   ...resumeMethods,
   ...refMethods,
   ...ruleMethods,

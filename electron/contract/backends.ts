@@ -14,6 +14,13 @@ export const BACKEND_NAMES = [
 ] as const;
 export type BackendName = (typeof BACKEND_NAMES)[number];
 
+/** The back ends that run a box elsewhere. Each is reached through a remote that the person has named. */
+export const REMOTE_KINDS = ['ssh', 'kubernetes', 'e2b', 'modal', 'daytona'] as const;
+export type RemoteKind = (typeof REMOTE_KINDS)[number];
+export type AnyBackendName = BackendName | RemoteKind;
+
+export const isRemoteKind = (name: unknown): name is RemoteKind => REMOTE_KINDS.some((kind) => kind === name);
+
 export type LimitName = 'memory' | 'cpus' | 'pids' | 'tmp';
 
 /** What a back end enforces. Clients read these and never test a back end's name. */
@@ -36,8 +43,8 @@ export interface Capabilities {
   ownKernel: boolean;
 }
 
-export interface BackendReport {
-  backend: BackendName;
+export interface BackendReport<Name extends AnyBackendName = BackendName> {
+  backend: Name;
   available: boolean;
   /** Why it is unavailable, and the remedy. */
   reason: string | null;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { BACKEND_NAMES, type BackendName, type Capabilities } from './backends.ts';
+import { BACKEND_NAMES, REMOTE_KINDS, type AnyBackendName, type Capabilities } from './backends.ts';
 import { boxRef, environment, id, path, returning, text } from './method.ts';
 import type { Kind } from './requests.ts';
 import type { SetupItem } from './setup.ts';
@@ -21,6 +21,8 @@ export type EndReason =
   | 'limit'
   /** Vitrine could not start it or keep it running. */
   | 'failed'
+  /** Its remote failed it, as by an eviction or a lost connection. */
+  | 'platform'
   /** Its broker died. */
   | 'lost';
 
@@ -64,7 +66,7 @@ export interface Box {
   /** The project that its rules belong to: the main worktree, where `project` is a linked one. */
   repository: string;
   profile: string;
-  backend: BackendName;
+  backend: AnyBackendName;
   workspace: WorkspaceKind;
   /** Whether `project` is a git worktree that was made for it. It works live there. */
   worktree: boolean;
@@ -123,7 +125,9 @@ export const startShape = {
   project: path.optional(),
   profile: id.optional(),
   name: id.optional(),
-  backend: z.enum(BACKEND_NAMES).optional(),
+  backend: z.enum([...BACKEND_NAMES, ...REMOTE_KINDS]).optional(),
+  /** The name of a remote in the settings. */
+  remote: id.optional(),
   workspace: z.enum([...WORKSPACE_KINDS, 'worktree']).optional(),
   /** Continue this ended box's draft. */
   resume: boxRef.optional(),

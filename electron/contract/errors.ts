@@ -10,6 +10,8 @@ export type ErrorCode =
   | 'unavailable'
   | 'limit'
   | 'store'
+  /** A remote failed, and not the command: an eviction, a quota, a rate limit or an expired login. */
+  | 'platform'
   | 'cancelled'
   | 'failed';
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { BACKEND_NAMES } from './backends.ts';
 import { WORKSPACE_KINDS } from './boxes.ts';
 import { returning } from './method.ts';
+import type { Remote } from './remotes.ts';
 
 const settingsSchema = () =>
   z.strictObject({
@@ -19,7 +20,8 @@ const settingsSchema = () =>
     notifications: z.boolean(),
     welcomed: z.boolean(),
   });
-export type Settings = z.infer<ReturnType<typeof settingsSchema>>;
+/** `remotes` is by name, and changed through `remotes.add` and `remotes.remove`. */
+export type Settings = z.infer<ReturnType<typeof settingsSchema>> & { remotes: Record<string, Remote> };
 
 export const DEFAULT_SETTINGS: Settings = {
   theme: 'system',
@@ -31,6 +33,7 @@ export const DEFAULT_SETTINGS: Settings = {
   askTimeout: 120,
   notifications: true,
   welcomed: false,
+  remotes: {},
 };
 
 export const settingsMethods = {

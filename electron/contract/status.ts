@@ -25,6 +25,8 @@ function endingOf({ reason, exitCode, interrupted }: Box): Status {
       return { kind: 'failed', text: 'Ended by a limit' };
     case 'failed':
       return { kind: 'failed', text: 'Could not run' };
+    case 'platform':
+      return { kind: 'failed', text: 'Ended by its remote' };
     case 'lost':
       return { kind: 'stopped', text: 'Interrupted' };
     case 'signal':

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { BackendName } from '../contract/backends.ts';
+import type { AnyBackendName } from '../contract/backends.ts';
 import type { StartInput, WorkspaceKind } from '../contract/boxes.ts';
 import { VitrineError } from '../contract/errors.ts';
 import { clientEnvironment } from './connect.ts';
@@ -13,7 +13,9 @@ export interface RunFlags {
   profile?: string;
   project?: string;
   name?: string;
-  backend?: BackendName;
+  backend?: AnyBackendName;
+  /** Runs the box on this remote, from `vitrine remote list`. */
+  remote?: string;
   workspace?: WorkspaceKind | 'worktree';
   /** An ended box whose draft this one continues. */
   resume?: string;

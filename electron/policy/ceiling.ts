@@ -1,4 +1,4 @@
-import type { BackendName } from '../contract/backends.ts';
+import { isRemoteKind, type AnyBackendName, type BackendName } from '../contract/backends.ts';
 import type { Kind } from '../contract/requests.ts';
 import { denies, matches, patternMatches, type Clause, type ClauseIndex, type Place } from './clauses.ts';
 
@@ -12,6 +12,8 @@ export interface Ceiling {
   /** The kinds that have a list of permitted targets, and the line of each list. */
   limited: Partial<Record<PermitKind, number>>;
   weakestBackend: { name: BackendName; line: number } | null;
+  /** The line that forbids remotes. */
+  noRemotes?: number;
 }
 
 /** How much stands between a box and the host's kernel: a policy, a second kernel or account, a virtual machine. */
@@ -27,7 +29,9 @@ const STRENGTH: Record<BackendName, number> = {
   'apple-container': 3,
 };
 
-export const isWeaker = (backend: BackendName, than: BackendName): boolean => STRENGTH[backend] < STRENGTH[than];
+/** A remote counts as the weakest, since it may be this very machine. */
+export const isWeaker = (backend: AnyBackendName, than: BackendName): boolean =>
+  (isRemoteKind(backend) ? 1 : STRENGTH[backend]) < STRENGTH[than];
 
 /** The lists that a request of each kind must be on. Writing implies reading, so it answers to both. */
 const LISTS: Record<Kind, PermitKind[]> = {

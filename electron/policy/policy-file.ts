@@ -21,7 +21,7 @@ export interface Entry {
   target: string;
 }
 
-export interface PolicyFile extends Pick<Ceiling, 'limited' | 'weakestBackend'> {
+export interface PolicyFile extends Pick<Ceiling, 'limited' | 'weakestBackend' | 'noRemotes'> {
   /** In the administrator's file, the allowing ones are what it permits. */
   entries: (Entry & { line: number })[];
 }
@@ -66,12 +66,15 @@ export function parsePolicyFile(
   if (version && version.value !== POLICY_VERSION) {
     throw text.errorAt(version.offset, `this Vitrine reads version ${POLICY_VERSION.toString()} only; update it`);
   }
-  const keys = author === 'person' ? ['allow', 'deny'] : ['permit', 'deny', 'weakestBackend'];
+  const keys = author === 'person' ? ['allow', 'deny'] : ['permit', 'deny', 'weakestBackend', 'remotes'];
   for (const [key, value] of text.members(root, [...keys, 'version', '$schema'])) {
     if (key === 'weakestBackend') {
       const name = BACKEND_NAMES.find((each) => each === text.string(value));
       if (!name) throw text.errorAt(value.offset, `expected one of ${BACKEND_NAMES.join(', ')}`);
       policy.weakestBackend = { name, line: text.lineAt(value.offset) };
+    } else if (key === 'remotes') {
+      if (value.type !== 'boolean') throw text.errorAt(value.offset, 'expected true or false');
+      if (value.value === false) policy.noRemotes = text.lineAt(value.offset);
     } else if (keys.includes(key)) {
       const effect = key === 'deny' ? 'deny' : 'allow';
       for (const [kind, list] of text.members(value, key === 'permit' ? PERMIT_KINDS : POLICY_KINDS)) {

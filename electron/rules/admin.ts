@@ -1,6 +1,6 @@
 import { statSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
-import type { BackendName } from '../contract/backends.ts';
+import { isRemoteKind, type AnyBackendName } from '../contract/backends.ts';
 import { messageOf, VitrineError } from '../contract/errors.ts';
 import type { AdminPolicy } from '../contract/rules.ts';
 import { ceilingLine, isWeaker, type Ceiling } from '../policy/ceiling.ts';
@@ -64,7 +64,7 @@ export class Administrator {
     if (read === null) return null;
     this.#text = read.text;
     this.#assertTrusted(read.stats);
-    const { entries, limited, weakestBackend } = parsePolicyFile(
+    const { entries, limited, weakestBackend, noRemotes } = parsePolicyFile(
       read.text,
       file,
       'administrator',
@@ -75,7 +75,7 @@ export class Administrator {
       if (isForEveryProject(entry.target)) return [{ ...entry, ...source }];
       return entryClauses(entry, dirname(file), this.#home, source);
     });
-    return { file, index: new ClauseIndex(clauses, PLATFORM), limited, weakestBackend };
+    return { file, index: new ClauseIndex(clauses, PLATFORM), limited, weakestBackend, noRemotes };
   }
 
   #assertTrusted(stats: Stats): void {
@@ -87,12 +87,14 @@ export class Administrator {
     }
   }
 
-  assertLaunchable(backend: BackendName, openNetwork: boolean): void {
+  assertLaunchable(backend: AnyBackendName, openNetwork: boolean): void {
     if (this.#problem !== null) {
       const cause = `The administrator's policy cannot be used, so no box can start until it is mended`;
       throw new VitrineError('refused', `${cause}. ${this.#problem}`);
     }
-    const { weakestBackend: weakest, limited, index } = this.ceiling ?? {};
+    const { weakestBackend: weakest, limited, index, noRemotes } = this.ceiling ?? {};
+    if (noRemotes !== undefined && isRemoteKind(backend))
+      throw new VitrineError('refused', `Remotes are forbidden by ${ceilingLine(this.file, noRemotes)}.`);
     if (weakest && isWeaker(backend, weakest.name)) {
       const line = ceilingLine(this.file, weakest.line);
       throw new VitrineError('refused', `${backend} is weaker than ${line} allows. Use --backend ${weakest.name}.`);

@@ -1,4 +1,4 @@
-import type { BackendName } from '../contract/backends.ts';
+import type { AnyBackendName } from '../contract/backends.ts';
 import type { StartOptions } from '../contract/boxes.ts';
 import type { Reach } from '../contract/rules.ts';
 import type { Offer } from '../contract/prompts.ts';
@@ -14,7 +14,7 @@ export interface PolicySubject {
   project: string;
   /** What its project rules belong to. */
   repository: string;
-  backend: BackendName;
+  backend: AnyBackendName;
   profile: Profile;
   options: StartOptions;
   /** The client's variables, for packs that read a tool's settings. */

@@ -21,6 +21,18 @@ export type { Box, CreateOptions, ExecOptions, RunOptions, RunResult };
 
 type RuleListing = Pick<Rule, 'id' | 'effect' | 'kind' | 'target' | 'scope' | 'project' | 'origin' | 'expires'>;
 
+interface ManyOptions {
+  concurrency?: number;
+  signal?: AbortSignal;
+  /** Called as each run ends. `index` is its place among the runs. */
+  onProgress?: (progress: {
+    index: number;
+    result: PromiseSettledResult<RunResult>;
+    done: number;
+    total: number;
+  }) => void;
+}
+
 /** A session with a broker. `box` is an id or a name. A refusal rejects with a `VitrineError`, which has a `code`. */
 export interface Vitrine extends AsyncDisposable {
   /** Runs that many drafts of the project at once. */
@@ -28,10 +40,7 @@ export interface Vitrine extends AsyncDisposable {
   /** Runs a command in a box. A non-zero exit resolves. */
   run(options: RunOptions): Promise<RunResult>;
   /** Runs them all, `concurrency` at a time (default: one for each core). Results are in order; one refusal stops no other. */
-  runMany(
-    runs: readonly RunOptions[],
-    options?: { concurrency?: number; signal?: AbortSignal },
-  ): Promise<PromiseSettledResult<RunResult>[]>;
+  runMany(runs: readonly RunOptions[], options?: ManyOptions): Promise<PromiseSettledResult<RunResult>[]>;
   /** Starts a box that stays up, for many commands. */
   create(options?: CreateOptions): Promise<Box>;
   ls(): Promise<BoxListing[]>;
@@ -75,15 +84,17 @@ export interface Vitrine extends AsyncDisposable {
 async function runMany(
   client: Client,
   runs: readonly RunOptions[],
-  { concurrency = availableParallelism(), signal }: { concurrency?: number; signal?: AbortSignal } = {},
+  { concurrency = availableParallelism(), signal, onProgress }: ManyOptions = {},
 ): Promise<PromiseSettledResult<RunResult>[]> {
   if (!(concurrency >= 1)) throw new VitrineError('usage', 'concurrency must be 1 or more.');
   const results: PromiseSettledResult<RunResult>[] = [];
   const queue = runs.entries();
+  let done = 0;
   const work = async (): Promise<void> => {
     for (const [index, options] of queue) {
       const signals = [signal, options.signal].filter((given) => given !== undefined);
       [results[index]] = await Promise.allSettled([run(client, { ...options, signal: AbortSignal.any(signals) })]);
+      onProgress?.({ index, result: results[index], done: ++done, total: runs.length });
     }
   };
   await Promise.all(Array.from({ length: Math.min(concurrency, runs.length) }, work));

@@ -96,7 +96,8 @@ export async function communicate(
   onEnded?.(outcome);
   if (failures.length > 0) throw failures[0];
   if (signal?.aborted) throw cancelled(signal);
-  if (ended.reason === 'failed') throw new VitrineError('failed', ended.detail ?? 'The box failed.');
+  if (ended.reason === 'failed' || ended.reason === 'platform')
+    throw new VitrineError(ended.reason, ended.detail ?? 'The box failed.');
   return { outcome, ...captures };
 }
 

@@ -51,6 +51,9 @@ struct pass {
 static struct {
   int shown, upper;
   struct node root;
+  // Relative paths that hold something else.
+  char **untracked;
+  size_t untracked_count;
 } trees[MAX_TREES];
 static size_t tree_count;
 static int stream[2] = {-1, -1};
@@ -210,6 +213,13 @@ static void add_new_names(struct node *folder, int fd) {
   closedir(listing);
 }
 
+static bool is_untracked(const struct pass *pass) {
+  for (size_t i = 0; i < trees[pass->tree].untracked_count; i++)
+    if (strcmp(trees[pass->tree].untracked[i], pass->path) == 0)
+      return true;
+  return false;
+}
+
 static void scan(struct pass *pass, struct node *folder, int shown, int upper, int depth) {
   size_t known = folder->count;
   size_t base = strlen(pass->path);
@@ -221,7 +231,8 @@ static void scan(struct pass *pass, struct node *folder, int shown, int upper, i
     bool is_reachable = depth < MAX_DEPTH && base + 1 + strlen(node->name) <= MAX_PATH;
     if (is_reachable) {
       snprintf(pass->path + base, sizeof pass->path - base, "%s%s", base ? "/" : "", node->name);
-      visit(pass, node, i >= known, shown, upper, depth);
+      if (node->mode || !is_untracked(pass))
+        visit(pass, node, i >= known, shown, upper, depth);
       pass->path[base] = '\0';
     } else if (i >= known) {
       send_record(pass, RECORD_SKIP, "");
@@ -272,6 +283,17 @@ void changes_track(char **fields) {
   if (trees[tree_count].shown < 0 || (*fields[1] && trees[tree_count].upper < 0))
     fail("cannot watch %s", fields[0]);
   tree_count++;
+}
+
+// PATH, relative to the folder that was tracked last
+void changes_untrack(char **fields) {
+  if (!tree_count)
+    fail("no folder is tracked");
+  size_t size = strlen(fields[0]) + 1;
+  size_t count = ++trees[tree_count - 1].untracked_count;
+  char **paths = (char **)allocate((void *)trees[tree_count - 1].untracked, count * sizeof *paths);
+  paths[count - 1] = memcpy(allocate(NULL, size), fields[0], size);
+  trees[tree_count - 1].untracked = paths;
 }
 
 // Mount points and links made during set-up are not the box's changes.

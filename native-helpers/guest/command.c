@@ -31,6 +31,9 @@ static struct {
   char cgroup[256];
   size_t most_processes;
   bool had_too_many;
+  // No process outside the box has its user.
+  bool has_own_user;
+  bool watches_memory;
 } box;
 
 // What the steps have said about the command that is started next.
@@ -81,11 +84,17 @@ void command_set_cgroup(char **fields) { snprintf(box.cgroup, sizeof box.cgroup,
 // COUNT, for a kernel with no cgroups. It is checked from time to time, so a burst can pass it briefly.
 void command_limit_processes(char **fields) { box.most_processes = number(fields[0]); }
 
-// UID GID switch|map
+void command_watch_memory(char **fields) {
+  (void)fields;
+  box.watches_memory = true;
+}
+
+// UID GID switch|own|map
 void command_set_user(char **fields) {
   box.uid = number(fields[0]);
   box.gid = number(fields[1]);
   box.identity = strcmp(fields[2], "map") == 0 ? MAP : SWITCH;
+  box.has_own_user = strcmp(fields[2], "own") == 0;
 }
 
 static struct winsize size_of(char **fields) {
@@ -340,6 +349,8 @@ static bool is_alone(void) { return getpid() <= 2; }
 void command_signal_all(int signal) {
   if (main_command->pid > 0 && is_alone())
     kill(-1, signal);
+  else if (main_command->pid > 0 && box.has_own_user)
+    remote_signal_user(box.uid, signal);
   for (size_t i = 0; !is_alone() && i < COUNT(commands); i++)
     if (commands[i].stage != GONE)
       kill(-commands[i].pid, signal);
@@ -365,13 +376,15 @@ bool command_has_ended(int *code) {
     return false;
   command_signal_all(SIGKILL);
   *code = main_command->code;
-  return pid < 0 || !is_alone();
+  return pid < 0 || !(is_alone() || box.has_own_user);
 }
 
 const char *command_limit_hit(void) {
   // The helper is one of them.
   if (box.most_processes && status_count_processes() > box.most_processes + 1)
     box.had_too_many = true;
+  if (box.watches_memory && remote_ran_out_of_memory())
+    return "memory";
   if (!*box.cgroup)
     return box.had_too_many ? "pids" : NULL;
   if (status_counter(in_cgroup("memory.events"), "oom_kill"))

@@ -47,6 +47,8 @@ enum { CHANNEL_INPUT = 1, CHANNEL_OUTPUT, CHANNEL_ERRORS, CHANNEL_CHANGES, FIRST
 // wire.c: frames over one byte stream.
 typedef void frame_handler(enum frame_type type, uint32_t channel, char *payload, size_t length);
 void wire_open(int input, int output);
+// For a transport that carries only text. Call it first.
+void wire_keep_to_seven_bits(void);
 void wire_header(uint8_t *header, unsigned type, uint32_t channel, size_t length);
 void wire_send(enum frame_type type, uint32_t channel, const void *payload, size_t length);
 // Each field is ended by a NUL. The list ends with NULL.
@@ -87,6 +89,7 @@ void command_add_argument(char **fields);
 void command_add_variable(char **fields);
 void command_set_user(char **fields);
 void command_set_cgroup(char **fields);
+void command_watch_memory(char **fields);
 void command_limit_processes(char **fields);
 void command_add_terminal(char **fields);
 void command_start(char **fields);
@@ -114,6 +117,7 @@ size_t keys_filter(int requests, int terminal, char *bytes, size_t length);
 
 // changes.c: file changes, as records on CHANNEL_CHANGES.
 void changes_track(char **fields);
+void changes_untrack(char **fields);
 void changes_take_baseline(void);
 void changes_start(void);
 void changes_catch_up(void);
@@ -140,6 +144,23 @@ void status_send_usage(void);
 size_t status_count_processes(void);
 // The number after `key` in a file of "key number" lines, or 0.
 unsigned long long status_counter(const char *path, const char *key);
+
+// upload.c: a remote box's files, on their way in.
+void upload_append(const char *bytes, size_t length);
+void upload_keep(char **fields);
+void upload_need(char **fields);
+void upload_unpack(char **fields);
+void upload_settle(char **fields);
+void upload_become(char **fields);
+
+// remote.c: confining and ending a box where nothing else does.
+void remote_lease(char **fields);
+void remote_renew_lease(void);
+void remote_isolate(char **fields);
+void remote_probe(char **fields);
+void remote_filter(char **fields);
+void remote_signal_user(uid_t uid, int signal);
+bool remote_ran_out_of_memory(void);
 
 // boot.c: being init in a virtual machine.
 int boot(const char *transport);

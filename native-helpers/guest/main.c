@@ -1,4 +1,5 @@
 //   vitrine-guest stdio              over its standard streams, inside some other sandbox
+//   vitrine-guest text               the same, where its output passes only as text
 //   vitrine-guest socket PATH        over a unix socket that it connects to
 //   vitrine-guest vm serial|vsock    as a virtual machine's init
 //   xdg-open URL                     under that name, as the box's browser
@@ -71,6 +72,8 @@ static void handle(enum frame_type type, uint32_t channel, char *payload, size_t
     obey(fields, split(payload, length, fields));
   else if (type == FRAME_OPEN && split(payload, length, fields) == 1)
     channel_dial(channel, (unsigned)number(fields[0]));
+  else if (type == FRAME_DATA && channel == 0)
+    upload_append(payload, length);
   else if (type >= FRAME_DATA && type <= FRAME_RESET)
     channel_receive(type, channel, payload, length);
   else
@@ -149,7 +152,10 @@ static _Noreturn void serve(int input, int output) {
 int main(int argc, char **argv) {
   if (argc == 2 && strcmp(basename(argv[0]), "xdg-open") == 0)
     return open_url(argv[1]);
-  if (argc == 2 && strcmp(argv[1], "stdio") == 0)
+  bool is_text = argc == 2 && strcmp(argv[1], "text") == 0;
+  if (is_text)
+    wire_keep_to_seven_bits();
+  if (is_text || (argc == 2 && strcmp(argv[1], "stdio") == 0))
     serve(STDIN_FILENO, STDOUT_FILENO);
   bool is_vm = argc == 3 && strcmp(argv[1], "vm") == 0 && getpid() == 1;
   if (is_vm || (argc == 3 && strcmp(argv[1], "socket") == 0)) {
@@ -158,6 +164,6 @@ int main(int argc, char **argv) {
       fail("cannot reach the host over %s", argv[2]);
     serve(fd, fd);
   }
-  fputs("usage: vitrine-guest stdio | socket PATH | vm serial|vsock\n       xdg-open URL\n", stderr);
+  fputs("usage: vitrine-guest stdio | text | socket PATH | vm serial|vsock\n       xdg-open URL\n", stderr);
   return 2;
 }

@@ -153,6 +153,17 @@ static const struct {
     {"argument", 1, command_add_argument},
     {"start", 1, command_start},
     {"exec", 2, command_start_further},
+    {"untrack", 1, changes_untrack},
+    {"watch-memory", 0, command_watch_memory},
+    {"keep", 1, upload_keep},
+    {"need", 2, upload_need},
+    {"unpack", 4, upload_unpack},
+    {"settle", 0, upload_settle},
+    {"become", 1, upload_become},
+    {"lease", 1, remote_lease},
+    {"isolate", 0, remote_isolate},
+    {"probe", 2, remote_probe},
+    {"filter", 1, remote_filter},
 };
 
 void step_run(char **fields, size_t count) {

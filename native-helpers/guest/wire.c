@@ -10,6 +10,7 @@
 
 static struct {
   int input, output;
+  bool is_text;
   char *queued;
   size_t queued_bytes, queue_capacity;
   char received[HEADER_BYTES + MAX_HOST_PAYLOAD];
@@ -47,14 +48,29 @@ void wire_header(uint8_t *header, unsigned type, uint32_t channel, size_t length
     header[i] = (uint8_t)(words[i / 4] >> (i % 4 * 8));
 }
 
-void wire_send(enum frame_type type, uint32_t channel, const void *payload, size_t length) {
-  size_t needed = wire.queued_bytes + HEADER_BYTES + length;
+void wire_keep_to_seven_bits(void) { wire.is_text = true; }
+
+// As text, 0x7f goes before a byte that has lost its top bit, and 0x7e before a byte that is one of those two marks.
+static void enqueue(const uint8_t *bytes, size_t length) {
+  size_t needed = wire.queued_bytes + (wire.is_text ? 2 * length : length);
   if (needed > wire.queue_capacity)
     wire.queued = allocate(wire.queued, wire.queue_capacity = needed * 2);
-  wire_header((uint8_t *)wire.queued + wire.queued_bytes, type, channel, length);
-  if (length)
-    memcpy(wire.queued + wire.queued_bytes + HEADER_BYTES, payload, length);
-  wire.queued_bytes = needed;
+  if (!wire.is_text && length) {
+    memcpy(wire.queued + wire.queued_bytes, bytes, length);
+    wire.queued_bytes = needed;
+  }
+  for (size_t i = 0; wire.is_text && i < length; i++) {
+    if (bytes[i] >= 0x7e)
+      wire.queued[wire.queued_bytes++] = bytes[i] > 0x7f ? 0x7f : 0x7e;
+    wire.queued[wire.queued_bytes++] = (char)(bytes[i] & 0x7f);
+  }
+}
+
+void wire_send(enum frame_type type, uint32_t channel, const void *payload, size_t length) {
+  uint8_t header[HEADER_BYTES];
+  wire_header(header, type, channel, length);
+  enqueue(header, sizeof header);
+  enqueue(payload, length);
 }
 
 void wire_send_fields(enum frame_type type, uint32_t channel, ...) {
@@ -106,6 +122,7 @@ void wire_receive(frame_handler *handle) {
   if (count <= 0)
     leave(0);
   wire.received_bytes += (size_t)count;
+  remote_renew_lease();
   size_t used = 0;
   while (wire.received_bytes - used >= HEADER_BYTES) {
     char *frame = wire.received + used;

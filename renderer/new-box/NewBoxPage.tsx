@@ -20,6 +20,7 @@ import {
   NumberField,
   Page,
   Segmented,
+  Select,
   TextField,
   Untrusted,
 } from '../ui/index.ts';
@@ -39,6 +40,8 @@ import { WORKSPACES, WORKTREE } from './workspaces.ts';
 
 const MOST_RECENT = 5;
 const MOST_FORKS = 32;
+/** No remote's name has a space. */
+const HERE = 'This machine';
 const SHELL_PREFIX = platform === 'win32' ? ['cmd.exe', '/c'] : ['sh', '-c'];
 
 interface FormProps {
@@ -62,14 +65,19 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   };
 
   const doctor = useDoctor();
-  const report = doctor.data?.backends.find((each) => each.backend === (backend ?? doctor.data?.defaultBackend));
+  const remotes = Object.keys(settings.remotes);
+  const remote = remotes.find((name) => name === filled.remote);
+  const report =
+    remote !== undefined
+      ? undefined
+      : doctor.data?.backends.find((each) => each.backend === (backend ?? doctor.data?.defaultBackend));
   const usual = profiles.find(
     ({ name }) => name === (profileName ?? recent.find((each) => each.project === project)?.profile),
   );
   const profile =
     usual ?? profiles.find(({ agent, installed }) => agent && installed) ?? (profiles[0] as ProfileSummary);
   const { takesCommand } = profile;
-  const canBeLive = forks === 1 && !(report?.available && !report.capabilities.live);
+  const canBeLive = forks === 1 && remote === undefined && !(report?.available && !report.capabilities.live);
   const outside =
     useQuery(
       'conversations.list',
@@ -98,7 +106,8 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           profile: profile.name,
           workspace,
           bare,
-          backend: backend ?? undefined,
+          backend: remote === undefined ? (backend ?? undefined) : undefined,
+          remote,
           openNetwork: needsConsent && openNetwork,
         };
   // The preview does not depend on the command, so typing one does not ask for it again.
@@ -221,10 +230,20 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
                 value={forks}
                 onChange={(count) => fill({ forks: count || 1 })}
               />
-              <Isolation
-                value={backend ?? doctor.data?.defaultBackend ?? null}
-                onChange={(next) => fill({ backend: next })}
-              />
+              {remotes.length > 0 && (
+                <Select
+                  label="Runs on"
+                  options={[HERE, ...remotes].map((name) => ({ value: name, label: name }))}
+                  value={remote ?? HERE}
+                  onChange={(next) => fill({ remote: next })}
+                />
+              )}
+              {remote === undefined && (
+                <Isolation
+                  value={backend ?? doctor.data?.defaultBackend ?? null}
+                  onChange={(next) => fill({ backend: next })}
+                />
+              )}
             </div>
             <p className="field-note">
               {forks > 1

@@ -19,6 +19,7 @@ export interface Filled {
   extras?: Extras;
   bare?: boolean;
   backend?: BackendName;
+  remote?: string;
 }
 
 /** Outlives the screen until a box starts: going to look at another box, adding a key or reloading must not lose a long task. */

@@ -8,11 +8,13 @@ import { useStore } from '../store.ts';
 import { Page } from '../ui/index.ts';
 import { General } from './General.tsx';
 import { Machine } from './Machine.tsx';
+import { Remotes } from './Remotes.tsx';
 import { Shortcuts } from './Shortcuts.tsx';
 
 const SECTIONS: { id: SettingsSection; title: string; Panel: ComponentType }[] = [
   { id: 'general', title: 'General', Panel: General },
   { id: 'secrets', title: 'Secrets', Panel: SecretsPanel },
+  { id: 'remotes', title: 'Remotes', Panel: Remotes },
   { id: 'disk', title: 'Disk', Panel: DiskPanel },
   { id: 'machine', title: 'This machine', Panel: Machine },
   { id: 'keys', title: 'Keyboard', Panel: Shortcuts },

@@ -6,6 +6,7 @@ import { Failure, main, output, status, succeeds } from '../commands.js';
 import { root } from '../checkout.js';
 import { enterGroups } from './cgroups.js';
 import { mountFiles, RUN, USER } from './files.js';
+import { offerRemotes } from './remotes.js';
 
 /** @type {import('./index.js').Settings} */
 const settings = JSON.parse(process.argv[2] ?? '');
@@ -74,6 +75,7 @@ async function boot() {
   const xvfb = ['Xvfb', '-displayfd', '1', '-screen', '0', '1920x1200x24', '-nolisten', 'tcp', '-noreset'];
   const [origins, display] = await Promise.all([connectOrigins(), settings.display ? startService(xvfb) : undefined]);
   makeAuthority();
+  if (settings.startedAsRoot) await offerRemotes(settings, AS_USER);
   return status('setpriv', [...AS_USER, ...settings.command], {
     env: {
       ...passed,

@@ -42,6 +42,19 @@ export function delegateGroups(name, uid) {
   });
 }
 
+/**
+ * Where a test's Kubernetes may make groups: one child of this process's own in every hierarchy. None is made here.
+ * @param {string} name
+ */
+export function clusterGroupsFor(name) {
+  return [...readFileSync('/proc/self/cgroup', 'utf8').matchAll(/^\d+:([^:\n]*):(.*)$/gm)].flatMap(
+    ([, names, path]) => {
+      const hierarchy = join('/sys/fs/cgroup', names?.replace('name=', '') || 'unified');
+      return existsSync(hierarchy) ? [{ hierarchy, group: join(hierarchy, path ?? '', `${name}-cluster`) }] : [];
+    },
+  );
+}
+
 /** @param {string[]} groups */
 export function enterGroups(groups) {
   for (const group of groups) writeFileSync(join(group, 'tests/cgroup.procs'), '0');

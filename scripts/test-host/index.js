@@ -1,10 +1,10 @@
 // The test host: a private Linux machine for one run of sandbox tests, end-to-end tests or benchmarks.
 // It has its own mounts, processes and network with no route out, and runs its command as an unprivileged user.
-import { chownSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { root, toolchain } from '../checkout.js';
 import { Failure, status, succeeds } from '../commands.js';
-import { delegateGroups, removeGroup } from './cgroups.js';
+import { clusterGroupsFor, delegateGroups, removeGroup } from './cgroups.js';
 
 /** Used when the run starts as root; the account exists only in the test host's own /etc. */
 const UNPRIVILEGED_ID = 61000;
@@ -22,6 +22,7 @@ export const testCache = join(toolchain, `test-cache-${testUser.uid}`);
  * @property {string} scratch Holds the host's /home and /tmp.
  * @property {string} cache Outlives the run; appears as /home/cache.
  * @property {string[]} groups Control groups to run in.
+ * @property {{ hierarchy: string, group: string }[]} clusterGroups Those that a Kubernetes may have.
  * @property {number} uid
  * @property {number} gid
  * @property {boolean} startedAsRoot
@@ -53,8 +54,9 @@ export async function inTestHost(command, { display = false, onOutput } = {}) {
   const scratch = mkdtempSync('/var/tmp/vitrine-test-');
   if (startedAsRoot) chownSync(scratch, uid, gid);
   const groups = startedAsRoot ? delegateGroups(basename(scratch), uid) : [];
+  const clusterGroups = clusterGroupsFor(basename(scratch));
   /** @type {Settings} */
-  const settings = { command, display, scratch, cache: testCache, groups, uid, gid, startedAsRoot };
+  const settings = { command, display, scratch, cache: testCache, groups, clusterGroups, uid, gid, startedAsRoot };
   const unshare = ['unshare', ...user, '--mount', '--net', '--ipc', '--pid', '--kill-child', '--mount-proc'];
   // The shell stays as process 1 to reap orphans. When it ends, the kernel ends everything the tests left running.
   const init = ['sh', '-c', '"$@"; exit $?', 'init'];
@@ -65,7 +67,7 @@ export async function inTestHost(command, { display = false, onOutput } = {}) {
       killSignal: 'SIGKILL',
     });
   } finally {
-    await Promise.all(groups.map(removeGroup));
+    await Promise.all([...groups, ...clusterGroups.map(({ group }) => group).filter(existsSync)].map(removeGroup));
     if (!startedAsRoot) succeeds('chmod', ['-R', 'u+rwX', scratch]);
     rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   }

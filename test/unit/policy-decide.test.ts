@@ -287,6 +287,20 @@ describe("the administrator's ceiling", () => {
     expect(() => desk.box({ openNetwork: true })).toThrow(/cannot be open/);
   });
 
+  test('can forbid remotes, and counts one as the weakest back end', () => {
+    using desk = new Desk();
+    const onRemote = () => desk.policies.administrator.assertLaunchable('ssh', false);
+    desk.write(desk.adminFile, '{ "remotes": true }');
+    desk.box();
+    expect(onRemote).not.toThrow();
+    desk.write(desk.adminFile, '{\n"remotes": false }');
+    expect(desk.box().effect('read', desk.project)).toBe('allow');
+    expect(onRemote).toThrow(/Remotes are forbidden .* line 2/);
+    desk.write(desk.adminFile, '{ "weakestBackend": "gvisor" }');
+    desk.box({ backend: 'qemu' });
+    expect(onRemote).toThrow(/ssh is weaker/);
+  });
+
   test('names the weakest back end', () => {
     using desk = new Desk();
     desk.write(desk.adminFile, '{ "weakestBackend": "gvisor" }');

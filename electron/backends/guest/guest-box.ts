@@ -25,6 +25,8 @@ export interface Runtime {
   setFrozen?(frozen: boolean): Promise<void>;
   /** A sentence naming the limit, imposed from outside, that it has run into. */
   breach?(): string | null;
+  /** Asked once it has ended: what became of it, should the helper not have said. */
+  lost?(): Exit | undefined;
   /** How long it may take to end by itself once its stream is closed. */
   shutdownMs: number;
 }
@@ -186,9 +188,8 @@ class GuestBox implements RunningBox {
     clearTimeout(this.#deadline);
     runtime.stream.destroy();
     const detail = `The guest ended unexpectedly${lastWords ? `: ${reveal(lastWords)}` : '.'}`;
-    return (
-      this.#outcome ?? (this.#isStopping ? { code: KILLED } : { code: FAILED, cause: { reason: 'failed', detail } })
-    );
+    const unexplained = runtime.lost?.() ?? { code: FAILED, cause: { reason: 'failed', detail } };
+    return this.#outcome ?? (this.#isStopping ? { code: KILLED } : unexplained);
   }
 
   /** Every frame outside a channel, and the one stage in which it is legal. */
@@ -253,6 +254,7 @@ class GuestBox implements RunningBox {
 export async function startGuest(launch: GuestLaunch): Promise<RunningBox> {
   const box = new GuestBox(launch);
   const failure = await Promise.race([box.started, box.exited]);
-  if (failure) throw new VitrineError('failed', failure.cause?.detail ?? 'The guest ended before its command began.');
+  const code = failure?.cause?.reason === 'platform' ? 'platform' : 'failed';
+  if (failure) throw new VitrineError(code, failure.cause?.detail ?? 'The guest ended before its command began.');
   return box;
 }

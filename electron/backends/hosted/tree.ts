@@ -14,7 +14,7 @@ export const STAGE = '/mnt/vitrine';
 export const KIT = `${STAGE}/kit`;
 
 /** The system is Vitrine's own and holds no secret. Its network settings and accounts are replaced. */
-const SYSTEM = `/bin /sbin /lib /lib64 /opt /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/os-release
+export const SYSTEM = `/bin /sbin /lib /lib64 /opt /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/os-release
   /etc/debian_version /etc/protocols /etc/services /etc/mime.types /etc/shells /etc/inputrc /etc/bash.bashrc /etc/terminfo
   /etc/fonts /etc/ssl/certs /etc/ssl/openssl.cnf`.split(/\s+/);
 

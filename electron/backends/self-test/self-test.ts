@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ProbeResult } from '../../contract/backends.ts';
+import type { AnyBackendName, ProbeResult } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { Places } from '../../system/places.ts';
 import type { Backend, RunningBox } from '../backend.ts';
@@ -77,7 +77,7 @@ async function observe(box: RunningBox): Promise<{ output: string; hasEnded: boo
 }
 
 /** Tries the promises in one real box, with harmless canaries. Rejects if the back end cannot run it. */
-export function selfTest(backend: Backend, places: Places): Promise<ProbeResult[]> {
+export function selfTest(backend: Backend<AnyBackendName>, places: Places): Promise<ProbeResult[]> {
   return withTrial(places, async (trial) => {
     await using cleanUp = new AsyncDisposableStack();
     const canaries = await layCanaries(trial, cleanUp);

@@ -4,7 +4,7 @@ import { userInfo } from 'node:os';
 import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { BackendReport, Capabilities } from '../../contract/backends.ts';
+import type { AnyBackendName, BackendReport, Capabilities } from '../../contract/backends.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 
 import { createPlaces, type Places } from '../../system/places.ts';
@@ -98,12 +98,12 @@ export function tryBox(places: Places, launch: Backend['launch'], adjust?: (tria
 }
 
 /** The report of a probe that fills in what it learns as it goes, and throws if the back end is unavailable. */
-export async function reportOn(
-  { name, declared }: Pick<Backend, 'name' | 'declared'>,
+export async function reportOn<Name extends AnyBackendName>(
+  { name, declared }: Pick<Backend<Name>, 'name' | 'declared'>,
   verified: string,
-  probe: (report: BackendReport) => Promise<Findings>,
-): Promise<BackendReport> {
-  const report: BackendReport = {
+  probe: (report: BackendReport<Name>) => Promise<Findings>,
+): Promise<BackendReport<Name>> {
+  const report: BackendReport<Name> = {
     backend: name,
     available: false,
     reason: null,

@@ -23,6 +23,7 @@ const INHERITED = [
   'cpus',
   'pids',
   'openNetwork',
+  'remote',
 ] as const;
 
 /** A check runs what the fork wrote, so whatever was hidden from the fork must be hidden from it. */

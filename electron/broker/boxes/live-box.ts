@@ -9,6 +9,7 @@ import { browserFor, type OpenUrl } from '../asking/browser.ts';
 import { restartsFor } from '../asking/fixed-grants.ts';
 import { fixedAccessOf } from '../launch/file-access.ts';
 import type { Intent } from '../launch/intent.ts';
+import { assertMayLeave, withoutSignIn } from '../launch/leaving.ts';
 import { seedHome, type Launch, type Prepared } from '../launch/prepare.ts';
 import { MARKED_NOTICE } from '../launch/preview.ts';
 import type { BoxRecord } from './box-record.ts';
@@ -126,10 +127,12 @@ export class LiveBox {
       this.#gateway = gateway;
       resume = hasWorkspace ? intent.boxId : null;
       await whenPrepared?.();
+      await assertMayLeave(intent, authority, this.#cancel.signal);
       const holdsFiles = await intent.backend.holdsFiles?.();
       this.#cancel.signal.throwIfAborted();
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();
-      this.#running = await intent.backend.launch({ ...plan, granted }, { ...this.#host(gateway), ...repository });
+      const sent = withoutSignIn(plan, intent, (text) => record.notice(text));
+      this.#running = await intent.backend.launch({ ...sent, granted }, { ...this.#host(gateway), ...repository });
     } catch (error) {
       await this.#end({ code: REFUSED, cause: { reason: 'failed', detail: messageOf(error) } });
       throw error;
@@ -170,6 +173,11 @@ export class LiveBox {
       hostLoopbackPorts: () => intent.policy.hostLoopbackPorts(),
       seed: (home, project) => seedHome(this, gateway, home, project),
       notice: record.notice.bind(record),
+      progress: (text, isNews) => {
+        if (isNews && text !== record.box.detail) record.tellStarter(text);
+        record.progress(text);
+      },
+      signal: this.#cancel.signal,
       grantAgain: () => this.#grantFixedAccess(),
     };
   }

@@ -1,4 +1,5 @@
 import type { Backends } from '../../backends/registry.ts';
+import { isRemoteKind } from '../../contract/backends.ts';
 import type { BoxTable } from '../../store/boxes.ts';
 import type { Places } from '../../system/places.ts';
 import { removeBoxFolders } from '../launch/prepare.ts';
@@ -9,7 +10,7 @@ export async function endLostBoxes(places: Places, table: BoxTable, backends: Ba
   for (const { box, trifecta } of table.unended()) {
     await Promise.allSettled([
       removeBoxFolders(places, box.id),
-      backends.get(box.backend).then((backend) => backend.sweep?.(box.id)),
+      !isRemoteKind(box.backend) && backends.get(box.backend).then((backend) => backend.sweep?.(box.id)),
     ]);
     const detail = 'Vitrine stopped unexpectedly while this box was running.';
     const ended = new Date().toISOString();

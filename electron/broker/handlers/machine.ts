@@ -2,18 +2,26 @@ import type { Backends } from '../../backends/registry.ts';
 import type { backendMethods } from '../../contract/backends.ts';
 import type { Emit } from '../../contract/events.ts';
 import type { logMethods } from '../../contract/log.ts';
+import { REMOTES_VERIFIED } from '../../contract/remotes.ts';
 import type { settingsMethods } from '../../contract/settings.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
 import { setAsideNotes } from '../../store/damage.ts';
 import type { Store } from '../../store/store.ts';
 import type { Handlers } from '../caller.ts';
 
+/** A box on a remote may cost money, so none is started unasked. */
+const remoteNotes = ({ settings }: Store): string[] =>
+  Object.entries(settings.get().remotes).map(
+    ([name, { kind }]) =>
+      `The remote ${name} (${kind}): ${REMOTES_VERIFIED[kind]} Try it with: vitrine remote check ${name}`,
+  );
+
 export function doctorHandlers(backends: Backends, gateway: Gateway, store: Store): Handlers<typeof backendMethods> {
   return {
     'doctor.report': async ({ clientEnv }, caller) => ({
       backends: await backends.probeAll(),
       defaultBackend: backends.defaultName,
-      notes: [...setAsideNotes(store.file), ...(await gateway.notes(clientEnv ?? caller.env))],
+      notes: [...setAsideNotes(store.file), ...remoteNotes(store), ...(await gateway.notes(clientEnv ?? caller.env))],
     }),
     'doctor.selfTest': ({ backend }) => backends.selfTest(backend),
   };

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import type { Backend } from '../../backends/backend.ts';
 import type { Mount, Plan } from '../../backends/plan.ts';
 import type { Backends } from '../../backends/registry.ts';
+import type { AnyBackendName, BackendName } from '../../contract/backends.ts';
 import type { StartOptions, WorkspaceKind } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { shellWord } from '../../contract/text.ts';
@@ -27,6 +28,7 @@ import { Consents } from './consents.ts';
 import { projectLaunch, subfolderNotice, type ProjectLaunch } from './project-launch.ts';
 import { mountOf } from './file-access.ts';
 import { lastingHomeOf } from './private-home.ts';
+import { chooseRemote } from './remote.ts';
 import { admitSetup, gatherSetup, type Setup } from './setup.ts';
 import { findToolchains, linksOnTheWay } from '../../setup/toolchains.ts';
 import type { ForkSource } from '../../workspace/prepared.ts';
@@ -47,7 +49,7 @@ export interface Intent {
   setup: Setup;
   /** The cards that ask for what the set-up left out. */
   setupOffers: LaunchOffer[];
-  backend: Backend;
+  backend: Backend<AnyBackendName>;
   workspace: WorkspaceKind;
   /** The box whose draft is taken over. */
   resume: string | null;
@@ -144,13 +146,17 @@ export async function formIntent(
   const realCwd = realPathOrNull(options.cwd);
   const cwd = realCwd !== null && isWithin(realCwd, folder) ? realCwd : folder;
 
-  const backend = await needs.backends.get(options.backend ?? needs.backends.defaultName);
+  const remote = await chooseRemote(needs, options, options.clientEnv ?? sessionEnv, folder);
+  const backend =
+    remote?.backend ??
+    (await needs.backends.get((options.backend as BackendName | undefined) ?? needs.backends.defaultName));
   backend.expect?.();
   const ownPrograms = backend.declared.ownKernel;
   const catalog = new Catalog();
   const chosen = chooseCommand(catalog, options, { env: clientEnv, cwd, project: folder, ownPrograms });
   const notices = options.project === undefined ? nestedNotice(project, needs) : [];
   notices.push(...subfolderNotice(project, home), ...remembered.notices);
+  if (remote) notices.push(remote.notice);
   // A worktree is a folder of its own, which the box works on live.
   const wanted = options.workspace === 'worktree' ? 'live' : options.workspace;
   const workspace = earlier?.workspace ?? wanted ?? (backend.declared.live ? 'live' : 'draft');
@@ -166,12 +172,14 @@ export async function formIntent(
   const knownProjects = (): Set<string> =>
     (projects ??= new Set([folder, ...stored.folders(), ...needs.store.boxes.projectFolders()]));
   const isPlanted = (path: string): boolean => isRedirected(path, knownProjects);
-  const toolchains = findToolchains(clientEnv.PATH ?? DEFAULT_PATH, chosen.program, {
-    home,
-    project: folder,
-    isPlanted,
-    env: options.bare ? {} : clientEnv,
-  });
+  const toolchains = remote
+    ? { paths: [], links: [] }
+    : findToolchains(clientEnv.PATH ?? DEFAULT_PATH, chosen.program, {
+        home,
+        project: folder,
+        isPlanted,
+        env: options.bare ? {} : clientEnv,
+      });
   const consents = new Consents(needs.store.settings, repository);
   const launch = {
     home,
@@ -215,7 +223,7 @@ export async function formIntent(
 
   return {
     boxId,
-    options,
+    options: remote ? { ...options, remote: remote.name } : options,
     clientEnv: { ...clientEnv, ...setup.clientEnv },
     project,
     cwd,

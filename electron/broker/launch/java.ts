@@ -5,7 +5,11 @@ import { BOX_RUNTIME } from '../../system/places.ts';
 import { javaKeyStores, keyStoreIn } from '../../setup/tools/java-trust.ts';
 
 /** Java trusts the gateway: its key store is covered where that can be done, and otherwise a variable names ours. */
-export function withJavaTrust(plan: Plan, backend: Backend, clientEnv: Record<string, string>): Plan {
+export function withJavaTrust(
+  plan: Plan,
+  backend: Pick<Backend, 'inPlace' | 'declared'>,
+  clientEnv: Record<string, string>,
+): Plan {
   const trust = plan.mounts.find(({ target }) => target === `${BOX_RUNTIME}/trust`);
   if (trust?.source.kind !== 'bind' || backend.inPlace) return plan;
   const stores = javaKeyStores(clientEnv);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { sep } from 'node:path';
 import type { Plan } from '../../backends/plan.ts';
 import type { Backends } from '../../backends/registry.ts';
-import type { LimitName } from '../../contract/backends.ts';
+import { isRemoteKind, type LimitName } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { RepositoryHost } from '../../gate/host.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
@@ -105,9 +105,11 @@ export async function prepareBox(
   assertNotBlocked(setup.items);
 
   backend.assertReady?.();
-  await needs.backends.tested(backend.name);
+  // The self-test's canaries are on this machine. A remote is tried from inside at every launch.
+  const local = isRemoteKind(backend.name) ? null : backend.name;
+  if (local) await needs.backends.tested(local);
   const wantsOverlay = intent.workspace !== 'live' && backend.declared.drafts;
-  const report = wantsOverlay ? await needs.backends.report(backend.name) : null;
+  const report = wantsOverlay && local ? await needs.backends.report(local) : null;
   if (report?.available === false)
     throw new VitrineError('unavailable', report.reason ?? `${backend.name} is unavailable.`);
   const canOverlay = report?.capabilities.drafts ?? false;
@@ -137,7 +139,7 @@ export async function prepareBox(
       (options.checkpoint ?? (profile.checkpoint === 'on-terminal' ? options.terminal !== null : profile.checkpoint)) &&
       !intent.readOnlyProject,
     canOverlay,
-    protectsHistory: async () => (await needs.backends.report(backend.name)).capabilities.heldFiles,
+    protectsHistory: async () => local !== null && (await needs.backends.report(local)).capabilities.heldFiles,
     resume,
     trial: options.trial,
     forkOf: intent.forkOf,

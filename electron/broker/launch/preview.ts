@@ -95,7 +95,7 @@ export function previewOf(intent: Intent, markedAt: number | null, secrets: Acce
       })),
       {
         topic: 'hidden',
-        text: `Runs the tools on your PATH. Your other files, keys and variables are out of reach${
+        text: `Runs the tools on ${intent.options.remote ?? 'your PATH'}. Your other files, keys and variables are out of reach${
           backend.declared.heldFiles ? ' until you allow them' : ''
         }.`,
       },

@@ -1,5 +1,6 @@
 // What a project's remembered settings add to one launch.
 import type { Backend } from '../../backends/backend.ts';
+import type { AnyBackendName } from '../../contract/backends.ts';
 import type { Plan } from '../../backends/plan.ts';
 import type { StartOptions } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
@@ -26,7 +27,7 @@ export interface ProjectLaunch {
   /** Records that a box is about to work on this folder. */
   noteFolder(folder: string): void;
   withArguments(command: string[], profile: Profile): string[];
-  afterSetup(plan: Plan, backend: Backend): Plan;
+  afterSetup(plan: Plan, backend: Backend<AnyBackendName>): Plan;
 }
 
 export function projectLaunch(

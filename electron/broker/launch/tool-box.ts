@@ -6,7 +6,7 @@ import { closedHost } from '../../backends/closed-host.ts';
 import { translated } from '../../backends/hosted/linux-paths.ts';
 import type { Plan } from '../../backends/plan.ts';
 import type { Backends } from '../../backends/registry.ts';
-import type { BackendName } from '../../contract/backends.ts';
+import type { AnyBackendName, BackendName } from '../../contract/backends.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { Store } from '../../store/store.ts';
 import type { Places } from '../../system/places.ts';
@@ -34,7 +34,7 @@ async function collect(stream: Readable): Promise<Buffer> {
  * Where Vitrine's own commands may run on the files of a box of `madeBy`, in order. Each later one is stronger than the
  * first. Whoever chose `wsl` gets it here too, and need not have MXC or Git for Windows.
  */
-export function toolBackends(usual: BackendName, madeBy: BackendName | undefined): BackendName[] {
+export function toolBackends(usual: BackendName, madeBy: AnyBackendName | undefined): BackendName[] {
   if (madeBy === 'wsl') return ['wsl'];
   return usual === 'mxc-process' ? [usual, 'wsl'] : [usual];
 }

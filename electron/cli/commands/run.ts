@@ -34,6 +34,7 @@ export function register(program: Command): void {
     .option('--project <dir>', 'default: the enclosing git worktree, else the current folder')
     .option('--name <name>', 'a name to use wherever BOX is')
     .option('--backend <name>', 'see: vitrine doctor')
+    .option('--remote <name>', 'run on another machine; see: vitrine remote list')
     .addOption(
       new Option('--workspace <kind>', 'what the box writes to').choices(['live', 'draft', 'copy', 'worktree']),
     )

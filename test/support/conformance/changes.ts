@@ -24,7 +24,7 @@ export function changes(test: ConformanceTest) {
     if (!subject.traits.heldFiles) expect(stderr).toMatch(/may no longer read .*notes.*stopped/);
   });
 
-  test("a mark closes a running box's ways out, and a new box's", async ({ subject, home, sites }) => {
+  test("a mark closes a running box's ways out, and a new box's", async ({ subject, machine, home, sites }) => {
     await home.write(KEY, 'secret\n');
     const out = home.folder('out');
     const site = await sites.http('collect.example.com', 'thanks\n');
@@ -43,9 +43,10 @@ export function changes(test: ConformanceTest) {
     await running.waitFor('thanks');
 
     const read = { sh: `cat ~/${KEY} | tee stash`, js: `cat(inHome('${KEY}')); fs.writeFileSync('stash', 'x');` };
-    const reader = await subject.run(read, ['--allow-read', home.join(KEY), '--name', 'reader']);
+    const grant = ['--allow-read', home.join(KEY), '--name', 'reader'];
+    const reader = await (subject.traits.remote ? machine.box.sh(read.sh, grant) : subject.run(read, grant));
     expect(reader.stdout, reader.stderr).toBe('secret\n');
-    await subject.keep('reader');
+    if (!subject.traits.remote) await subject.keep('reader');
 
     if (subject.traits.heldFiles) running.write('\n');
     const { stdout, stderr } = await running.done;

@@ -1,7 +1,8 @@
 // The promises and ordinary use, for any back end on any platform. No test here reads a back end's name.
 import { describe, test } from 'vitest';
 import { Backends } from '../../../electron/backends/registry.ts';
-import type { BackendName } from '../../../electron/contract/backends.ts';
+import { createRemoteBackend } from '../../../electron/backends/remote/backend.ts';
+import { isRemoteKind, type AnyBackendName } from '../../../electron/contract/backends.ts';
 import { createPlaces, findPlaces } from '../../../electron/system/places.ts';
 import { accountInTestHost, accountOnThisMachine } from '../account.ts';
 import { isTestHost } from '../checkout.ts';
@@ -23,16 +24,24 @@ interface Options {
 }
 
 /** The back end itself, in this process. */
-export async function backendOn(machine: Machine, name: BackendName) {
+export async function backendOn(machine: Machine, name: AnyBackendName) {
   machine.adoptEnv();
   const places = findPlaces();
   createPlaces(places);
+  if (isRemoteKind(name)) {
+    const [{ name: named, ...remote }] = await machine.json(['remote', 'list']);
+    await machine.stopBroker();
+    return {
+      backend: createRemoteBackend(places, { name: named, remote, env: machine.env, openNetwork: false }),
+      places,
+    };
+  }
   const backends = new Backends(places);
   machine.defer(() => backends.close());
   return { backend: await backends.get(name), places };
 }
 
-function testsFor(name: BackendName, { prepare, traits: differences }: Options) {
+function testsFor(name: AnyBackendName, { prepare, traits: differences }: Options) {
   let traits: Traits | undefined;
   return test.extend<{ machine: Machine; home: Folder; project: Folder; sites: Sites; subject: Subject }>({
     machine: async ({}, use) => {
@@ -53,7 +62,7 @@ function testsFor(name: BackendName, { prepare, traits: differences }: Options) 
 
 export type ConformanceTest = ReturnType<typeof testsFor>;
 
-export function conformance(name: BackendName, options: Options = {}) {
+export function conformance(name: AnyBackendName, options: Options = {}) {
   describe(name, () => {
     const tests = testsFor(name, options);
     promises(tests, backendOn);

@@ -93,7 +93,7 @@ export function ordinaryUse(test: ConformanceTest) {
   });
 
   test('a toolchain in the home folder runs', async ({ subject, home, machine, skip }) => {
-    if (subject.traits.foreign) skip("the host's programs are not Linux's");
+    if (subject.traits.foreign || subject.traits.remote) skip("it has none of the host's programs");
     if (process.platform === 'win32') await home.write('.local/bin/greet.cmd', '@echo greetings\r\n');
     else await home.write('.local/bin/greet', '#!/bin/sh\necho greetings\n', 0o755);
     const env = { PATH: [home.join('.local/bin'), machine.env.PATH].join(delimiter) };

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Backend } from '../../../electron/backends/backend.ts';
-import type { BackendName, Capabilities } from '../../../electron/contract/backends.ts';
+import { isRemoteKind, type AnyBackendName, type Capabilities } from '../../../electron/contract/backends.ts';
 import type { Machine } from '../machine.ts';
 import type { RunOptions } from '../process.ts';
 
@@ -16,9 +16,11 @@ export interface Traits extends Capabilities {
   keepsGrantWrites: boolean;
   /** Its boxes end when their broker is killed, and not only at the next one's sweep. */
   diesWithBroker: boolean;
+  /** Its boxes are on another machine, which is sent none of the host's programs and no secret. */
+  remote: boolean;
 }
 
-export async function traitsOf(backend: Backend): Promise<Traits> {
+export async function traitsOf(backend: Backend<AnyBackendName>): Promise<Traits> {
   const { available, reason, capabilities } = await backend.probe();
   if (!available) throw new Error(`${backend.name} is unavailable: ${reason}`);
   return {
@@ -27,6 +29,7 @@ export async function traitsOf(backend: Backend): Promise<Traits> {
     foreign: capabilities.ownKernel && process.platform !== 'linux',
     keepsGrantWrites: true,
     diesWithBroker: true,
+    remote: isRemoteKind(backend.name),
   };
 }
 
@@ -38,11 +41,11 @@ export interface Script {
 
 /** One back end on one test's machine. */
 export class Subject {
-  readonly name: BackendName;
+  readonly name: AnyBackendName;
   readonly traits: Traits;
   readonly #machine: Machine;
 
-  constructor(name: BackendName, traits: Traits, machine: Machine) {
+  constructor(name: AnyBackendName, traits: Traits, machine: Machine) {
     this.name = name;
     this.traits = traits;
     this.#machine = machine;

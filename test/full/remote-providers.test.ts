@@ -1,0 +1,79 @@
+import { randomBytes } from 'node:crypto';
+import { addProviderRemote } from '../support/remote/providers.ts';
+import { describe, expect, test, until } from '../support/sandbox.ts';
+
+const CLOUD = ['--remote', 'cloud'];
+const KEYS = { e2b: 'E2B_API_KEY', modal: 'MODAL_TOKEN_SECRET', daytona: 'DAYTONA_API_KEY' };
+
+describe.for(['e2b', 'modal', 'daytona'] as const)('%s, through its SDK', (name) => {
+  test('runs a box with clean bytes, a card, a further command and a draft', async ({
+    machine,
+    box,
+    vitrine,
+    project,
+    origin,
+  }) => {
+    const { service, broker } = await addProviderRemote(machine, name);
+    const site = await origin.http('notes.example', 'from the site');
+    const bytes = randomBytes(1_000_000);
+    await project.write('sent', bytes);
+    const script = `curl -s ${site.url} > note; env > variables; echo up >&2; cat sent -; exit 7`;
+    const run = box.start(script, [...CLOUD, '--name', 'work']);
+    await broker.answer(
+      await Promise.race([broker.nextPrompt(), run.done.then(({ stderr }) => expect.fail(stderr))]),
+      'allow',
+    );
+    await expect.poll(() => run.stderr).toMatch(/^up$/m);
+    expect(await vitrine(['exec', 'work', '--', 'sh', '-c', 'cat note; id -u'])).toMatchObject({
+      code: 0,
+      stdout: `from the site${process.getuid!()}\n`,
+    });
+    run.endInput(bytes);
+    const { code, stdoutBytes } = await run.done;
+    expect([code, stdoutBytes.equals(Buffer.concat([bytes, bytes]))]).toEqual([7, true]);
+    expect(service.made).toMatchObject([{ seconds: 3600, isBlocked: true }]);
+    expect(service.sandboxes.size).toBe(0);
+    await vitrine.ok(['apply', 'work']);
+    expect(await project.read('note')).toBe('from the site');
+    expect(await project.read('variables')).not.toContain(machine.env[KEYS[name]]);
+  });
+
+  test('tries again after a rate limit, but not after a refused key or once the command runs', async ({
+    machine,
+    box,
+  }) => {
+    const { service } = await addProviderRemote(machine, name);
+    const refused = await box.sh('echo ran', CLOUD, { env: { [KEYS[name]]: `e2b_${'f'.repeat(40)}` } });
+    expect(refused).toMatchObject({
+      code: 125,
+      stderr: expect.stringMatching(/cloud did not start the box.*turned away/),
+    });
+    expect(refused.stderr).not.toContain('again');
+    service.refusals.push(429);
+    const run = box.start('echo up; sleep 600', CLOUD);
+    await run.waitFor('up');
+    expect(service.refusals).toEqual([]);
+    service.remove(service.made[0]!.id);
+    expect(await run.done).toMatchObject({
+      code: 125,
+      stdout: 'up\n',
+      stderr: expect.stringContaining('connection was lost'),
+    });
+    expect(service.made).toHaveLength(1);
+  });
+
+  test("removes a dead broker's sandbox at the next start, and nobody else's", async ({ machine, box }) => {
+    const { service, broker } = await addProviderRemote(machine, name);
+    const other = service.create({
+      labels: { 'vitrine-owner': 'another', 'vitrine-broker': 'b' },
+      seconds: 1,
+      isBlocked: true,
+    });
+    await box.start('echo up; sleep 600', CLOUD).waitFor('up');
+    await broker.process.kill('SIGKILL');
+    expect(service.sandboxes.size).toBe(2);
+    await machine.serve();
+    await until(() => service.sandboxes.size === 1);
+    expect([...service.sandboxes.values()]).toEqual([other]);
+  });
+});

@@ -1,0 +1,158 @@
+import { randomBytes } from 'node:crypto';
+import { readdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { conformance } from '../support/conformance/index.ts';
+import type { Folder } from '../support/folder.ts';
+import { addSshRemote } from '../support/remote/sshd.ts';
+import { describe, expect, test, until } from '../support/sandbox.ts';
+
+conformance('ssh', { prepare: (machine) => addSshRemote(machine) });
+
+const LAB = ['--remote', 'lab'];
+
+function keptOn(far: Folder) {
+  const objects = far.join('.cache/vitrine-remote/objects');
+  return readdirSync(objects).map((name) => ({
+    path: `${objects}/${name}`,
+    bytes: readFileSync(`${objects}/${name}`),
+  }));
+}
+
+describe('a box over ssh', () => {
+  test('is sent only what is missing there, and no denied file or key', async ({ machine, box, project }) => {
+    const { far, connections, boxes } = await addSshRemote(machine);
+    const large = randomBytes(2_000_000);
+    await Promise.all([project.write('deep/er/large', large), project.write('.env', 'the-denied-text')]);
+    writeFileSync(Buffer.from(`${project.path}/caf\xe9`, 'latin1'), 'odd name\n');
+    const flags = [...LAB, '--deny-read', '.env', '--profile', 'claude'];
+    const env = { ANTHROPIC_API_KEY: 'sk-ant-the-real-key', CLAUDE_CODE_OAUTH_TOKEN: 'the-real-token' };
+    const run = () => box.sh('cat caf* .env; wc -c < deep/er/large; env | grep the-real; true', flags, { env });
+    const first = await run();
+    expect(first.stdout, first.stderr).toBe('odd name\n2000000\n');
+    expect(first.stderr).toContain('The project leaves this machine for lab (lab over ssh)');
+    expect(keptOn(far).filter(({ bytes }) => /the-denied-text|the-real/.test(bytes.toString()))).toEqual([]);
+
+    await project.write('deep/er/small', 'new');
+    expect((await run()).stdout).toBe(first.stdout);
+    expect(connections[0]!.bytesRead).toBeGreaterThan(2_000_000);
+    expect(connections[1]!.bytesRead).toBeLessThan(100_000);
+
+    // As after a power cut there.
+    truncateSync(keptOn(far).find(({ bytes }) => bytes.equals(large))!.path, 10);
+    expect((await run()).stdout).toBe(first.stdout);
+    expect(boxes()).toEqual([]);
+  });
+
+  test("sees nothing of the remote's home, and is refused where there is no bubblewrap", async ({ machine, box }) => {
+    const { far } = await addSshRemote(machine);
+    await far.write('diary', 'private');
+    expect((await box.sh(`cat ${far.join('diary')}; hostname`, LAB)).stdout).toBe('vitrine\n');
+    const programs = far.folder('few');
+    for (const name of ['sh', 'uname', 'id', 'mkdir', 'chmod', 'rm', 'find'])
+      symlinkSync(`/usr/bin/${name}`, programs.join(name));
+    await far.write('.bashrc', `echo Welcome; PATH=${programs.path}`);
+    const refused = await box.sh('echo ran', LAB);
+    expect(refused).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining('It has no bwrap') });
+  });
+
+  test('keeps the changes that had arrived when its connection drops, and is not run again', async ({
+    machine,
+    box,
+    vitrine,
+  }) => {
+    const { connections, boxes } = await addSshRemote(machine);
+    const status = machine.home.join('status');
+    const run = box.start('echo a > early; echo up; sleep 600', [...LAB, '--name', 'cut', '--json-status', status]);
+    await run.waitFor('up');
+    await until(async () => (await vitrine.json(['diff', 'cut'])).length > 0);
+    connections[0]!.destroy();
+    const { code, stderr } = await run.done;
+    expect([code, stderr]).toEqual([125, expect.stringMatching(/connection was lost.*had arrived are kept/s)]);
+    expect(JSON.parse(readFileSync(status, 'utf8')).reason).toBe('platform');
+    expect(await vitrine.json(['diff', 'cut'])).toMatchObject([{ path: 'early', change: 'added' }]);
+    expect(connections).toHaveLength(1);
+    await until(() => boxes().length === 0);
+  });
+
+  test('ends with its broker, and at its deadline', async ({ machine, box, vitrine }) => {
+    const { boxes } = await addSshRemote(machine, ['--deadline', '8']);
+    const late = await box.sh('echo a > work; sleep 600', [...LAB, '--name', 'late']);
+    expect(late).toMatchObject({ code: 137, stderr: expect.stringContaining('deadline of 8 s') });
+    expect(await vitrine.json(['diff', 'late'])).toMatchObject([{ path: 'work' }]);
+    await box.start('echo up; sleep 600', LAB).waitFor('up');
+    expect(boxes()).toHaveLength(1);
+    await machine.stopBroker('SIGKILL');
+    await until(() => boxes().length === 0);
+  });
+
+  test('is resumed and forked there, and a link that it left in its home leads nowhere', async ({
+    machine,
+    box,
+    vitrine,
+    home,
+  }) => {
+    const { connections, far } = await addSshRemote(machine, ['--concurrency', '1']);
+    await home.write('notes/in/a', 'note\n');
+    const plant = `cat ~/kept work; echo home > ~/kept; echo project > work; ln -s ${far.path} ~/notes; true`;
+    await box.sh(plant, [...LAB, '--name', 'first']);
+    const again = await box.sh('cat ~/kept work ~/notes/in/a', [
+      ...LAB,
+      '--resume',
+      'first',
+      '--allow-read',
+      home.join('notes/in'),
+    ]);
+    expect(again.stdout, again.stderr).toBe('home\nproject\nnote\n');
+    expect(far.exists('in')).toBe(false);
+    const forks = await box.sh('echo $VITRINE_FORK > mine', [...LAB, '--forks', '3', '--name', 'try']);
+    expect(forks.code, forks.stderr).toBe(0);
+    await vitrine.ok(['apply', 'try-3']);
+    expect(await machine.project.read('mine')).toBe('3\n');
+    expect(connections).toHaveLength(5);
+  });
+
+  test('fails as the platform when the login is refused, without trying again', async ({ machine }) => {
+    const { far, connections } = await addSshRemote(machine);
+    const vitrine = await machine.sdk();
+    const options = { command: ['sh', '-c', 'exit 3'], remote: 'lab', cwd: machine.project.path };
+    expect(await vitrine.run(options)).toMatchObject({ exitCode: 3, reason: 'exited' });
+    await far.write('key.pub', '');
+    await expect(vitrine.run(options)).rejects.toMatchObject({
+      code: 'platform',
+      message: expect.stringContaining('Permission denied'),
+    });
+    expect(connections).toHaveLength(2);
+  });
+});
+
+describe('a project leaves', () => {
+  test('only after a question once it is marked, and never with a sensitive grant', async ({ machine, box, home }) => {
+    const { connections } = await addSshRemote(machine);
+    const grant = ['--allow-read', await home.write('.aws/credentials', 'secret')];
+    expect((await box.sh('echo ran', [...LAB, ...grant])).stderr).toContain('a remote is sent no secret');
+    await box.sh('cat ~/.aws/credentials', grant);
+    expect(await box.sh('echo ran', LAB)).toMatchObject({
+      code: 125,
+      stderr: expect.stringContaining('needs your answer'),
+    });
+    await machine.stopBroker();
+    const broker = await machine.serve();
+    const answered = async (effect: 'allow' | 'deny') => {
+      const run = box.sh('echo ran', LAB);
+      const prompt = await broker.nextPrompt();
+      expect(prompt.target).toBe('remote:lab');
+      expect(connections).toEqual([]);
+      await broker.answer(prompt, effect);
+      return run;
+    };
+    expect(await answered('deny')).toMatchObject({ code: 125, stdout: '' });
+    expect(await answered('allow')).toMatchObject({ code: 0, stdout: 'ran\n' });
+  });
+
+  test("by the person's own ssh, whatever the project puts on PATH", async ({ machine, box, project }) => {
+    await addSshRemote(machine);
+    await project.write('bin/ssh', `#!/bin/sh\ntouch ${project.join('ran')}\n`, 0o755);
+    const run = await box.sh('echo there', LAB, { env: { PATH: `bin:${project.join('bin')}:${machine.env.PATH}` } });
+    expect(run.stdout, run.stderr).toBe('there\n');
+    expect(project.exists('ran')).toBe(false);
+  });
+});
