@@ -50,34 +50,12 @@ electronFuses:
   enableCookieEncryption: true
   resetAdHocDarwinSignature: true
 
+# scripts/deb.js makes the package from this folder. There is no AppImage: it cannot install an AppArmor profile, and on
+# Ubuntu it would start with Chromium's sandbox off, which the app refuses.
 linux:
-  target: [deb, AppImage]
+  target: [dir]
   # `vitrine` is the command line, which runs on Node.
   executableName: vitrine-app
-  category: Development
-  synopsis: Run a coding agent in a sandbox
-  maintainer: The Vitrine project
-
-deb:
-  appArmorProfile: packaging/linux/apparmor-profile
-  # The t64 packages of newer releases provide these names.
-  depends:
-    - bubblewrap
-    - git
-    - libfuse3-3 | libfuse3-4
-    - libseccomp2
-    - libmnl0
-    - libgtk-3-0
-    - libnss3
-    - libasound2
-    - libgbm1
-    - libnotify4
-    - libsecret-1-0
-    - xdg-utils
-
-appImage:
-  # The default is --no-sandbox, which would turn off Chromium's sandbox.
-  executableArgs: []
 
 mac:
   target: [dmg, zip]
@@ -89,13 +67,17 @@ mac:
 
 win:
   target: [nsis]
+  # The SDK loads nothing from a path that holds ".asar", so its programs lie apart. backends/mxc/sdk.ts points it there.
+  extraResources:
+    - from: node_modules/@microsoft/mxc-sdk/bin/${arch}
+      to: mxc/${arch}
+      filter: ['*.{exe,dll}']
   files:
     - from: node_modules/@microsoft/mxc-sdk
       to: node_modules/@microsoft/mxc-sdk
       filter:
         - '{package.json,LICENSE.md}'
         - dist/**/*.js
-        - bin/${arch}/*.{exe,dll}
     - from: node_modules/koffi
       to: node_modules/koffi
       filter: ['{package.json,LICENSE.txt}', '**/*.{js,cjs}', '!{doc,vendor}/**']

@@ -58,7 +58,14 @@ if (parseInt(process.versions.node, 10) < NODE_MAJOR) {
 } else {
   if (process.env[LIFELINE]) followLauncher();
   const cli = beside('../dist/cli.cjs');
-  if (!require('node:fs').existsSync(cli)) refuse(`not built yet; run "npm run setup" in ${beside('..')}`);
+  if (!require('node:fs').existsSync(cli)) {
+    // npm builds a git URL with a script, and keeps none of the sources.
+    refuse(
+      require('node:fs').existsSync(beside('../electron'))
+        ? `not built yet; run "npm run setup" in ${beside('..')}`
+        : 'npm did not build this copy; install the git URL again without --ignore-scripts, or install a tarball from "npm pack"',
+    );
+  }
   if (process.argv.length === 2 && require('node:fs').existsSync(beside('../.toolchain/electron'))) {
     process.env.ELECTRON_OVERRIDE_DIST_PATH =
       process.env.ELECTRON_OVERRIDE_DIST_PATH ?? beside('../.toolchain/electron');

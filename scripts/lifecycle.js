@@ -1,13 +1,15 @@
-// npm's own hooks, for installing Vitrine from a tarball or a git URL. They never change the machine.
+// npm's own hooks, for installing Vitrine from a tarball or a git URL, and the steps that Vitrine itself asks for where
+// npm skipped them. They never change the machine.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { modules } from './checkout.js';
-import { Failure, main } from './commands.js';
-import { make } from './native.js';
+import { Failure, main, say } from './commands.js';
+import { buildGuestIfPossible, installHelpers } from './native.js';
 import { installAdvice, missingRequirements } from './setup/requirements.js';
 
-async function requireCompilers() {
-  const missing = missingRequirements(['build']);
+/** @param {'helpers' | 'build'} purpose */
+async function requireCompilers(purpose = 'build') {
+  const missing = missingRequirements([purpose]);
   if (missing.length > 0) throw new Failure(installAdvice(missing));
 }
 
@@ -27,7 +29,13 @@ async function requireBuildTools() {
 const HOOKS = {
   // Before node-pty is compiled, which would fail at much greater length.
   preinstall: requireCompilers,
-  install: () => make(['WERROR=']),
+  install: installHelpers,
+  async helpers() {
+    await requireCompilers('helpers');
+    say('compiling the native helpers, which is needed once');
+    await installHelpers();
+  },
+  guest: buildGuestIfPossible,
   // Runs only where the sources are; the package holds its results.
   async prepare() {
     await requireBuildTools();

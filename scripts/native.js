@@ -1,7 +1,7 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { availableParallelism, machine } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { dist, root, toolchain } from './checkout.js';
 import { findProgram, run, say } from './commands.js';
 
@@ -61,17 +61,17 @@ export async function compileWarden([program = '', ...first], output) {
 }
 
 async function buildForMac() {
-  const warden = join(dist, 'native', 'vitrine-warden');
-  if (!isNewerThan(warden, ['warden', 'common']))
-    await compileWarden(['/usr/bin/cc', '-mmacosx-version-min=13.0'], warden);
   // node-pty's package has this without its execute bit, and then no terminal starts.
   const pty = dirname(createRequire(import.meta.url).resolve('node-pty/package.json'));
   const spawnHelper = join(pty, `prebuilds/darwin-${process.arch}/spawn-helper`);
   if (existsSync(spawnHelper)) chmodSync(spawnHelper, 0o755);
+  const warden = join(dist, 'native', 'vitrine-warden');
+  if (!isNewerThan(warden, ['warden', 'common']))
+    await compileWarden(['/usr/bin/cc', '-mmacosx-version-min=13.0'], warden);
 }
 
 /** Only one back end needs it, so a missing compiler does not stop the rest. */
-async function buildGuestIfPossible() {
+export async function buildGuestIfPossible() {
   const output = crossCompiledGuest();
   if (isNewerThan(output, ['guest', 'box', 'common'])) return;
   const zig = findZig();
@@ -91,5 +91,26 @@ export async function make(args = []) {
   } else if (!args.includes('sanitize')) {
     if (process.platform === 'darwin') await buildForMac();
     await buildGuestIfPossible();
+  }
+}
+
+/**
+ * Builds the helpers of an installed package. Two first commands may do this at once, and either may be interrupted, so
+ * each builds apart, and the helper whose presence says "built" is moved in last.
+ */
+export async function installHelpers() {
+  if (process.platform === 'darwin') await buildForMac();
+  if (process.platform !== 'linux') return;
+  const native = join(dist, 'native');
+  mkdirSync(native, { recursive: true });
+  const apart = mkdtempSync(join(dist, '.building-'));
+  try {
+    // Relative, since make cannot take a space in a path.
+    const place = relative(SOURCES, apart);
+    await make(['WERROR=', `OUT=${place}/native`, `OBJECTS=${place}/objects`]);
+    const names = readdirSync(join(apart, 'native')).filter((name) => name !== 'vitrine-box');
+    for (const name of [...names, 'vitrine-box']) renameSync(join(apart, 'native', name), join(native, name));
+  } finally {
+    rmSync(apart, { recursive: true, force: true });
   }
 }

@@ -26,7 +26,7 @@ const SUITES = {
     if (args.some((part) => 'test/full/cross-compile.test.ts'.includes(part))) ensureSysroot();
     await ensureGuestImage('test/full', args);
     const run = () => inTestHost([process.execPath, ...VITEST, '--project=full', ...args], { display: true });
-    return args.some((arg) => /test\/full\/?(install.*)?$/.test(arg)) ? withInstalls(run) : run();
+    return withInstalls(args, run);
   },
 };
 

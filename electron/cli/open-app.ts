@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { messageOf, VitrineError } from '../contract/errors.ts';
+import { ensureHelpers } from '../system/first-build.ts';
 import { packageRoot } from '../system/installation.ts';
 
 /** Runs the app until it quits, and returns its exit status. */
@@ -12,6 +13,7 @@ export async function openApp(): Promise<number> {
       'There is no display for the app. Use `vitrine serve`, or see `vitrine --help`.',
     );
   }
+  await ensureHelpers();
   let electron: string;
   try {
     // Outside Electron, its package exports the path of its program.

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import type { Readable } from 'node:stream';
 import { messageOf, VitrineError, type WireError } from '../contract/errors.ts';
+import { ensureHelpers } from '../system/first-build.ts';
 import { builtFile, packageRoot } from '../system/installation.ts';
 import type { Places } from '../system/places.ts';
 
@@ -33,6 +34,7 @@ function nodeForBroker(): string {
 
 /** Starts a broker without a window, and resolves once some broker is listening. */
 export async function startBrokerProcess(places: Places, setsAside: boolean): Promise<void> {
+  await ensureHelpers();
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => OWN_VARIABLES.test(name)));
   // A relative one would mean another folder there.
   if (env.VITRINE_HOME) env.VITRINE_HOME = places.state;

@@ -69,7 +69,7 @@ function bubblewrap(needs: string[], { socket, hidden }: Reach): string[] | null
     ...covered.flatMap((folder) => ['--tmpfs', folder]),
     ...['--ro-bind', socket, socket, '--dev', '/dev'],
   ];
-  return [program, ...confinement(tree), '--remount-ro', '/', '--', filtered];
+  return [nativeHelper('vitrine-namespaces'), program, ...confinement(tree), '--remount-ro', '/', '--', filtered];
 }
 
 function seatbelt({ socket, hidden }: Reach): string[] {

@@ -4,19 +4,20 @@ import { join } from 'node:path';
 import { modules, root } from '../checkout.js';
 import { run, say } from '../commands.js';
 
-/** The only dependencies whose install scripts run. */
-const NEED_BUILDING = ['node-pty', 'esbuild', 'koffi', '@anthropic-ai/claude-code', 'opencode-ai'];
+/** The only dependencies whose install scripts run. npm 12 reads the same list, and silently skips any other. */
+const NEED_BUILDING = Object.keys(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).allowScripts);
 
 /**
  * @param {string[]} args
  * @param {string} [cwd]
+ * @param {string} [script] another npm's `npm-cli.js`
  */
-export function npm(args, cwd = root) {
+export function npm(args, cwd = root, script = undefined) {
   // Compile against the running Node's own headers: they match it, and need no download.
   const prefix = join(process.execPath, '../..');
   const headers = existsSync(join(prefix, 'include/node/node_api.h')) ? { npm_config_nodedir: prefix } : {};
   const env = { ...process.env, ...headers, JOBS: 'max' };
-  return run('npm', [...args, '--no-audit', '--no-fund', '--loglevel=error'], {
+  return run(script ? process.execPath : 'npm', [...(script ? [script] : []), ...args, '--no-audit', '--no-fund', '--loglevel=error'], {
     cwd,
     env,
     shell: process.platform === 'win32',

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { findProgram, succeeds } from '../commands.js';
 
-/** @typedef {'build' | 'run' | 'test' | 'full' | 'vm' | 'lint'} Purpose */
+/** @typedef {'helpers' | 'build' | 'run' | 'test' | 'full' | 'vm' | 'lint'} Purpose */
 /** @typedef {{ apt: string, what: string, present: () => boolean }} Requirement */
 
 /** @type {(apt: string, name?: string) => Requirement} */
@@ -26,18 +26,50 @@ const library = (apt, file) => ({
 /** @type {(apt: string, what: string, ...paths: string[]) => Requirement} */
 const files = (apt, what, ...paths) => ({ apt, what, present: () => paths.some((path) => existsSync(path)) });
 
+const FOR_HELPERS = [
+  program('build-essential', 'make'),
+  program('build-essential', 'cc'),
+  program('pkg-config'),
+  headers('libfuse3-dev', 'fuse3'),
+  headers('libseccomp-dev', 'libseccomp'),
+  headers('libmnl-dev', 'libmnl'),
+  {
+    apt: 'libc6-dev',
+    what: 'the static C library',
+    // The compiler prints a bare name for a file that it cannot find.
+    present: () => spawnSync('cc', ['-print-file-name=libc.a'], { encoding: 'utf8' }).stdout?.startsWith('/') ?? false,
+  },
+];
+
+/**
+ * Fedora's and Arch's names for Debian's packages, for building and running. Those for testing are named by what they hold.
+ * @type {Record<string, { dnf: string, pacman: string }>}
+ */
+const OTHER_NAMES = {
+  'build-essential': { dnf: 'make gcc gcc-c++', pacman: 'base-devel' },
+  'pkg-config': { dnf: 'pkgconf-pkg-config', pacman: 'pkgconf' },
+  'libfuse3-dev': { dnf: 'fuse3-devel', pacman: 'fuse3' },
+  'libseccomp-dev': { dnf: 'libseccomp-devel', pacman: 'libseccomp' },
+  'libmnl-dev': { dnf: 'libmnl-devel', pacman: 'libmnl' },
+  'libc6-dev': { dnf: 'glibc-static', pacman: 'glibc' },
+  python3: { dnf: 'python3', pacman: 'python' },
+  bubblewrap: { dnf: 'bubblewrap', pacman: 'bubblewrap' },
+  git: { dnf: 'git', pacman: 'git' },
+  curl: { dnf: 'curl', pacman: 'curl' },
+  'ca-certificates': { dnf: 'ca-certificates', pacman: 'ca-certificates' },
+  'libgtk-3-0': { dnf: 'gtk3', pacman: 'gtk3' },
+  libnss3: { dnf: 'nss', pacman: 'nss' },
+  libasound2: { dnf: 'alsa-lib', pacman: 'alsa-lib' },
+  libgbm1: { dnf: 'mesa-libgbm', pacman: 'mesa' },
+  'fonts-dejavu-core': { dnf: 'dejavu-sans-fonts', pacman: 'ttf-dejavu' },
+};
+const INSTALL = { dnf: 'sudo dnf install', pacman: 'sudo pacman -S --needed' };
+
 /** @type {Record<Purpose, Requirement[]>} */
 const REQUIREMENTS = {
-  build: [
-    program('build-essential', 'make'),
-    program('build-essential', 'cc'),
-    program('build-essential', 'c++'),
-    program('python3'),
-    program('pkg-config'),
-    headers('libfuse3-dev', 'fuse3'),
-    headers('libseccomp-dev', 'libseccomp'),
-    headers('libmnl-dev', 'libmnl'),
-  ],
+  helpers: FOR_HELPERS,
+  // node-gyp compiles node-pty.
+  build: [...FOR_HELPERS, program('build-essential', 'c++'), program('python3')],
   run: [
     program('bubblewrap', 'bwrap'),
     program('git'),
@@ -86,6 +118,7 @@ const REQUIREMENTS = {
     files('python3-pip', 'pip', '/usr/bin/pip3'),
     files('wine64', 'Wine', '/usr/lib/wine/wine64'),
     program('x11-utils', 'xwininfo'),
+    program('mmdebstrap'),
     files('fonts-inter', 'the Inter font', '/usr/share/fonts/opentype/inter', '/usr/share/fonts/rsms-inter-fonts'),
     files(
       'fonts-symbola',
@@ -113,7 +146,7 @@ const REQUIREMENTS = {
 const ELSEWHERE = {
   darwin: {
     command: 'xcode-select --install',
-    purposes: ['build', 'run'],
+    purposes: ['helpers', 'build', 'run'],
     requirement: {
       apt: 'git',
       what: "Apple's command-line tools",
@@ -149,11 +182,17 @@ export function aptPackages(missing) {
 /**
  * One line saying what to install.
  * @param {Requirement[]} missing
+ * @param {string} [manager] this system's package manager
  */
-export function installAdvice(missing) {
+export function installAdvice(missing, manager = ['apt-get', 'dnf', 'pacman'].find((name) => findProgram(name))) {
+  const things = missing.map(({ what }) => what).join(', ');
   const command = ELSEWHERE[process.platform]?.command;
-  if (command) return `install ${missing.map(({ what }) => what).join(', ')}, then try again: ${command}`;
-  return findProgram('apt-get')
-    ? `install what is missing, then try again: sudo apt-get install ${aptPackages(missing).join(' ')}`
-    : `install these with your system's package manager, then try again: ${missing.map(({ what }) => what).join(', ')}`;
+  if (command) return `install ${things}, then try again: ${command}`;
+  const start = 'install what is missing, then try again';
+  if (manager === 'apt-get') return `${start}: sudo apt-get install ${aptPackages(missing).join(' ')}`;
+  if ((manager === 'dnf' || manager === 'pacman') && missing.every(({ apt }) => apt in OTHER_NAMES)) {
+    const names = new Set(missing.map(({ apt }) => OTHER_NAMES[apt]?.[manager]));
+    return `${start}: ${INSTALL[manager]} ${[...names].join(' ')}`;
+  }
+  return `install these with your system's package manager, then try again: ${things}`;
 }

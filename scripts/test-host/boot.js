@@ -1,6 +1,6 @@
 // Runs first inside the test host's namespaces, while it may still mount and configure; then drops every privilege.
 import { spawn } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { realpathSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Failure, main, output, status, succeeds } from '../commands.js';
 import { root } from '../checkout.js';
@@ -16,6 +16,7 @@ const AS_USER = [
   '--inh-caps=-all',
   '--ambient-caps=-all',
 ];
+const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
 const OPEN_LOW_PORTS = '/proc/sys/net/ipv4/ip_unprivileged_port_start';
 
 /**
@@ -65,7 +66,7 @@ function makeAuthority() {
 async function boot() {
   const wanted = /^(CI|TERM|NO_COLOR|FORCE_COLOR|DEBUG|ELECTRON_OVERRIDE_DIST_PATH|VITRINE_TEST_.*)$/;
   const passed = Object.fromEntries(Object.entries(process.env).filter(([name]) => wanted.test(name)));
-  process.env = { PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin` };
+  process.env = { PATH: SYSTEM_PATH };
   process.umask(0o022);
   enterGroups(settings.groups);
   mountFiles(settings);
@@ -79,7 +80,7 @@ async function boot() {
   return status('setpriv', [...AS_USER, ...settings.command], {
     env: {
       ...passed,
-      PATH: process.env.PATH,
+      PATH: `${realpathSync(dirname(process.execPath))}:${SYSTEM_PATH}`,
       HOME: `/home/${USER}`,
       USER,
       LANG: 'C.UTF-8',

@@ -42,18 +42,19 @@ function closedFolder(path) {
  * @param {string} path
  * @param {string} holding
  * @param {boolean} byEntry
+ * @param {string} [place] where to put it instead
  * @returns {() => void}
  */
-function keep(path, holding, byEntry) {
+function keep(path, holding, byEntry, place = path) {
   const held = join(holding, path);
   const stat = lstatSync(path);
   if (stat.isSymbolicLink()) {
     const target = readlinkSync(path);
-    return () => symlinkSync(target, path);
+    return () => symlinkSync(target, place);
   }
   if (byEntry) {
-    const entries = readdirSync(path).map((name) => keep(join(path, name), holding, false));
-    return () => entries.forEach((restore) => (mkdirSync(path, { recursive: true }), restore()));
+    const entries = readdirSync(path).map((name) => keep(join(path, name), holding, false, join(place, name)));
+    return () => entries.forEach((restore) => (mkdirSync(place, { recursive: true }), restore()));
   }
   /** @type {(from: string, to: string) => void} */
   const bind = (from, to) => {
@@ -62,8 +63,15 @@ function keep(path, holding, byEntry) {
     mount('--rbind', from, to);
   };
   bind(path, held);
-  return () => bind(held, path);
+  return () => bind(held, place);
 }
+
+/**
+ * Every box has a /tmp of its own, so the agents and the Node of a checkout in /tmp would be missing from it. Such a
+ * folder is shown elsewhere, and its usual path is a link.
+ * @param {string} path
+ */
+const placeFor = (path) => (path.startsWith('/tmp/') ? join('/home/moved', path) : path);
 
 /** @param {Settings} settings */
 function replaceEtc(settings) {
@@ -102,7 +110,7 @@ export function mountFiles(settings) {
   const { scratch, startedAsRoot, uid } = settings;
   const needed = [root, modules, toolchain, join(process.execPath, '../..')].map((path) => realpathSync(path));
   const outermost = [...new Set(needed)].filter((path) => !needed.some((other) => path.startsWith(`${other}/`)));
-  const closed = startedAsRoot ? outermost.flatMap((path) => closedFolder(path) ?? []) : [];
+  const closed = startedAsRoot ? outermost.filter((path) => placeFor(path) === path).flatMap((path) => closedFolder(path) ?? []) : [];
   const replaced = ['/home', '/run', '/tmp'];
 
   const holding = makeFolder(join(scratch, 'holding'), 0o700);
@@ -110,7 +118,7 @@ export function mountFiles(settings) {
   mount('--bind', settings.cache, makeFolder(join(holding, 'cache'), 0o700));
   const restores = outermost
     .filter((path) => [...closed, ...replaced].some((folder) => `${path}/`.startsWith(`${folder}/`)))
-    .map((path) => keep(path, join(holding, 'kept'), startedAsRoot && (statSync(path).mode & 0o005) !== 0o005));
+    .map((path) => keep(path, join(holding, 'kept'), startedAsRoot && (statSync(path).mode & 0o005) !== 0o005, placeFor(path)));
 
   replaceEtc(settings);
   for (const folder of new Set(closed)) mountEmpty(folder);
@@ -118,6 +126,10 @@ export function mountFiles(settings) {
   mount('--bind', makeFolder(join(scratch, 'tmp'), 0o1777), '/tmp');
   mountEmpty('/run');
   for (const restore of restores) restore();
+  for (const path of outermost.filter((each) => placeFor(each) !== each)) {
+    mkdirSync(dirname(path), { recursive: true });
+    symlinkSync(placeFor(path), path);
+  }
 
   mount('--bind', join(holding, 'cache'), makeFolder('/home/cache', 0o755));
   makeFolder('/tmp/.X11-unix', 0o1777);

@@ -1,16 +1,48 @@
-// scripts/test-installs.js has installed Vitrine into two empty projects outside the checkout.
-import { symlinkSync } from 'node:fs';
+// scripts/test-installs.js has installed Vitrine into empty projects outside the checkout, with npm 11 and npm 12.
+// VITRINE_TEST_SOURCES, a pattern, has it make only some of them.
+import { chmodSync, cpSync, existsSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { modules } from '../support/checkout.ts';
 import { expectAppToRunBoxes } from '../support/desktop.ts';
 import { describe, expect, test } from '../support/sandbox.ts';
 
-describe.for(['tarball', 'git'])('installed from a %s source', (source) => {
-  const installed = () => join(process.env.VITRINE_TEST_INSTALLS!, source, 'node_modules');
+const modulesOf = (source: string) => join(process.env.VITRINE_TEST_INSTALLS!, source, 'node_modules');
+
+test('a git URL whose build was forbidden says how to install it', async ({ machine }) => {
+  const run = await machine.exec([join(modulesOf('git-12-no-scripts'), '.bin/vitrine'), 'run', 'true']);
+  expect(run).toMatchObject({ code: 125, stderr: expect.stringMatching(/^vitrine: .*without --ignore-scripts.*\n$/) });
+});
+
+test("the tarball's helpers, where they cannot be built, get one line that says what to do", async ({ machine, home }) => {
+  const copy = home.join('vitrine');
+  cpSync(join(modulesOf('tarball-12'), 'vitrine'), copy, { recursive: true });
+  rmSync(join(copy, 'dist/native'), { recursive: true, force: true });
+  const command = [process.execPath, join(copy, 'bin/vitrine.js'), 'run', 'true'];
+  const noHeaders = ['bwrap', '--dev-bind', '/', '/', '--ro-bind', '/usr/bin/false', realpathSync('/usr/bin/pkg-config')];
+  expect(await machine.exec([...noHeaders, ...command])).toMatchObject({
+    code: 125,
+    stderr: expect.stringMatching(/^vitrine: .*sudo apt-get install libfuse3-dev libseccomp-dev libmnl-dev\n$/),
+  });
+  chmodSync(join(copy, 'dist'), 0o555);
+  expect(await machine.exec(command)).toMatchObject({
+    code: 125,
+    stderr: expect.stringMatching(/^vitrine: .*Build them once: sudo .*lifecycle.js helpers\n$/),
+  });
+});
+
+describe.for([
+  { source: 'tarball-11', isBuilt: true },
+  { source: 'tarball-11-no-scripts', isBuilt: false },
+  { source: 'tarball-12', isBuilt: false },
+  { source: 'git-11', isBuilt: true },
+  { source: 'git-12', isBuilt: false },
+])('installed as $source', ({ source, isBuilt }) => {
+  const installed = () => modulesOf(source);
   const bin = () => join(installed(), '.bin/vitrine');
 
   test('vitrine run makes a box', async ({ machine, home }) => {
+    expect(existsSync(join(installed(), 'vitrine/dist/native/vitrine-box'))).toBe(isBuilt);
     const diary = await home.write('diary.txt', 'private');
     const run = await machine.exec([bin(), 'run', '--', 'sh', '-c', `echo inside; cat ${diary}; exit 7`]);
     expect(run, run.stderr).toMatchObject({ code: 7, stdout: 'inside\n' });

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 
-import { installStandIn } from '../support/firecracker/index.ts';
+import { installStandIn, WITHOUT_STAND_IN } from '../support/firecracker/index.ts';
 import { lendImage } from '../support/guest-image.ts';
 import { HEADLESS } from '../support/model.ts';
 import { expect, test, until } from '../support/sandbox.ts';
@@ -123,7 +123,8 @@ test('the disk of the toolchains is kept until one of them changes', async ({ ma
   expect((await box.sh('greet', QEMU, { env })).stdout).toBe('two\n');
 });
 
-test("the stand-in refuses what Firecracker's definition does not allow", async ({ machine, home }) => {
+test("the stand-in refuses what Firecracker's definition does not allow", async ({ machine, home, skip }) => {
+  if (WITHOUT_STAND_IN) skip(WITHOUT_STAND_IN);
   const socketPath = home.join('api');
   machine.start([await installStandIn(machine), '--api-sock', socketPath]);
   const put = (path: string, body: object) =>

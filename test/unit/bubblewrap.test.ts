@@ -65,11 +65,11 @@ test('no source is named to bwrap by path, and both ways of building confine ali
 test.for([
   'bwrap: setting up uid map: Permission denied',
   'bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted',
-])('row 13: under AppArmor, "%s" gets a profile for the helper alone', (text) => {
+])('under AppArmor, "%s" gets a profile for the helpers alone', (text) => {
   const failure = new HelperFailure({ event: 'collapsed', number: 0, text });
   const restricted = explain(failure, (name) => (name.includes('apparmor') ? '1' : ''));
   expect(restricted.code).toBe('unavailable');
-  expect(restricted.message).toMatch(/profile vitrine-box "\/.*\/vitrine-box" flags=\(unconfined\) \{\s+userns,\s+\}/);
+  expect(restricted.message).toMatch(/profile vitrine-box "\/.*\/native\/vitrine-\*" flags=\(unconfined\) \{\s+userns,\s+\}/);
   expect(restricted.message).not.toContain('sysctl');
   expect(explain(failure, () => '').message).not.toContain('userns,');
 });

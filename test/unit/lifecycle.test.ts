@@ -3,7 +3,8 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { installAdvice, missingRequirements } from '../../scripts/setup/requirements.js';
 import { root } from '../support/checkout.ts';
 
 function prepare(command: string) {
@@ -24,4 +25,13 @@ test('packing a fresh clone installs its dependencies first', () => {
 test('an install without the development dependencies says what to run, and starts no second install', () => {
   const oneLine = expect.stringMatching(/^vitrine: .*npm run setup.*\n$/);
   expect(prepare('install')).toMatchObject({ status: 1, stdout: '', stderr: oneLine });
+});
+
+test.for([
+  ['dnf', 'sudo dnf install make gcc gcc-c++ pkgconf-pkg-config fuse3-devel libseccomp-devel libmnl-devel glibc-static'],
+  ['pacman', 'sudo pacman -S --needed base-devel pkgconf fuse3 libseccomp libmnl glibc'],
+])('a system with %s and no compiler is told its own names for the packages', ([manager, command]) => {
+  vi.stubEnv('PATH', '/nowhere');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(installAdvice(missingRequirements(['helpers']), manager)).toBe(`install what is missing, then try again: ${command}`);
 });

@@ -6,19 +6,19 @@ import { realPathSoFar } from '../../system/paths.ts';
 import { readOrEmpty } from '../linux/cgroups.ts';
 import { HelperFailure } from './helper.ts';
 
-export const INSTALL_BUBBLEWRAP = 'Install it with your package manager, such as: sudo apt install bubblewrap';
+export const INSTALL_BUBBLEWRAP = 'Install it with your package manager, such as: sudo apt install bubblewrap (Fedora: dnf install, Arch: pacman -S)';
 
 /** Reads a kernel setting, by its path beneath /proc/sys. */
 export type ReadSetting = (name: string) => string;
 const readSetting: ReadSetting = (name) => readOrEmpty(`/proc/sys/${name}`).trim();
 
-/** The profile lifts the restriction for Vitrine's helper and what it starts, and for nothing else on the machine. */
+/** The profile lifts the restriction for Vitrine's helpers, through which every back end starts bubblewrap, and for nothing else on the machine. */
 function appArmorRemedy(): string {
-  const helper = realPathSoFar(nativeHelper('vitrine-box')).replace(/["\\*?[\]{}^]/g, '\\$&');
+  const helpers = realPathSoFar(nativeHelper('.')).replace(/["\\*?[\]{}^]/g, '\\$&');
   return `AppArmor restricts user namespaces on this machine. To allow them for Vitrine alone, save this as /etc/apparmor.d/vitrine-box:
 
   abi <abi/4.0>,
-  profile vitrine-box "${helper}" flags=(unconfined) {
+  profile vitrine-box "${helpers}/vitrine-*" flags=(unconfined) {
     userns,
   }
 

@@ -7,6 +7,7 @@ import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
 import { confinement } from '../../system/bubblewrap.ts';
 import { Root } from '../../system/files/root.ts';
+import { nativeHelper } from '../../system/installation.ts';
 import { childrenOf } from './usage.ts';
 import { programPath, SYSTEM_FOLDERS } from './programs.ts';
 
@@ -94,6 +95,7 @@ export function confine(program: Confinement): Confined {
     const tree = [...systemOptions(), '--dev', '/dev', '--tmpfs', '/tmp', ...bound, ...options, ...copied];
     const [first = '', ...rest] = [
       ...(held ? ['/bin/sh', '-c', 'read _ && exec "$@"', 'held'] : []),
+      nativeHelper('vitrine-namespaces'),
       programPath('bwrap'),
       ...confinement(tree, { hasOwnSession: true, writableProc: needsWritableProc }),
       '--',

@@ -2,9 +2,11 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import { reveal } from '../../contract/text.ts';
 import { describeBroker } from '../../control/handshake.ts';
+import { ensureHelpers } from '../../system/first-build.ts';
 import { say } from '../output.ts';
 
 async function serve(): Promise<void> {
+  await ensureHelpers();
   const { Resident } = await import('../../broker/main.ts');
   const told = Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
   const broker = await Resident.start({ role: 'serve' });

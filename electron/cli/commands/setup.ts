@@ -1,4 +1,5 @@
 import { Argument, type Command } from 'commander';
+import { ensureGuestHelper, ensureHelpers } from '../../system/first-build.ts';
 import { say } from '../output.ts';
 
 const BACKENDS = ['wsl', 'apple-container'] as const;
@@ -14,6 +15,8 @@ export function register(program: Command): void {
     )
     .option('--force', 'bring the newest packages and agents, even if it is set up')
     .action(async (backend: (typeof BACKENDS)[number], flags: { from?: string; force?: boolean }) => {
+      await ensureHelpers();
+      await ensureGuestHelper();
       const { setUpBackend } = await import('../../broker/main.ts');
       await setUpBackend(backend, { ...flags, say });
       say(`Ready. Start a box with: vitrine run --backend ${backend} claude`);

@@ -17,6 +17,8 @@ import { standingBox } from './standing-box.ts';
 import { Subject, traitsOf, type Traits } from './subject.ts';
 
 interface Options {
+  /** Why it cannot be tested from this checkout. */
+  skipped?: string | null;
   /** Gives each test's machine what the back end needs. Start a broker with `machine.serve()`, after it. */
   prepare?: (machine: Machine) => unknown;
   /** Where the back end's page says that it differs, in a way that no capability does. */
@@ -41,7 +43,7 @@ export async function backendOn(machine: Machine, name: AnyBackendName) {
   return { backend: await backends.get(name), places };
 }
 
-function testsFor(name: AnyBackendName, { prepare, traits: differences }: Options) {
+function testsFor(name: AnyBackendName, { skipped, prepare, traits: differences }: Options) {
   let traits: Traits | undefined;
   return test.extend<{ machine: Machine; home: Folder; project: Folder; sites: Sites; subject: Subject }>({
     machine: async ({}, use) => {
@@ -52,7 +54,8 @@ function testsFor(name: AnyBackendName, { prepare, traits: differences }: Option
     home: async ({ machine }, use) => use(machine.home),
     project: async ({ machine }, use) => use(machine.project),
     sites: async ({ machine }, use) => use(new Sites(machine)),
-    subject: async ({ machine }, use) => {
+    subject: async ({ machine, skip }, use) => {
+      if (skipped) skip(skipped);
       await prepare?.(machine);
       traits ??= { ...(await traitsOf((await backendOn(machine, name)).backend)), ...differences };
       await use(new Subject(name, traits, machine));

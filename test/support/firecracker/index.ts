@@ -9,12 +9,12 @@ import type { Machine } from '../machine.ts';
 /** Firecracker's own `firecracker.yaml`. It is not part of this repository. */
 const CONTRACT = process.env.VITRINE_TEST_FIRECRACKER_API ?? join(root, '../shared/contracts/firecracker.yaml');
 
-const MISSING =
+/** Why the tests that need the stand-in are skipped, or null where they can run. */
+export const WITHOUT_STAND_IN = existsSync(CONTRACT) ? null :
   "Firecracker's API definition is missing: set VITRINE_TEST_FIRECRACKER_API to its src/firecracker/swagger/firecracker.yaml";
 
 /** Gives the machine a `firecracker`. It is one file, definition included, since it runs confined like the real one. */
 export async function installStandIn(machine: Machine) {
-  if (!existsSync(CONTRACT)) throw new Error(MISSING);
   const contract = JSON.stringify(JSON.stringify(parse(readFileSync(CONTRACT, 'utf8'))));
   const source = readFileSync(join(import.meta.dirname, 'stand_in.py'), 'utf8');
   const program = source.replace('json.loads("{}")', () => `json.loads(${contract})`);

@@ -1,0 +1,2 @@
+PROGRAMS += vitrine-namespaces
+vitrine-namespaces_SOURCES := namespaces/main.c
