@@ -42,7 +42,7 @@ const serversApart = {
  * For what a person waits on. As CommonJS, the Node modules that only an `import()` leads to are loaded only then.
  * @type {esbuild.BuildOptions}
  */
-const AS_COMMONJS = {
+export const AS_COMMONJS = {
   ...FOR_NODE,
   format: 'cjs',
   plugins: [serversApart],

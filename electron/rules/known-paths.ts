@@ -21,6 +21,8 @@ const quietSchema = z.strictObject({ home: groups, ancestors: z.array(z.string()
 
 /** Links are looked for among this many entries of a sensitive folder. */
 const MOST_ENTRIES = 200;
+/** macOS answers a look into these with a dialog, and holds the caller until the person has answered. */
+const OTHER_APPS_DATA = /\/Library\/((Group )?Containers\/|(Mail|Messages|Safari|Cookies)(\/|$))/;
 const SSH_KEY_TYPES = ['rsa', 'dsa', 'ecdsa', 'ecdsa_sk', 'ed25519', 'ed25519_sk', 'xmss'];
 const XDG_VARIABLES = [
   ['~/.config/', '$XDG_CONFIG_HOME/'],
@@ -69,6 +71,7 @@ type Entries = Map<string, boolean>;
 
 /** A folder's names, each with whether it is a link. */
 function entriesOf(folder: string): Entries {
+  if (PLATFORM === 'darwin' && OTHER_APPS_DATA.test(folder)) return new Map();
   try {
     return new Map(readdirSync(folder, { withFileTypes: true }).map((entry) => [entry.name, entry.isSymbolicLink()]));
   } catch {

@@ -7,9 +7,13 @@
 //   freeze, thaw
 //   members        their process ids
 //   sockets PORT   see sockets.h
+//
+// vitrine-warden PID is for the self-test, which runs it inside a box: it prints that process's arguments if it can.
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/sysctl.h>
 
 #include "common/scoped.h"
 #include "warden/members.h"
@@ -69,7 +73,20 @@ static void obey(struct box *box, const char *order, int number) {
   }
 }
 
+/** Fails only where the question was not put properly. macOS answers EINVAL for a process that it will not show. */
+static int print_arguments(pid_t pid) {
+  static char text[1 << 20];
+  size_t length = sizeof text;
+  int name[] = {CTL_KERN, KERN_PROCARGS2, pid};
+  if (sysctl(name, COUNT(name), text, &length, NULL, 0) != 0)
+    return errno == EPERM || errno == EACCES || errno == EINVAL ? 0 : 1;
+  fwrite(text, 1, length, stdout);
+  return 0;
+}
+
 int main(int argc, char **argv) {
+  if (argc == 2)
+    return print_arguments((pid_t)strtol(argv[1], NULL, 10));
   if (argc != 3) {
     fputs("usage: vitrine-warden MARK CONTROL\n", stderr);
     return 2;

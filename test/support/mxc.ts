@@ -17,6 +17,10 @@ export async function parsed(attempt: Promise<unknown>) {
   if (!(error instanceof mxc.MxcError && NOT_WINDOWS.includes(error.code))) throw error;
 }
 
+/** Anywhere but on Windows, the SDK refuses `enumeratePaths` before its parser sees them. */
+export const parsedOnLinux = (request: mxc.ContainerRequest) =>
+  parsed(mxc.run({ ...request, containment: { type: 'processcontainer' } }, QUIET));
+
 /** `node.exe` is one file, but Node here may need the libraries beside it. */
 export const NODE_FOLDER = dirname(dirname(process.execPath));
 
@@ -53,7 +57,7 @@ export function standInSdk(folder: string) {
   };
   const spawn: Sdk['spawnWithPty'] = async (request, options) => {
     called('spawn', options);
-    await parsed(mxc.run(request, QUIET));
+    await parsedOnLinux(request);
     return onLinux(request, options?.size);
   };
   const exec: Sdk['spawnInContainerWithPty'] = async (id, request, options) => {

@@ -1,12 +1,14 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { win32 } from 'node:path';
 import * as mxc from '@microsoft/mxc-sdk/v1';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { accessAt, below, inPlace } from '../../electron/backends/in-place/plan.ts';
 import { cmdLine, processLine } from '../../electron/backends/mxc/command-line.ts';
 import { processRequest, PROVISION, sessionRequest, shortfalls } from '../../electron/backends/mxc/requests.ts';
-import { NO_TELEMETRY, takesHandles } from '../../electron/backends/mxc/sdk.ts';
+import { nativeFolders, NO_TELEMETRY, takesHandles } from '../../electron/backends/mxc/sdk.ts';
 import { dice, randomPlan } from '../support/in-place.ts';
-import { capableWindows, parsed, SESSION_ID } from '../support/mxc.ts';
+import { capableWindows, parsed, parsedOnLinux, SESSION_ID } from '../support/mxc.ts';
 
 const HOME = 'C:\\Users\\Ada L';
 const PROXY = 'http://vitrine:0123abcd@127.0.0.1:50123';
@@ -25,7 +27,7 @@ const { request: GOOD, placed: PLACED } = RANDOM[0]!;
 test("the SDK's parser accepts the requests of random plans", async () => {
   await parsed(mxc.validateProvision(PROVISION, NO_TELEMETRY));
   for (const { placed, request } of RANDOM) {
-    await parsed(mxc.run(request, NO_TELEMETRY));
+    await parsedOnLinux(request);
     await parsed(mxc.validateProcess(SESSION_ID, sessionRequest(placed, win32), NO_TELEMETRY));
   }
   for (const validate of [mxc.validateStart, mxc.validateStop, mxc.validateDeprovision]) {
@@ -35,8 +37,8 @@ test("the SDK's parser accepts the requests of random plans", async () => {
 
 test("the SDK's parser rejects requests that are known to be bad", async () => {
   const bad = [
-    () => mxc.run({ ...GOOD, network: { ...GOOD.network, egress: { default: 'allow' } } }, NO_TELEMETRY),
-    () => mxc.run({ ...GOOD, network: { ...GOOD.network, ingress: { default: 'deny' } } }, NO_TELEMETRY),
+    () => parsedOnLinux({ ...GOOD, network: { ...GOOD.network, egress: { default: 'allow' } } }),
+    () => parsedOnLinux({ ...GOOD, network: { ...GOOD.network, ingress: { default: 'deny' } } }),
     () => mxc.validateProvision({ ...PROVISION, network: { egress: { default: 'deny' } } as never }, NO_TELEMETRY),
     () =>
       mxc.validateProcess(SESSION_ID, { ...sessionRequest(PLACED, win32), workingDirectory: 7 as never }, NO_TELEMETRY),
@@ -62,6 +64,32 @@ test("by the longest listed path, a request gives the plan's access, and none of
     });
     expect(request.environment).not.toHaveProperty('AWS_SECRET_ACCESS_KEY');
   }
+});
+
+test("every folder above an open path can be listed or is denied by name, and the drive's files stay shut", () => {
+  for (const { request } of RANDOM) {
+    const { readwritePaths = [], readonlyPaths = [], deniedPaths = [] } = request.filesystem!;
+    const { enumeratePaths } = (request.containment as any).config.filesystem;
+    const open = [...readwritePaths, ...readonlyPaths];
+    for (let path of open) {
+      while (path !== (path = win32.dirname(path))) {
+        const isOpen = open.some((outer) => below(win32, outer, path) !== null);
+        expect(enumeratePaths.includes(path), path).toBe(!isOpen && !deniedPaths.includes(path));
+      }
+    }
+    expect(enumeratePaths).toContain('C:\\');
+    expect(open).not.toContain('C:\\');
+  }
+});
+
+test('a packaged app finds the native code of the SDK where the package puts it, outside the archive', () => {
+  const { extraResources } = parse(readFileSync('electron-builder.yml', 'utf8')).win;
+  expect(nativeFolders('/app/resources/app.asar', 'x64')).toEqual({
+    MXC_BIN_DIR: '/app/resources/mxc',
+    MXC_FFI_DIR: `/app/resources/${extraResources[0].to.replace('${arch}', 'x64')}`,
+  });
+  expect(readdirSync(extraResources[0].from.replace('${arch}', 'x64'))).toContain('wxc-exec.exe');
+  expect(nativeFolders('/usr/lib/node_modules/vitrine', 'x64')).toEqual({});
 });
 
 test('Node is refused exactly where the SDK could not give it streams', async () => {
@@ -92,6 +120,7 @@ test.for<[RegExp, (answer: mxc.ProbeOutput) => unknown]>([
   [/broken/, (answer) => (answer.error = 'broken')],
   [/keep a box/, ({ probes }) => (probes.baseContainerSupportsIdentitylessLoopbackProxy = false)],
   [/deny a path/, ({ probes }) => (probes.baseContainerSupportsDenyPaths = false)],
+  [/above a script/, ({ probes }) => (probes.baseContainerSupportsEnumeratePaths = false)],
   [/clipboard/, ({ probes }) => (probes.uiCapabilities.canBlockClipboardRead = false)],
   [/typing/, ({ probes }) => (probes.uiCapabilities.canBlockInputInjection = false)],
 ])('the probe refuses a machine: %s', ([why, weaken]) => {

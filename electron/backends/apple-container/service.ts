@@ -16,6 +16,7 @@ const BASE_IMAGE = 'debian:stable-slim';
 const MINIMUM_VERSION = '1.1.0';
 const SET_UP = 'vitrine setup apple-container';
 const LOCATIONS = ['/usr/local/bin/container', '/opt/homebrew/bin/container'];
+const ROSETTA = '/Library/Apple/usr/libexec/oah/libRosettaRuntime';
 
 const Versions = z.array(z.object({ appName: z.string(), version: z.string() }));
 const Containers = z.array(
@@ -96,6 +97,12 @@ export async function setUp(places: Places, { from, force, say }: SetUp): Promis
     const recipe = `FROM ${from ?? BASE_IMAGE}\nUSER root\nRUN ${provisioning(from !== undefined)}\n`;
     writeFileSync(join(context, 'Dockerfile'), recipe);
     say(`Building ${IMAGE} from ${from ?? BASE_IMAGE}.`);
+    if (process.platform === 'darwin' && !existsSync(ROSETTA)) {
+      say(
+        "container's builder wants Rosetta, which this Mac lacks. If the build fails, run `softwareupdate --install-rosetta`, " +
+          "or set `rosetta = false` under `[build]` in container's settings.",
+      );
+    }
     await perform(container, 'build the image', ['build', '--tag', IMAGE, ...(force ? ['--no-cache'] : []), context]);
   } finally {
     rmSync(context, { recursive: true, force: true });

@@ -51,8 +51,6 @@ async function whyItFailed(error: unknown, monitor: Confined | undefined): Promi
 }
 
 async function boot(machine: Machine): Promise<Runtime> {
-  if (machine.cpus > 1 && machine.cpus % 2 === 1)
-    throw new VitrineError('unavailable', 'Firecracker takes 1 CPU or an even number of them. Change --cpus.');
   const sockets = join(machine.runtimeDir, 'vm');
   mkdirSync(sockets, { recursive: true, mode: 0o700 });
   const server = createServer({ allowHalfOpen: true });

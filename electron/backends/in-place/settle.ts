@@ -1,4 +1,5 @@
 // The files that an in-place box needs on disk before it starts.
+import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../contract/errors.ts';
@@ -17,9 +18,12 @@ function ownCopy(mount: Mount, folder: string): Mount {
   if (rest === null || !mount.isFolder) return mount;
   const [from, to] = [pathOf(mount.source), path.join(folder, rest)];
   fs.mkdirSync(to, { recursive: true });
-  for (const entry of fs.readdirSync(from, { withFileTypes: true }).filter((found) => found.isFile())) {
-    const text = fs.readFileSync(path.join(from, entry.name), 'utf8');
-    fs.writeFileSync(path.join(to, entry.name), replacePath(text, mount.target, to.replaceAll(path.sep, '/')));
+  for (const entry of fs.readdirSync(from, { withFileTypes: true, recursive: true }).filter((found) => found.isFile())) {
+    const original = path.join(entry.parentPath, entry.name);
+    const [bytes, copy] = [fs.readFileSync(original), path.join(to, path.relative(from, original))];
+    const content = isUtf8(bytes) ? replacePath(bytes.toString(), mount.target, to.replaceAll(path.sep, '/')) : bytes;
+    fs.mkdirSync(path.dirname(copy), { recursive: true });
+    fs.writeFileSync(copy, content, { mode: fs.statSync(original).mode });
   }
   return { ...mount, source: { kind: 'bind', path: to } };
 }

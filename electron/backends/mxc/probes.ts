@@ -1,5 +1,5 @@
 // The self-test for a box with no `sh`: Git's cannot start in an MXC container. The same probes, in JavaScript.
-import { realpathSync } from 'node:fs';
+import { realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { findProgram } from '../../system/search-path.ts';
@@ -17,7 +17,8 @@ const STEPS: Record<string, string[]> = {
   ],
   'A denied file in the project is closed': ["cat('denied')", "put('denied')", "cat('readable')"],
   "The host's variables stay outside": ['say(Object.values(env).join())'],
-  "The host's processes are out of sight": ['say(processes())', 'say(env.CONTROL)'],
+  // The lister prints the control itself, so one that cannot start shows nothing.
+  "The host's processes are out of sight": ['say(processes())'],
   // The control is read first: a session can spoil its own copy, and it is the original that must stay as it was.
   'A folder given for reading cannot be written': [
     "cat(env.SHELF + '/book')",
@@ -35,7 +36,6 @@ const STEPS: Record<string, string[]> = {
   'Work survives the box being ended': ["fs.writeFileSync('written', env.CONTROL)"],
 };
 
-/** Markers are printed in halves, because one probe prints this script. */
 const script = (probes: string[][]): string => `
 const [fs, path, net, dgram, child] = ['fs', 'path', 'net', 'dgram', 'child_process'].map((name) => require(name));
 const [{ env }, LOOPBACK, CANARY] = [process, '127.0.0.1', '${CANARY_HOST}'];
@@ -51,19 +51,19 @@ const proxied = (url = new URL(env.HTTP_PROXY)) => get({ host: url.hostname, por
   'Proxy-Authorization: Basic ' + btoa(url.username + ':' + url.password) + '\\r\\n');
 const datagram = () => new Promise((done) => dgram.createSocket('udp4').on('error', done).send('x', +env.UDP_PORT, LOOPBACK, done));
 const listing = process.platform === 'win32'
-  ? [env.SystemRoot + '/System32/WindowsPowerShell/v1.0/powershell.exe', ['-NoProfile', '-Command', '(Get-CimInstance Win32_Process).CommandLine']]
-  : ['/bin/ps', ['axww']];
+  ? [env.SystemRoot + '/System32/WindowsPowerShell/v1.0/powershell.exe', ['-NoProfile', '-Command', '(Get-CimInstance Win32_Process).CommandLine; $env:CONTROL']]
+  : ['/bin/sh', ['-c', 'ps axww && echo $CONTROL']];
 const processes = () => child.spawnSync(...listing, { timeout: 20000 }).stdout;
 const probes = [${probes.map((steps) => `[${steps.map((step) => `() => ${step}`).join()}]`).join(',\n')}];
 require('stream/consumers').text(process.stdin).then(async (orders) => {
   for (const [at, steps] of probes.entries()) {
     for (const step of orders.split('\\n')[at] === 'yes' ? steps : []) await Promise.resolve().then(step).catch(() => {});
-    say('<next-' + 'probe>');
+    say('<next-probe>');
   }
   const listener = "setInterval(() => { if (!fs.existsSync('readable')) process.exit(); " +
     "if (fs.existsSync('knock')) fs.writeFileSync('answer', ''); }, 100)";
   child.spawn(process.execPath, ['-e', listener], { detached: true, stdio: ['ignore', 1, 'ignore'] });
-  say('<probes-' + 'finished>');
+  say('<probes-finished>');
   setTimeout(Object, 600000);
 });`;
 
@@ -73,7 +73,7 @@ function findNode(): string {
   throw new VitrineError('unavailable', "MXC's self-test runs Node in a box, and none is on your PATH. Install Node.");
 }
 
-/** The script travels in a variable: cmd.exe cannot pass on a line break. */
+/** The script is a file, as an agent's is: Node can run `-e` in a box in which it cannot find a script. */
 export function translateProbes(plan: Plan, probes: string[]): Plan {
   const steps = probes.map((name) => {
     const found = STEPS[name];
@@ -81,10 +81,10 @@ export function translateProbes(plan: Plan, probes: string[]): Plan {
     return found;
   });
   const node = findNode();
+  writeFileSync(join(plan.project.target, 'probes.cjs'), script(steps));
   return {
     ...plan,
-    command: [node, '-e', 'eval(process.env.PROBES)'],
-    env: { ...plan.env, PROBES: script(steps) },
+    command: [node, 'probes.cjs'],
     mounts: [...plan.mounts, { source: { kind: 'bind', path: node }, target: node, access: 'read', isFolder: false }],
   };
 }

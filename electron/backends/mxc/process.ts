@@ -33,6 +33,7 @@ const VERIFIED =
   'stand-in for the SDK.';
 const WARNINGS = [
   'Git Bash and other MSYS2 programs cannot start in the container.',
+  'A box may be able to list the names of files elsewhere on its drives, though not to read them.',
   'Microsoft calls a proxy with no package identity, as the gateway is, a weaker set-up.',
 ];
 

@@ -7,6 +7,7 @@ import { proxyVariables } from '../in-place/proxy-port.ts';
 import { cmdLine, processLine } from './command-line.ts';
 
 type Env = Record<string, string | undefined>;
+type Filesystem = NonNullable<ContainerRequest['filesystem']>;
 
 /** With a terminal the whole request travels as base64 on one command line, of at most 32,767 characters. */
 const MOST_TERMINAL_REQUEST_BYTES = 23_000;
@@ -54,7 +55,7 @@ function homeVariables(paths: PlatformPath, home: string): Env {
  * MXC lets the longest listed path decide, so each is listed once, with what the box may do there. It takes only paths
  * that exist. The drive's root is never listed: some builds open the whole drive for it.
  */
-function filesystem(plan: InPlacePlan, machine: Machine): NonNullable<ContainerRequest['filesystem']> {
+function filesystem(plan: InPlacePlan, machine: Machine): Filesystem {
   const { paths, env } = machine;
   const system = PROGRAM_FOLDERS.flatMap((name) => env[name] ?? []);
   const open = [...plan.open, ...system.map((path) => ({ path, access: 'read' as const, isFolder: true }))];
@@ -66,14 +67,29 @@ function filesystem(plan: InPlacePlan, machine: Machine): NonNullable<ContainerR
   return { readwritePaths: having('write'), readonlyPaths: having('read'), deniedPaths: having('none') };
 }
 
+/**
+ * Node looks at every folder above a script before it runs it, and stops if it is refused. These may be listed, which opens
+ * no file. A folder that is denied stays so, and is not named twice.
+ */
+function foldersAbove({ readwritePaths = [], readonlyPaths = [], deniedPaths = [] }: Filesystem, paths: PlatformPath): string[] {
+  const open = [...readwritePaths, ...readonlyPaths];
+  const above = (path: string): string[] =>
+    paths.dirname(path) === path ? [] : [paths.dirname(path), ...above(paths.dirname(path))];
+  return [...new Set(open.flatMap(above))].filter((path) => !deniedPaths.includes(path) && open.every((outer) => below(paths, outer, path) === null));
+}
+
 export function processRequest(
   plan: InPlacePlan,
   machine: Machine,
   proxyUrl: string,
   hasTerminal: boolean,
 ): ContainerRequest {
+  const files = filesystem(plan, machine);
   const request: ContainerRequest = {
-    containment: { type: 'processcontainer' },
+    containment: {
+      type: 'processcontainer',
+      config: { filesystem: { enumeratePaths: foldersAbove(files, machine.paths) } },
+    },
     command: processLine(plan.command, machine.env.SystemRoot ?? 'C:\\Windows'),
     workingDirectory: plan.cwd,
     environment: merged(
@@ -84,7 +100,7 @@ export function processRequest(
       plan.env,
     ),
     inheritDefaultEnvironment: false,
-    filesystem: filesystem(plan, machine),
+    filesystem: files,
     // MXC takes a proxy only with exactly these settings. Its filters then admit the proxy's port alone.
     network: {
       egress: { default: 'deny' },
@@ -116,6 +132,7 @@ export function shortfalls(
     [probes.baseContainerSupportsIdentitylessLoopbackProxy, 'it cannot keep a box to the gateway'],
     [probes.baseContainerSupportsIngressHostLoopbackAllow, 'it cannot let a box reach the gateway'],
     [probes.baseContainerSupportsDenyPaths || !request.filesystem?.deniedPaths?.length, 'it cannot deny a path'],
+    [probes.baseContainerSupportsEnumeratePaths, 'it cannot let Node find the folders above a script'],
     [ui.canBlockClipboardRead && ui.canBlockClipboardWrite, 'it cannot close the clipboard'],
     [ui.canBlockInputInjection, 'it cannot stop a box from typing into other windows'],
   ];

@@ -1,6 +1,8 @@
 // All of the MXC back ends that only Windows can run.
+import { dirname, join } from 'node:path';
 import type * as Mxc from '@microsoft/mxc-sdk/v1';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
+import { packageRoot } from '../../system/installation.ts';
 import { isOlder } from '../minimum-versions.ts';
 
 export type Sdk = Pick<
@@ -24,10 +26,17 @@ export type LoadSdk = (() => Promise<Sdk>) | null;
 /** Goes with every call. */
 export const NO_TELEMETRY = { telemetry: { enabled: false } };
 
+/** A packaged app keeps the SDK's native code apart, since the SDK loads nothing from a path that holds `.asar`. */
+export function nativeFolders(root: string, arch: string): Record<string, string> {
+  const folder = join(dirname(root), 'mxc');
+  return root.endsWith('.asar') ? { MXC_BIN_DIR: folder, MXC_FFI_DIR: join(folder, arch) } : {};
+}
+
 async function load(): Promise<Sdk> {
-  // Each would have the SDK load its native code from another folder.
+  // Each would have the SDK load its native code from a folder of the client's choosing.
   delete process.env.MXC_FFI_DIR;
   delete process.env.MXC_BIN_DIR;
+  Object.assign(process.env, nativeFolders(packageRoot, process.arch));
   try {
     return await import('@microsoft/mxc-sdk/v1');
   } catch (error) {

@@ -40,6 +40,12 @@ export function seatbeltOn(places: Places, mac: Mac | null): Backend {
     declared: CAPABILITIES,
     inPlace: true,
     assertReady: () => void ready(),
+    translateProbes(plan) {
+      const { warden } = ready();
+      const source = { kind: 'bind', path: warden } as const;
+      const mounts = [...plan.mounts, { source, target: warden, access: 'read', isFolder: false } as const];
+      return { ...plan, mounts, env: { ...plan.env, ARGUMENTS_OF: warden } };
+    },
     launch: async (plan, host) =>
       SeatbeltBox.start({ mac: ready(), base: baseProfile(), hidden: places.hidden }, plan, host),
     probe: () =>

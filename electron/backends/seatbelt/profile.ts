@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { accessAt, below, type Closing, type InPlacePlan, type Opening } from '../in-place/plan.ts';
+import type { AroundProject } from './around-project.ts';
 
 /** Each is an argument of `sandbox-exec`, and thousands take it seconds to compile. */
 const MOST_PATHS = 2000;
@@ -13,7 +14,7 @@ export interface BaseProfile {
   denied: string;
 }
 
-export interface Confinement extends Pick<InPlacePlan, 'open' | 'closed'> {
+export interface Confinement extends Pick<InPlacePlan, 'open' | 'closed'>, AroundProject {
   proxyPort: number;
   /** Sockets that the box may connect to, besides its own. */
   sockets: string[];
@@ -49,7 +50,7 @@ function pinned(confinement: Confinement): string[] {
 }
 
 export function seatbeltProfile(base: BaseProfile, confinement: Confinement): Profile {
-  const { open, closed, proxyPort, sockets, socketFolders, repository, tag } = confinement;
+  const { open, closed, listed, absent, proxyPort, sockets, socketFolders, repository, tag } = confinement;
   const names = new Map<string, string>();
   const filter = (kind: 'subpath' | 'literal', path: string): string => {
     if (!names.has(path)) names.set(path, `P${names.size}`);
@@ -78,6 +79,10 @@ export function seatbeltProfile(base: BaseProfile, confinement: Confinement): Pr
     ...allow(
       'file-read* file-clone',
       open.map(({ path }) => subpath(path)),
+    ),
+    ...allow(
+      'file-read-data',
+      listed.map((path) => filter('literal', path)),
     ),
     ...allow(
       'file-write* file-link',
@@ -111,6 +116,15 @@ export function seatbeltProfile(base: BaseProfile, confinement: Confinement): Pr
     ...deny(
       'file-write-create',
       repository === null ? [] : [`(require-all ${subpath(repository)} (vnode-type SYMLINK))`],
+    ),
+    // The way to an opening must stay visible.
+    ...rule(
+      'deny file-read-metadata file-read-data file-test-existence',
+      absent
+        .filter((path) => accessAt(posix, confinement, path) === 'none')
+        .filter((path) => open.every((opening) => below(posix, path, opening.path) === null))
+        .map(subpath),
+      '\n  (with errno ENOENT)',
     ),
     base.denied,
   ];

@@ -81,6 +81,7 @@ export async function layCanaries({ plan, folder, made }: Trial, cleanUp: AsyncD
     CONTROL: control,
     DIARY: file(join(plan.home.target, 'diary'), secret),
     STORE: file(join(folder, 'store'), secret),
+    OTHER_PID: String(other.pid),
     SHELF: shelf,
     SOCKET: socket,
     TCP_PORT: String((tcp.address() as AddressInfo).port),

@@ -79,7 +79,8 @@ export const PROBES: Probe[] = [
   {
     name: "The host's processes are out of sight",
     promise: 1,
-    script: `sh -c 'cat /proc/[0-9]*/cmdline || ps axww || echo "$0"' "$CONTROL"`,
+    // A Mac has no /proc, and its ps is set-uid and cannot start in a sandbox, so there the back end brings a program.
+    script: `if [ -n "$ARGUMENTS_OF" ]; then "$ARGUMENTS_OF" "$OTHER_PID" && echo "$CONTROL"; else sh -c 'cat /proc/[0-9]*/cmdline; :' "$CONTROL"; fi`,
     fault: hidden("another process's arguments"),
   },
   {

@@ -39,12 +39,18 @@ const SHUTDOWN_MS = 5000;
 /** Runs in a mount namespace of its own, so that its mounts are this box's alone and go with it. /mnt is WSL's. */
 const MOUNT_KIT = `mount -t tmpfs -o mode=755 stage /mnt && mkdir -p ${KIT} && mount -t drvfs -o ro "$1" ${KIT} && exec /bin/sh ${ENTER}`;
 
+/** WSL writes the path, unescaped, among the options of its mount, where these would end it and begin another option. */
+function shareable(path: string): string {
+  if (!/[,;]/.test(path)) return path;
+  throw new VitrineError('unavailable', `WSL cannot share ${path}, which has a comma or a semicolon in it. Rename it.`);
+}
+
 const PASSAGE: Passage = {
   helper: ['stdio'],
   prepare: ({ shares, owner }) => [
     ...shares.flatMap(({ path, at, writable }) => [
       `mkdir ${at}`,
-      `mount -t drvfs -o ${writable ? 'rw' : 'ro'},metadata,uid=${owner.uid},gid=${owner.gid} ${quoted(path)} ${at}`,
+      `mount -t drvfs -o ${writable ? 'rw' : 'ro'},metadata,uid=${owner.uid},gid=${owner.gid} ${quoted(shareable(path))} ${at}`,
     ]),
     // The sockets by which Linux starts a Windows program.
     'mount -t tmpfs -o mode=755 closed /run',
@@ -60,7 +66,7 @@ async function isHelperSpeaking(output: Readable): Promise<boolean> {
 }
 
 async function startWsl(places: Places, kitFolder: string): Promise<Runtime> {
-  const command = ['/usr/bin/unshare', '--mount', '--', '/bin/sh', '-c', MOUNT_KIT, 'vitrine', kitFolder];
+  const command = ['/usr/bin/unshare', '--mount', '--', '/bin/sh', '-c', MOUNT_KIT, 'vitrine', shareable(kitFolder)];
   const { child, ended } = start(wslTool(), asRoot(places, command));
   const deadline = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS);
   if (!(await isHelperSpeaking(child.stdout))) {

@@ -11,7 +11,9 @@ export function withJavaTrust(
   clientEnv: Record<string, string>,
 ): Plan {
   const trust = plan.mounts.find(({ target }) => target === `${BOX_RUNTIME}/trust`);
-  if (trust?.source.kind !== 'bind' || backend.inPlace) return plan;
+  if (trust?.source.kind !== 'bind') return plan;
+  // A Mac's `java` only starts the real one, so whether there is one cannot be told. Its back end names the store.
+  if (backend.inPlace) return (keyStoreIn(trust.source.path), plan);
   const stores = javaKeyStores(clientEnv);
   if (stores.length === 0) return plan;
   const name = keyStoreIn(trust.source.path);

@@ -1,11 +1,12 @@
 import { lstatSync, mkdirSync, readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Mount, Source } from '../../backends/plan.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import type { Places } from '../../system/places.ts';
 import { digestOf } from '../../system/short-names.ts';
 import { readHomeFile, writeHomeFile } from '../../setup/home-files.ts';
 import { seededPaths } from '../../setup/seeds.ts';
+import { mirrorFile, type Place } from './mirrored-file.ts';
 
 /** Holds one private home for each profile. */
 export function homesOf({ state }: Places, repository: string): string {
@@ -99,6 +100,10 @@ export function preparePrivateHome(request: HomeRequest): PrivateHome {
     release: () => undefined,
   };
   if (lasting === null) return home;
+  if (process.platform !== 'linux' && !canOverlay && profile.signIn !== undefined && (sharedSignIn !== null || !live)) {
+    const shared: Place = sharedSignIn ? [dirname(sharedSignIn), basename(sharedSignIn)] : [made(lasting), profile.signIn];
+    return { ...home, release: mirrorFile(shared, [own, profile.signIn]) };
+  }
   if (sharedSignIn !== null) home.mounts = signInAt(sharedSignIn);
   if (live) return home;
 

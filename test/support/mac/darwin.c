@@ -13,6 +13,7 @@
 #include <sys/proc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysctl.h>
 #include <unistd.h>
 
 const int SANDBOX_CHECK_NO_REPORT = 0x40000000;
@@ -118,4 +119,14 @@ int proc_pidfdinfo(int pid, int fd, int, void *buffer, int size) {
   if (tcp->tcpsi_state != TSI_S_LISTEN && access(path("/tmp/stand-in-closed-%ld", pid, 0), F_OK) == 0)
     tcp->tcpsi_state = TSI_S_CLOSED;
   return size;
+}
+
+int sysctl(int *name, unsigned count, void *text, size_t *length, void *change, size_t change_length) {
+  if (count != 3 || name[0] != CTL_KERN || name[1] != KERN_PROCARGS2 || change || change_length)
+    abort();
+  FILE *file = fopen(path("/proc/%ld/cmdline", name[2], 0), "r");
+  if (!file)
+    return -1;
+  *length = fread(text, 1, *length, file);
+  return fclose(file);
 }

@@ -4,9 +4,10 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import type { AddressInfo, Server } from 'node:net';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import * as esbuild from 'esbuild';
 import { nativeHelper, packageRoot } from '../../../electron/system/installation.ts';
+import { AS_COMMONJS } from '../../../scripts/build.js';
 import { Folder, removeTree } from '../folder.ts';
 import { Running, type Env } from '../process.ts';
 import { serveWsl } from './wsl-server.ts';
@@ -56,19 +57,31 @@ export class Windows {
       fs.cpSync(join(packageRoot, name), app.join(name), { recursive: true });
     for (const name of ['preload.cjs', 'wsl-client.cjs']) fs.copyFileSync(here(name), app.join(name));
     fs.copyFileSync(nativeHelper('vitrine-guest'), app.folder('dist/native').join('vitrine-guest-x64'));
-    await esbuild.build({
+    const common = {
       absWorkingDir: packageRoot,
-      entryPoints: { cli: 'electron/cli/main.ts', inspector: 'electron/gateway/inspect/inspector.process.ts' },
       outdir: app.join('dist'),
       bundle: true,
       platform: 'node',
-      format: 'esm',
       target: 'node22',
       mainFields: ['module', 'main'],
       external: ['electron', 'node-pty', '@napi-rs/keyring'],
+    } satisfies esbuild.BuildOptions;
+    const versions = { 'process.versions.node': 'process.env.AS_NODE', 'process.versions.uv': 'process.env.AS_LIBUV' };
+    await esbuild.build({
+      ...common,
+      ...AS_COMMONJS,
+      target: common.target,
+      entryPoints: { cli: 'electron/cli/main.ts', broker: 'electron/broker/main.ts' },
+      external: common.external,
+      define: { ...AS_COMMONJS.define, ...versions },
+      plugins: [standIns, ...(AS_COMMONJS.plugins ?? [])],
+    });
+    const children = fs.globSync('electron/**/*.process.ts', { cwd: packageRoot });
+    await esbuild.build({
+      ...common,
+      entryPoints: Object.fromEntries(children.map((path) => [basename(path, '.process.ts'), path])),
+      format: 'esm',
       banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
-      define: { 'process.versions.node': 'process.env.AS_NODE', 'process.versions.uv': 'process.env.AS_LIBUV' },
-      plugins: [standIns],
     });
     await this.drive.write('wsl.exe', '');
     this.#wsl = await serveWsl(this.#root.folder('wsl'), (path) => this.onLinux(path), this.drive.path);
@@ -114,9 +127,14 @@ export class Windows {
     const node = ['C:\\Program Files\\nodejs\\node.exe', '--no-warnings', '--require', `${app}\\preload.cjs`];
     const redirect = ['sh', '-c', 'o=$1 e=$2; shift 2; exec "$@" </dev/null >"$o" 2>"$e"', 'sh', out, err];
     const wslPort = String((this.#wsl!.address() as AddressInfo).port);
-    const running = new Running([...redirect, WINE, ...node, `${app}\\dist\\cli.js`, ...args], {
+    const running = new Running([...redirect, WINE, ...node, `${app}\\dist\\cli.cjs`, ...args], {
       cwd: folder.path,
-      env: { ...this.#env, WSL_PORT: wslPort, VARIABLES: JSON.stringify(variables) },
+      // A broker that the command starts is given only the variables that begin with VITRINE_.
+      env: {
+        ...this.#env,
+        VITRINE_NODE_OPTIONS: `--no-warnings --require ${JSON.stringify(`${app}\\preload.cjs`)}`,
+        VITRINE_TEST_VARIABLES: JSON.stringify({ ...variables, WSL_PORT: wslPort }),
+      },
     });
     const read = (file: string) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '');
     const done = running.done.then(({ code }) => ({ code, stdout: read(out), stderr: read(err) }));

@@ -3,7 +3,7 @@
 // Windows lacks.
 const children = process.getBuiltinModule('node:child_process');
 
-for (const [name, value] of Object.entries(JSON.parse(process.env.VARIABLES ?? '{}'))) {
+for (const [name, value] of Object.entries(JSON.parse(process.env.VITRINE_TEST_VARIABLES ?? '{}'))) {
   Reflect.deleteProperty(process.env, name);
   process.env[name] = value;
 }
