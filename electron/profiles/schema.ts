@@ -16,6 +16,8 @@ export const profileSchema = z.strictObject({
   /** Bare command names that select this profile. */
   matches: words,
   install: z.string().optional(),
+  /** Arguments with which the agent starts, reads its settings and exits, calling no model. The self-test uses them. */
+  trialArguments: z.array(z.string()).default(['--version']),
   /**
    * Put after the program's name. A group is left out if the command already has one of its `unless` words, or the box
    * lacks a variable that it `needs`. `{project}` and `{baseUrl}` are filled in as quoted strings, and `{note}` with the

@@ -1,4 +1,3 @@
-import { statSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { isRemoteKind, type AnyBackendName } from '../contract/backends.ts';
 import { messageOf, VitrineError } from '../contract/errors.ts';
@@ -10,6 +9,7 @@ import { isForEveryProject } from '../policy/path-pattern.ts';
 import { parsePolicyFile } from '../policy/policy-file.ts';
 import { MOST_POLICY_BYTES, PLATFORM, readSettings, signatureOf } from './files.ts';
 import { entryClauses } from './launch-clauses.ts';
+import { assertOwned, managedPolicy, type ManagedPolicy } from './managed-policy.ts';
 import { assertAdministrators } from './windows-owner.ts';
 import { existsFrom } from './written-path.ts';
 
@@ -24,21 +24,27 @@ export interface AdminLocation {
   file: string;
   /** The user id that must own it. */
   owner: number;
+  /** What device management has set. It takes the place of the file. */
+  managed?: ManagedPolicy | null;
 }
 
-/** The administrator's policy, read again whenever its file changes. */
+/** The administrator's policy, read again whenever it changes. */
 export class Administrator {
   readonly file: string;
   /** A file that goes bad leaves the last good one in force for running boxes. */
   ceiling: Ceiling | null = null;
   readonly #owner: number;
   readonly #home: string;
-  #signature = 'absent';
+  readonly #managed: ManagedPolicy | null;
+  /** Where the policy was found, for messages. */
+  #name: string;
+  #signature = '';
   #text: string | null = null;
   #problem: string | null = null;
 
-  constructor(home: string, { file, owner }: AdminLocation = { file: ADMIN_FILES[PLATFORM], owner: 0 }) {
-    this.file = file;
+  constructor(home: string, { file, owner, managed = managedPolicy() }: AdminLocation = { file: ADMIN_FILES[PLATFORM], owner: 0 }) {
+    this.file = this.#name = file;
+    this.#managed = managed;
     this.#owner = owner;
     this.#home = home;
     this.changed();
@@ -46,45 +52,41 @@ export class Administrator {
 
   changed(): boolean {
     const file = signatureOf(this.file, true);
-    const signature = file === 'absent' ? file : `${file} ${signatureOf(dirname(this.file), true)}`;
+    const signature = [file, file !== 'absent' && signatureOf(dirname(this.file), true), this.#managed?.signature()].join();
     if (signature === this.#signature) return false;
     this.#signature = signature;
+    const before = JSON.stringify(this.describe());
     this.#text = this.#problem = null;
     try {
       this.ceiling = this.#read();
     } catch (error) {
       this.#problem = messageOf(error);
     }
-    return true;
+    return JSON.stringify(this.describe()) !== before;
+  }
+
+  #readText(): string | null {
+    const managed = this.#managed?.read();
+    this.#name = managed?.name ?? this.file;
+    if (managed) return (this.#text = managed.text);
+    this.#text = readSettings(this.file, { most: MOST_POLICY_BYTES, follow: true })?.text ?? null;
+    if (this.#text === null) return null;
+    if (PLATFORM === 'win32') assertAdministrators(this.file);
+    else assertOwned(this.file, this.#owner);
+    return this.#text;
   }
 
   #read(): Ceiling | null {
-    const { file } = this;
-    const read = readSettings(file, { most: MOST_POLICY_BYTES, follow: true });
-    if (read === null) return null;
-    this.#text = read.text;
-    this.#assertTrusted(read.stats);
-    const { entries, limited, weakestBackend, noRemotes } = parsePolicyFile(
-      read.text,
-      file,
-      'administrator',
-      existsFrom(dirname(file), this.#home),
-    );
+    const text = this.#readText();
+    if (text === null) return null;
+    const [file, folder] = [this.#name, dirname(this.file)];
+    const { entries, limited, weakestBackend, noRemotes } = parsePolicyFile(text, file, 'administrator', existsFrom(folder, this.#home));
     const clauses = entries.flatMap(({ line, ...entry }) => {
       const source = { rule: 'administrator', why: ceilingLine(file, line) };
       if (isForEveryProject(entry.target)) return [{ ...entry, ...source }];
-      return entryClauses(entry, dirname(file), this.#home, source);
+      return entryClauses(entry, folder, this.#home, source);
     });
     return { file, index: new ClauseIndex(clauses, PLATFORM), limited, weakestBackend, noRemotes };
-  }
-
-  #assertTrusted(stats: Stats): void {
-    if (PLATFORM === 'win32') return assertAdministrators(this.file);
-    const folder = dirname(this.file);
-    for (const [path, { uid, mode }] of [[this.file, stats] as const, [folder, statSync(folder)] as const]) {
-      if (uid === this.#owner && (mode & 0o022) === 0) continue;
-      throw new Error(`${path} must be owned by root and writable by nobody else.`);
-    }
   }
 
   assertLaunchable(backend: AnyBackendName, openNetwork: boolean): void {
@@ -94,9 +96,9 @@ export class Administrator {
     }
     const { weakestBackend: weakest, limited, index, noRemotes } = this.ceiling ?? {};
     if (noRemotes !== undefined && isRemoteKind(backend))
-      throw new VitrineError('refused', `Remotes are forbidden by ${ceilingLine(this.file, noRemotes)}.`);
+      throw new VitrineError('refused', `Remotes are forbidden by ${ceilingLine(this.#name, noRemotes)}.`);
     if (weakest && isWeaker(backend, weakest.name)) {
-      const line = ceilingLine(this.file, weakest.line);
+      const line = ceilingLine(this.#name, weakest.line);
       throw new VitrineError('refused', `${backend} is weaker than ${line} allows. Use --backend ${weakest.name}.`);
     }
     const limitsHosts =
@@ -104,7 +106,7 @@ export class Administrator {
     if (openNetwork && limitsHosts) {
       throw new VitrineError(
         'refused',
-        `The administrator's policy (${this.file}) limits hosts, so the network cannot be open.`,
+        `The administrator's policy (${this.#name}) limits hosts, so the network cannot be open.`,
       );
     }
   }
@@ -112,6 +114,6 @@ export class Administrator {
   describe(): AdminPolicy {
     const state = this.#problem !== null ? 'refused' : this.ceiling ? 'in-force' : 'absent';
     const weakestBackend = this.ceiling?.weakestBackend?.name ?? null;
-    return { file: this.file, state, problem: this.#problem, text: this.#text, weakestBackend };
+    return { file: this.#name, state, problem: this.#problem, text: this.#text, weakestBackend };
   }
 }

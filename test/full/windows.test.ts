@@ -3,10 +3,9 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import * as mxc from '@microsoft/mxc-sdk/v1';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { checker } from '../support/checkers.ts';
-import { parsed } from '../support/mxc.ts';
+import { parsedOnLinux } from '../support/mxc.ts';
 import { jsonLines } from '../support/process.ts';
 import { until } from '../support/wait.ts';
 import { Windows } from '../support/windows/index.ts';
@@ -102,7 +101,7 @@ test.for(['claude', '--workspace draft Claude.cmd'])('`run %s` starts the agent 
   expect(seen.roots).toBeGreaterThan(0);
 
   const [request] = jsonLines(await ada.home.read('requests'));
-  await parsed(mxc.run(request, { telemetry: { enabled: false } }));
+  await parsedOnLinux(request);
   expect(request.filesystem.readonlyPaths).toContain(`${ada.paths.home}\\AppData\\Roaming\\npm`);
   expect(request.filesystem.readonlyPaths.join()).not.toMatch(/system32|nodejs/i);
 });
@@ -231,4 +230,20 @@ test("an administrator's policy whose owner cannot be learnt stops every launch"
   onTestFinished(() => fs.rmSync(file));
   const run = await windows.person().vitrine(['run', '--', 'node', '-p', '6 * 7'], UNTESTED);
   expect(run).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining('Cannot tell who owns') });
+});
+
+test("the machine's registry sets the administrator's policy, and the person's own does not", async () => {
+  const key = 'SOFTWARE\\Policies\\Vitrine';
+  const lines = ['{ "deny": {', '"connect": ["paste.example"], "read": ["~/Café 日本"] } }'].join('\\0');
+  const set = (hive: string) => windows.reg('add', `${hive}\\${key}`, '/v', 'Policy', '/t', 'REG_MULTI_SZ', '/d', lines);
+  const explain = async (person: Person, ...request: string[]) =>
+    jsonLines(await ok(person, ['rules', 'explain', ...request, '--json']))[0];
+  set('HKCU');
+  expect(await explain(windows.person(), 'connect', 'paste.example:443')).toMatchObject({ decision: 'ask' });
+  set('HKLM');
+  onTestFinished(() => windows.reg('delete', `HKLM\\${key}`));
+  const ada = windows.person();
+  const refusal = { decision: 'deny', reason: expect.stringContaining(`HKLM\\${key}`) };
+  expect(await explain(ada, 'connect', 'paste.example:443')).toMatchObject(refusal);
+  expect(await explain(ada, 'read', `${ada.paths.home}\\Café 日本\\a`)).toMatchObject(refusal);
 });

@@ -1,9 +1,11 @@
 // The Seatbelt launcher under a real broker that takes Linux for macOS, with the stand-ins of test/support/mac. This shows
 // its streams, gateway, cards, restarts and clean-up. It shows nothing about what Seatbelt enforces.
 import '../support/mac/pretend.js';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, symlinkSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
+import { dirname } from 'node:path';
 import { vi } from 'vitest';
 import { seatbeltOn } from '../../electron/backends/seatbelt/backend.ts';
 import { dialOwnServer } from '../../electron/backends/seatbelt/servers.ts';
@@ -12,6 +14,7 @@ import { selfTest } from '../../electron/backends/self-test/self-test.ts';
 import { Resident } from '../../electron/broker/resident.ts';
 import { findPlaces, type Places } from '../../electron/system/places.ts';
 import { root } from '../support/checkout.ts';
+import { Folder } from '../support/folder.ts';
 import type { Machine } from '../support/machine.ts';
 import { standInMac } from '../support/mac/index.ts';
 import { HEADLESS } from '../support/model.ts';
@@ -82,37 +85,119 @@ test("the browser is asked for through the box's own socket", async ({ machine, 
 test('a denial becomes a card, and Allow resumes the agent on the same terminal', async ({
   machine,
   home,
+  project,
   vitrine,
 }) => {
   const { logDenial, parameters, nextPrompt, client } = await onMac(machine);
   await home.write(
     'tools/claude',
-    '#!/bin/sh\necho "started $* on $(tty)."; while read l; do echo "heard $l $(stty size)"; done',
+    '#!/bin/sh\necho "$*" >> arguments; echo "started $(wc -l < arguments) on $(tty)."; while read l; do echo "heard $l $(stty size)"; done',
     0o755,
   );
   await home.write('notes/plan', 'x');
   const env = { PATH: `${home.join('tools')}:${machine.env.PATH}` };
-  const terminal = await vitrine.terminal(['run', ...SEATBELT, '--', 'claude'], { env, cols: 150, rows: 30 });
+  const terminal = await vitrine.terminal(['run', ...SEATBELT, '--', 'claude', '--model', 'opus'], { env, cols: 150, rows: 30 });
   await terminal.waitFor(/started .*\d\./);
   expect(terminal.text).toContain(`on ${parameters().TTY}.`);
   expect(Object.values(parameters())).not.toContain(home.join('notes/plan'));
+
+  // Another box of the project has talked since, so the latest conversation is not this one's.
+  const [, own] = /--session-id (\S+)/.exec(await project.read('arguments'))!;
+  const privateHome = new Folder(Object.values(parameters()).find((path) => path?.endsWith('/claude') && path.includes('/homes/'))!);
+  for (const id of [own, randomUUID()]) await privateHome.write(`.claude/projects/p/${id}.jsonl`, '{}\n');
 
   logDenial('file-read-data', '/dev/autofs_nowait');
   logDenial('file-read-data', home.join('notes/plan'));
   const prompt = await nextPrompt();
   expect(prompt).toMatchObject({ kind: 'read', target: home.join('notes/plan'), via: 'cat' });
   await client.call('prompts.answer', { prompt: prompt.id, effect: 'allow', exact: true });
-  await terminal.waitFor(/started .*--continue.*\d\./);
+  await terminal.waitFor('started 2');
+  expect((await project.read('arguments')).split('\n')[1]).toMatch(new RegExp(`--model opus.* --resume ${own}$`));
   expect(Object.values(parameters())).toContain(home.join('notes/plan'));
   terminal.type('hello\r');
   await terminal.waitFor('heard hello 30 150');
 
   const rule = (await vitrine.json(['rules', 'list'])).find(({ target }) => target === home.join('notes/plan'));
   await vitrine.ok(['rules', 'remove', rule.id]);
-  await until(() => terminal.text.match(/started .*--continue.*\d\./g)?.length === 2);
+  await terminal.waitFor('started 3');
   expect(Object.values(parameters())).not.toContain(home.join('notes/plan'));
   terminal.type('\x04');
   expect((await terminal.done).code).toBe(0);
+});
+
+test('a listing of home is offered as its names alone, and a bundler that passes through raises no card', async ({
+  machine,
+  home,
+  box,
+}) => {
+  const { logDenial, nextPrompt, client, profile } = await onMac(machine);
+  const run = box.start('echo started; cat', SEATBELT);
+  await run.waitFor('started');
+  expect(profile().may('file-read-data', home.path)).toBe(false);
+  logDenial('file-read-data', dirname(home.path), 'esbuild');
+  logDenial('file-write-create', '/private/var/tmp/sh-thd-1700000000');
+  logDenial('file-read-data', home.path, 'ls');
+  const prompt = await nextPrompt();
+  expect(prompt).toMatchObject({ target: home.path, suggestion: { target: `list:${home.path}` } });
+  expect(prompt.choices[0]).toMatchObject({ target: home.path, broad: true });
+  await client.call('prompts.answer', { prompt: prompt.id, effect: 'allow' });
+  await run.waitFor('may now see the names in', 'stderr');
+  run.endInput();
+  await run.done;
+
+  await box.sh('true', SEATBELT);
+  expect([home.path, home.join('diary')].map((path) => profile().may('file-read-data', path))).toEqual([true, false]);
+});
+
+test('settings files above the project look absent, and other files there only shut', async ({ machine, home, box }) => {
+  const { profile } = await onMac(machine);
+  const names = ['.cargo/config.toml', 'package.json', 'diary'];
+  for (const name of names) await home.write(name, '');
+  await box.sh('true', SEATBELT);
+  expect(names.map((name) => profile().may('file-read-metadata', home.join(name)))).toEqual([false, false, true]);
+});
+
+test("a draft that replaces its sign-in hands it to the project's other boxes", async ({ machine, box, project }) => {
+  await onMac(machine);
+  await project.gitInit({ file: '' });
+  const [agent, file] = [[...SEATBELT, '--profile', 'claude'], '~/.claude/.credentials.json'];
+  const save = (token: string) => `mkdir -p ~/.claude; echo ${token} > ~/new; mv ~/new ${file}`;
+  await box.sh(save('first'), agent);
+  const other = box.start(`cat ${file}; until grep second ${file}; do sleep 0.1; done`, [...agent, '--workspace', 'draft']);
+  await other.waitFor('first');
+  expect((await box.sh(`cat ${file}; ${save('second')}`, [...agent, '--workspace', 'draft'])).stdout).toBe('first\n');
+  expect((await other.done).stdout).toBe('first\nsecond\n');
+  expect((await box.sh(`cat ${file}`, agent)).stdout).toBe('second\n');
+});
+
+test("ssh goes through the gateway, with the box's own settings and known hosts", async ({ machine, box, home, origin }) => {
+  await onMac(machine);
+  const server = await origin.tcp('git.example.com', 2222, (socket) => socket.end('SSH-2.0-StandIn\r\n'));
+  await home.write('.ssh/config', 'Include more\n');
+  await home.write('.ssh/more', 'Host work\nHostName git.example.com\nPort 2222\n');
+  const script = 'ssh -v work 2>&1; ssh -G work | sed -n "s/^userknownhostsfile //p" | xargs realpath';
+  const allowed = await box.sh(script, [...SEATBELT, '--allow-net', server.target]);
+  expect(allowed.stdout).toMatch(/remote software version StandIn[^]*\/homes\/.*\/\.ssh\/known_hosts\n$/);
+  const denied = await box.sh(script, [...SEATBELT, '--no-ask']);
+  expect(denied.stdout).toMatch(/rules add allow connect git.example.com:2222/);
+  expect(server.connections).toHaveLength(1);
+});
+
+test('only a pip that knows the option is told to verify certificates itself', async ({ machine, box, project }) => {
+  await onMac(machine);
+  await project.write('later/sitecustomize.py', 'print("later")');
+  for (const version of ['24.1.2', '24.2']) {
+    await project.write(`${version}/pip/__init__.py`, `__version__ = "${version}"`);
+    await project.write(`${version}/pip/__main__.py`, 'import os; print(os.environ.get("PIP_USE_DEPRECATED"))');
+  }
+  const script = 'for v in 24.1.2 24.2; do PYTHONPATH=$PYTHONPATH:$v:later python3 -m pip; done; python3 -c "print(1)"';
+  expect(await box.sh(script, SEATBELT)).toMatchObject({ stdout: 'later\nNone\nlater\nlegacy-certs\n1\n', stderr: '' });
+});
+
+test("the Keychain's program fails at once, in the way that has Claude Code use a file", async ({ machine, box }) => {
+  await onMac(machine);
+  const run = await box.sh('for verb in find add; do security $verb-generic-password; echo $?; done', SEATBELT);
+  expect(run.stdout).toBe('44\n1\n');
 });
 
 test('a command that cannot resume is not restarted, and the person is told', async ({ machine, home, box }) => {

@@ -111,7 +111,7 @@ export class Grants {
       else authority.refuse(request, why);
       return;
     }
-    const restart = this.#plan.resumeCommand ? 'restarts the agent' : 'applies from the next launch';
+    const restart = this.#host.commandAgain ? 'restarts the agent' : 'applies from the next launch';
     const verdict = await authority.request({ ...request, detail: `It was refused. Allowing it ${restart}.` }, signal);
     if (verdict.effect !== 'allow' || this.#opens(request)) return;
     const path = verdict.grant.root ?? request.target;

@@ -106,6 +106,14 @@ export class Conversations {
     );
   }
 
+  /** The command with which a running agent goes on after its back end has restarted it. It repeats no task. */
+  restart(intent: Intent, box: Box): string[] {
+    const launch = this.#table.launchOf(box.id);
+    const found: Found = launch ? this.find(box, intent.profile, launch) : { kind: 'none' };
+    const again = { ...intent, options: { ...intent.options, task: undefined } };
+    return this.resume(again, launch?.conversation ?? null, found, false).changes.command ?? intent.command;
+  }
+
   #later(
     { profile, command: [name = '', ...words], options }: Intent,
     agent: ConversationProfile,

@@ -126,6 +126,7 @@ export function summariseProfiles(env: Record<string, string>, home: string): Pr
     const { name, title, description, agent, install = null } = profile;
     const own = ownCommand(profile, env);
     const installed = own === undefined || findProgram(own, withPath(env).PATH ?? DEFAULT_PATH, home) !== null;
-    return { name, title, description, agent, installed, install, takesCommand: own === undefined };
+    const trial = own === undefined ? undefined : [own, ...profile.trialArguments];
+    return { name, title, description, agent, installed, install, takesCommand: own === undefined, trial };
   });
 }

@@ -1,4 +1,4 @@
-// On macOS and Windows one file cannot be mounted on another, and a link would not do for a sign-in: Claude Code saves by
+// Under Seatbelt and MXC one file cannot be mounted on another, and a link would not do for a sign-in: Claude Code saves by
 // replacing the file, which would cut the link, and leave the other boxes with a refresh token that has been spent.
 import { readHomeFile, writeHomeFile } from '../../setup/home-files.ts';
 

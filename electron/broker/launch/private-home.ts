@@ -49,6 +49,8 @@ interface HomeRequest {
   draft: string | null;
   live: boolean;
   canOverlay: boolean;
+  /** The back end may have the sign-in, and cannot mount one file on another. */
+  copiesSignIn: boolean;
   /** A sign-in file that the person chose to share among projects. */
   sharedSignIn: string | null;
 }
@@ -100,7 +102,7 @@ export function preparePrivateHome(request: HomeRequest): PrivateHome {
     release: () => undefined,
   };
   if (lasting === null) return home;
-  if (process.platform !== 'linux' && !canOverlay && profile.signIn !== undefined && (sharedSignIn !== null || !live)) {
+  if (request.copiesSignIn && profile.signIn !== undefined && (sharedSignIn !== null || !live)) {
     const shared: Place = sharedSignIn ? [dirname(sharedSignIn), basename(sharedSignIn)] : [made(lasting), profile.signIn];
     return { ...home, release: mirrorFile(shared, [own, profile.signIn]) };
   }

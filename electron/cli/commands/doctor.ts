@@ -1,9 +1,12 @@
-import type { Command } from 'commander';
+import { lstatSync, writeFileSync } from 'node:fs';
+import { Option, type Command } from 'commander';
 import type { Client } from '../../contract/api.ts';
-import type { BackendReport, ProbeResult } from '../../contract/backends.ts';
-import { messageOf } from '../../contract/errors.ts';
+import { BACKEND_NAMES, type BackendName, type BackendReport, type ProbeResult } from '../../contract/backends.ts';
+import { messageOf, VitrineError } from '../../contract/errors.ts';
+import { reveal } from '../../contract/text.ts';
 import { clientEnvironment } from '../../control/connect.ts';
 import { withBroker } from '../connection.ts';
+import type { WorkResult } from '../doctor/work.ts';
 import { printJson, say } from '../output.ts';
 
 function enforced({ capabilities }: BackendReport): string {
@@ -34,6 +37,11 @@ function describeProbe({ probe, claimed, holds, detail }: ProbeResult): string {
   return `    ${holds ? '✓' : claimed ? '✗' : '-'} ${probe}${holds ? '' : `: ${detail}`}\n`;
 }
 
+function describeWork({ work, outcome, detail }: WorkResult): string {
+  const mark = { works: '✓', broken: '!', 'not-tried': '-' }[outcome];
+  return `    ${mark} ${work}${detail && `: ${detail.split('\n').map(reveal).join('\n      ')}`}\n`;
+}
+
 /** A back end that cannot run its self-test, or breaks a promise in it, is not available. */
 async function withSelfTest(client: Client, report: BackendReport): Promise<[BackendReport, ProbeResult[]]> {
   if (!report.available) return [report, []];
@@ -48,25 +56,48 @@ async function withSelfTest(client: Client, report: BackendReport): Promise<[Bac
   }
 }
 
-async function doctor(client: Client, { json, selfTest }: { json?: boolean; selfTest?: boolean }): Promise<void> {
+interface Flags {
+  json?: boolean;
+  selfTest?: boolean;
+  backend?: BackendName;
+  report?: string;
+}
+
+async function doctor(client: Client, flags: Flags): Promise<void> {
+  if (flags.report !== undefined && lstatSync(flags.report, { throwIfNoEntry: false }))
+    throw new VitrineError('conflict', `${reveal(flags.report)} exists already. Remove it, or name another file.`);
   const { backends, defaultBackend, notes } = await client.call('doctor.report', { clientEnv: clientEnvironment() });
-  for (const probed of backends) {
-    const [report, probes] = selfTest ? await withSelfTest(client, probed) : [probed, undefined];
+  const isTesting = flags.selfTest === true || flags.report !== undefined;
+  let findings = '';
+  for (const probed of backends.filter(({ backend }) => backend === (flags.backend ?? backend))) {
+    const [report, probes] = isTesting ? await withSelfTest(client, probed) : [probed, undefined];
     const { backend, available, reason, capabilities, warnings, version, verified } = report;
-    if (json) printJson({ backend, available, reason, capabilities, warnings, version, verified, probes });
-    else
-      process.stdout.write(
-        `${describe(report, backend === defaultBackend)}\n${probes?.map(describeProbe).join('') ?? ''}`,
-      );
+    // A box for each tool is too slow to start on every back end.
+    const triesWork = isTesting && available && backend === (flags.backend ?? defaultBackend);
+    const work = triesWork ? await (await import('../doctor/work.ts')).tryWork(client, report) : undefined;
+    const tried = [...(probes ?? []).map(describeProbe), ...(work ?? []).map(describeWork)];
+    const text = `${describe(report, backend === defaultBackend)}\n${tried.join('')}`;
+    findings += text;
+    if (flags.json) printJson({ backend, available, reason, capabilities, warnings, version, verified, probes, work });
+    else process.stdout.write(text);
   }
   notes.forEach(say);
+  if (flags.report === undefined) return;
+  // The notes stay out: they name the person's proxy and folders.
+  const text = await (await import('../doctor/report.ts')).reportOf(findings);
+  // The current folder may be a project, where a box could have left a link by this name.
+  writeFileSync(flags.report, text, { flag: 'wx' });
+  say(`Wrote ${reveal(flags.report)}. Private paths, names and variables are left out; read it before you share it.`);
 }
 
 export function register(program: Command): void {
+  const report = new Option('--report [file]', 'run the self-test, and write a file to attach to a bug report');
   program
     .command('doctor')
     .description('say what each back end enforces on this machine, or why it is unavailable')
     .option('--json', 'one object for each back end')
-    .option('--self-test', 'try the promises in real boxes, with harmless canaries')
-    .action((options: { json?: boolean; selfTest?: boolean }) => withBroker((client) => doctor(client, options)));
+    .option('--self-test', 'try the promises in real boxes, and then your agents and everyday tools')
+    .addOption(new Option('--backend <name>', 'only this back end').choices(BACKEND_NAMES))
+    .addOption(report.preset('vitrine-report.txt'))
+    .action((flags: Flags) => withBroker((client) => doctor(client, flags)));
 }

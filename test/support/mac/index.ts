@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, existsSync, globSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { root, testHost } from '../checkout.ts';
+import { allows, parseProfile } from '../in-place.ts';
 
 function compiledWarden() {
   testHost();
@@ -26,7 +27,7 @@ export function standInMac(folder: string) {
       'sandbox-exec',
       `: > "$here/defined"
       while [ "$1" = -D ]; do printf '%s\\0' "$2" >> "$here/defined"; shift 2; done
-      [ "$1" = -f ] || exit 64
+      [ "$1" = -f ] && cp "$2" "$here/profile" || exit 64
       for name in $(grep -o '(param "[^"]*"' "$2" | cut -d'"' -f2 | sort -u); do grep -qz "^$name=." "$here/defined" || exit 65; done
       if grep -qF '(allow mach-lookup (global-name (param "MARK")))' "$2"; then
         sed -zn 's/^MARK=//p' "$here/defined" > /tmp/stand-in-sandbox-$$
@@ -47,9 +48,14 @@ export function standInMac(folder: string) {
         .split('\0')
         .map((pair) => pair.split(/=(.*)/s)),
     );
-  const logDenial = (operation: string, path: string) => {
-    const eventMessage = `Sandbox: cat(7) deny(1) ${operation} ${path}\n${parameters().TAG}`;
+  const logDenial = (operation: string, path: string, via = 'cat') => {
+    const eventMessage = `Sandbox: ${via}(7) deny(1) ${operation} ${path}\n${parameters().TAG}`;
     appendFileSync(join(folder, 'events'), `${JSON.stringify({ processID: 0, eventMessage })}\n`);
   };
-  return { mac, parameters, logDenial };
+  /** The latest profile, as our model of Seatbelt reads it. */
+  const profile = () => {
+    const rules = parseProfile(readFileSync(join(folder, 'profile'), 'utf8'));
+    return { may: (operation: string, path: string) => allows(rules, parameters(), operation, path, false) };
+  };
+  return { mac, parameters, profile, logDenial };
 }

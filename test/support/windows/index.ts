@@ -88,6 +88,11 @@ export class Windows {
     return this;
   }
 
+  /** Changes the registry, as an administrator would. */
+  reg(...args: string[]) {
+    execFileSync(WINE, ['reg', ...args, '/f'], { env: this.#env, stdio: 'ignore' });
+  }
+
   onLinux(path: string) {
     return path.replace(/^C:\\.*/s, () => this.drive.join(...path.split('\\').slice(1)));
   }
