@@ -23,8 +23,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
+      # The tests build the latest release from its commit.
       - uses: actions/checkout@v5
-        with: { persist-credentials: false }
+        with: { persist-credentials: false, fetch-depth: 0 }
       - uses: actions/setup-node@v5
         with: { node-version: 24 }
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
@@ -50,7 +51,8 @@ jobs:
       VITRINE_TEST_FIRECRACKER: /usr/local/bin/firecracker
     steps:
       - uses: actions/checkout@v5
-        with: { persist-credentials: false }
+        with: { persist-credentials: false, fetch-depth: 0 }
+      - run: git config --global --add safe.directory "$PWD"
       - name: Allow KVM and user namespaces
         run: |
           chmod 666 /dev/kvm
@@ -70,7 +72,7 @@ jobs:
   # A back end that the runner lacks fails its job. MXC needs Windows 11, so set the variable to the label of a machine of
   # your own if GitHub's build is too old, or has no interactive sign-in for session isolation.
   conformance:
-    name: Conformance of ${{ matrix.backend }}
+    name: Conformance and the real agents on ${{ matrix.backend }}
     strategy:
       fail-fast: false
       matrix:
@@ -92,6 +94,14 @@ jobs:
       - if: matrix.backend == 'wsl'
         run: wsl.exe --update
       - run: npm run test:conformance -- ${{ matrix.backend }}
+      - name: Write the report
+        if: ${{ !cancelled() }}
+        run: PATH="$PWD/node_modules/.bin:$PATH" node bin/vitrine.js doctor --backend ${{ matrix.backend }} --report
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: report-${{ matrix.backend }}
+          path: vitrine-report.txt
 
   # GitHub's own Macs cannot start a virtual machine. Set the variable to the label of one that has container installed.
   apple-container:
@@ -134,6 +144,6 @@ jobs:
         run: npm run package
       - uses: actions/upload-artifact@v4
         with:
-          name: vitrine-${{ matrix.os }}
+          name: unsigned-vitrine-${{ matrix.os }}
           path: release/vitrine-*
           if-no-files-found: error

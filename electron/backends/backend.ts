@@ -21,6 +21,8 @@ export interface BoxHost extends RepositoryHost {
   openUrl(url: string, via?: string): Promise<string | null>;
   /** For a back end that restarts its command: grants what the rules now allow, and marks the box as a launch does. */
   grantAgain?(): FixedAccess;
+  /** For such a back end too: the command that goes on with the agent's conversation. Absent where none can. */
+  commandAgain?: () => string[];
   /** The ports of the host's loopback that allow rules name. They are candidates: `peek` each. */
   hostLoopbackPorts(): number[];
   /** For a box that sees its project at a path of the back end's choosing: tells the agent, in `home`, to trust it. */

@@ -49,8 +49,6 @@ export interface Plan {
   boxId: string;
   /** The program is looked up inside the box, on `env.PATH`. */
   command: string[];
-  /** Continues the agent's conversation, for a back end that must restart it to grant more. */
-  resumeCommand?: string[] | null;
   cwd: string;
   /** The whole environment. A back end adds only its own: proxy variables, `BROWSER`, `SSH_AUTH_SOCK`. */
   env: Record<string, string>;

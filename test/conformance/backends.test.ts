@@ -44,8 +44,10 @@ const OPTIONS: Partial<Record<BackendName, Parameters<typeof conformance>[1]>> =
   'mxc-session': { traits: { keepsGrantWrites: false, diesWithBroker: false } },
 };
 
+const WITH_AGENTS: BackendName[] = ['bubblewrap', 'seatbelt', 'apple-container', 'wsl', 'mxc-process'];
+
 for (const word of process.env.VITRINE_TEST_BACKENDS?.split(' ') ?? []) {
   const name = BACKEND_NAMES.find((each) => each === word);
   if (!name) throw new Error(`${word} is not one of ${BACKEND_NAMES.join(', ')}`);
-  conformance(name, OPTIONS[name]);
+  conformance(name, { withAgents: WITH_AGENTS.includes(name), ...OPTIONS[name] });
 }

@@ -9,6 +9,13 @@ import { expect, test } from '../support/sandbox.ts';
 const probe = async (machine: Machine, name: 'wsl' | 'apple-container') =>
   (await backendOn(machine, name)).backend.probe();
 
+test('wsl refuses a folder whose name would add an option to its mount', async ({ machine, box, home }) => {
+  await setUpStandIn(machine, 'wsl');
+  const reading = (name: string) => box.sh('true', ['--backend', 'wsl', '--allow-read', home.folder(name).path]);
+  expect(await reading('a;b')).toMatchObject({ code: 125, stderr: expect.stringContaining('comma or a semicolon') });
+  expect(await reading('a b')).toMatchObject({ code: 0 });
+});
+
 describe.each([
   { name: 'wsl', needs: 'It needs Windows.', old: '2.0.9.0', update: 'wsl --update' },
   { name: 'apple-container', needs: 'It needs macOS 26 on Apple silicon.', old: '1.0.0', update: '1.1.0 or later' },

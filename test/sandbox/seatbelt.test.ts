@@ -172,7 +172,7 @@ test("a draft that replaces its sign-in hands it to the project's other boxes", 
 
 test("ssh goes through the gateway, with the box's own settings and known hosts", async ({ machine, box, home, origin }) => {
   await onMac(machine);
-  const server = await origin.tcp('git.example.com', 2222, (socket) => socket.end('SSH-2.0-StandIn\r\n'));
+  const server = await origin.tcp('git.example.com', (socket) => socket.end('SSH-2.0-StandIn\r\n'), { port: 2222 });
   await home.write('.ssh/config', 'Include more\n');
   await home.write('.ssh/more', 'Host work\nHostName git.example.com\nPort 2222\n');
   const script = 'ssh -v work 2>&1; ssh -G work | sed -n "s/^userknownhostsfile //p" | xargs realpath';
@@ -198,6 +198,19 @@ test("the Keychain's program fails at once, in the way that has Claude Code use 
   await onMac(machine);
   const run = await box.sh('for verb in find add; do security $verb-generic-password; echo $?; done', SEATBELT);
   expect(run.stdout).toBe('44\n1\n');
+});
+
+test('what a box installs globally is on its PATH', async ({ machine, box }) => {
+  await onMac(machine);
+  const install = 'cd; mkdir -p .vitrine-prefix/bin; ln -s /bin/echo .vitrine-prefix/bin/installed';
+  expect((await box.sh(`${install}; installed found`, SEATBELT)).stdout).toBe('found\n');
+});
+
+test("git finds the program that signs for it, though the box's home is elsewhere", async ({ machine, box, home }) => {
+  await onMac(machine);
+  await home.write('.gitconfig', '[user]\nsigningkey = ABCD1234\n');
+  const run = await box.sh('command -v "$(git config gpg.openpgp.program)"', SEATBELT);
+  expect(run.stdout).toMatch(`${machine.stateDir}/homes/`);
 });
 
 test('a command that cannot resume is not restarted, and the person is told', async ({ machine, home, box }) => {

@@ -4,6 +4,7 @@ import { VitrineError } from '../../contract/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import { POSIX_PATH } from '../../system/search-path.ts';
 import type { FixedAccess, Mount, Plan } from '../plan.ts';
+import { translated } from './linux-paths.ts';
 
 const LINUX_SHELL = '/bin/bash';
 const SYSTEM_FOLDERS = ['/usr', '/bin', '/sbin', '/lib', '/etc', '/opt', '/dev', '/proc'];
@@ -14,6 +15,10 @@ export function withoutHostPrograms(plan: Plan): Plan {
   const isToolchain = ({ access, target }: Mount): boolean =>
     access === 'read' && searched.some((folder) => isWithin(folder, target));
   const coversSystem = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => isWithin(path, folder));
+  // These hold only what a box has put in its private home, such as its global installs.
+  const own = searched.filter(
+    (folder) => isWithin(folder, plan.home.target) && ![plan.project, ...plan.mounts].some(({ target }) => isWithin(folder, target)),
+  );
   const [program, ...rest] = plan.command;
   const isHostShell = program === plan.env.SHELL || program === 'powershell';
   return {
@@ -23,7 +28,7 @@ export function withoutHostPrograms(plan: Plan): Plan {
     env: {
       ...Object.fromEntries(Object.entries(plan.env).filter(([name]) => !name.startsWith('LC_'))),
       LANG: 'C.UTF-8',
-      PATH: POSIX_PATH,
+      PATH: [...own.map(translated), POSIX_PATH].join(':'),
       SHELL: LINUX_SHELL,
     },
     mounts: plan.mounts.filter((mount) => !isToolchain(mount) && !coversSystem(mount.target)),

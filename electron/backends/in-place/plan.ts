@@ -104,8 +104,12 @@ export function inPlace(plan: Plan, granted: FixedAccess, surroundings: Surround
   // A variable that names one of the person's own files goes on naming it, so that using it asks them.
   const anywhere = (value: string): string =>
     locate(paths, surroundings.isFile(value) ? mounts : [...mounts, home], value) ?? value;
+  // What the box has installed for itself is in its private home, where nothing shows it at the usual path.
+  const searched = (folder: string): string[] => [
+    ...new Set([locate(paths, [...mounts, home], folder) ?? folder, mounted(folder)]),
+  ];
   const env = Object.entries(plan.env).map(([name, value]): [string, string] => {
-    if (name === 'PATH') return [name, value.split(paths.delimiter).map(mounted).join(paths.delimiter)];
+    if (name === 'PATH') return [name, value.split(paths.delimiter).flatMap(searched).join(paths.delimiter)];
     return [name, value === plan.home.target ? pathOf(home.source) : anywhere(value)];
   });
 

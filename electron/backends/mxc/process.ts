@@ -41,6 +41,7 @@ async function launch(sdk: Sdk, places: Places, plan: Plan, host: BoxHost): Prom
   const settled = readied(
     settle(plan, plan.granted ?? NO_GRANTS, places.hidden, path.join(plan.scratchDir, 'own'), host),
   );
+  if (plan.signing) host.notice('An MXC box cannot use your ssh agent or sign commits. For those, use --backend wsl.');
   const proxy = await openProxyPort((stream) => host.proxied(stream));
   try {
     const machine = { paths: path, env: process.env, exists: existsSync };

@@ -180,12 +180,13 @@ export class SeatbeltBox implements RunningBox {
     const settled = settle({ ...plan, command }, this.#grants.current(), this.#setting.hidden, own, this.#host);
     const proxies = proxyVariables(proxy);
     const lowerCase = Object.entries(proxies).filter(([name]) => /^(HTTPS?|ALL)_/.test(name));
-    const env = {
+    const given = {
       ...proxies,
       ...Object.fromEntries(lowerCase.map(([name, value]) => [name.toLowerCase(), value])),
       ...doors.env,
-      ...macVariables(settled.env, own, temporary),
+      ...settled.env,
     };
+    const env = macVariables(given, own, temporary);
     settled.open.push(
       { path: own, access: 'read', isFolder: true },
       { path: temporary, access: 'write', isFolder: true },
@@ -199,6 +200,7 @@ export class SeatbeltBox implements RunningBox {
     const settled = this.#settle(command, proxy, doors);
     const { text, parameters } = seatbeltProfile(base, {
       ...settled,
+      ...this.#grants.around(),
       proxyPort: proxy.port,
       sockets: doors.sockets,
       socketFolders: [settled.temporary],
@@ -252,9 +254,9 @@ export class SeatbeltBox implements RunningBox {
     let exit: Exit;
     try {
       let code = await this.#attend(first);
-      while (this.#ending === 'restart' && this.#plan.resumeCommand) {
+      while (this.#ending === 'restart' && this.#host.commandAgain) {
         this.#ending = null;
-        code = await this.#attend(await this.#start(this.#plan.resumeCommand, proxy, doors));
+        code = await this.#attend(await this.#start(this.#host.commandAgain(), proxy, doors));
       }
       exit = { code };
     } catch (error) {
@@ -267,7 +269,7 @@ export class SeatbeltBox implements RunningBox {
   }
 
   #outdated(why: string): void {
-    if (!this.#plan.resumeCommand) {
+    if (!this.#host.commandAgain) {
       this.#host.notice(`${why} Seatbelt cannot change a running box: start it again for that to apply.`);
       return;
     }
@@ -281,8 +283,8 @@ export class SeatbeltBox implements RunningBox {
   }
 
   restartFor(why: string): boolean {
-    if (this.#plan.resumeCommand) this.#outdated(why);
-    return this.#plan.resumeCommand !== null;
+    if (this.#host.commandAgain) this.#outdated(why);
+    return this.#host.commandAgain !== undefined;
   }
 
   signal(signal: Signal): void {

@@ -7,6 +7,8 @@ import type { BoxGateway } from '../../gateway/box-gateway.ts';
 import type { BoxAuthority } from '../asking/authority.ts';
 import { browserFor, type OpenUrl } from '../asking/browser.ts';
 import { restartsFor } from '../asking/fixed-grants.ts';
+import type { Conversations } from '../conversations/conversations.ts';
+import { withFlags } from '../launch/command.ts';
 import { fixedAccessOf } from '../launch/file-access.ts';
 import type { Intent } from '../launch/intent.ts';
 import { assertMayLeave, withoutSignIn } from '../launch/leaving.ts';
@@ -27,6 +29,7 @@ const NOT_FOUND = 127;
 interface Needs {
   prepare: (launch: Launch) => Promise<Prepared>;
   openUrl: OpenUrl;
+  conversations: Pick<Conversations, 'restart'>;
   screens: StoredScreens;
 }
 
@@ -132,7 +135,7 @@ export class LiveBox {
       this.#cancel.signal.throwIfAborted();
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();
       const sent = withoutSignIn(plan, intent, (text) => record.notice(text));
-      this.#running = await intent.backend.launch({ ...sent, granted }, { ...this.#host(gateway), ...repository });
+      this.#running = await intent.backend.launch({ ...sent, granted }, { ...this.#host(gateway, plan.env), ...repository });
     } catch (error) {
       await this.#end({ code: REFUSED, cause: { reason: 'failed', detail: messageOf(error) } });
       throw error;
@@ -161,8 +164,14 @@ export class LiveBox {
     await this.#launch(again).catch(() => undefined);
   }
 
-  #host(gateway: BoxGateway): BoxHost {
+  #host(gateway: BoxGateway, env: Record<string, string>): BoxHost {
     const { authority, ports, record, intent } = this;
+    const { profile, project, options } = intent;
+    // Only a session on a terminal is restarted: a script's pipes have already carried part of the first run.
+    const canRestart =
+      options.terminal !== null && profile.resumeArguments.length > 0 && profile.matches.includes(intent.command[0] ?? '');
+    const commandAgain = (): string[] =>
+      withFlags(profile, this.#needs.conversations.restart(intent, record.box), { env, project: project.folder, task: undefined });
     const listeningPorts = async (): Promise<number[]> => this.running.listeningPorts();
     return {
       authority,
@@ -179,6 +188,7 @@ export class LiveBox {
       },
       signal: this.#cancel.signal,
       grantAgain: () => this.#grantFixedAccess(),
+      ...(canRestart && { commandAgain }),
     };
   }
 

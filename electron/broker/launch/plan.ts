@@ -24,19 +24,6 @@ export function boxFolders(places: Places, boxId: string): Pick<Plan, 'runtimeDi
   return { runtimeDir: join(places.runtime, boxId), scratchDir: scratchOf(places, boxId) };
 }
 
-/** Only a session on a terminal is resumed: a script's pipes have already carried part of the first run. */
-function resumeCommand(
-  { profile, command: [name = ''], project, options, remembered }: Intent,
-  env: Plan['env'],
-): string[] | null {
-  if (options.terminal === null || profile.resumeArguments.length === 0 || !profile.matches.includes(name)) return null;
-  return withFlags(profile, remembered.withArguments([name, ...profile.resumeArguments], profile), {
-    env,
-    project: project.folder,
-    task: undefined,
-  });
-}
-
 export function makePlan(places: Places, intent: Intent, { workspace, home, gateway }: Prepared): Plan {
   const { boxId, options, profile, policy, clientEnv, setup } = intent;
   const { folder, git } = intent.project;
@@ -64,7 +51,6 @@ export function makePlan(places: Places, intent: Intent, { workspace, home, gate
   const plan: Plan = {
     boxId,
     command: withFlags(profile, intent.command, { env, project: folder, task: options.task }),
-    resumeCommand: resumeCommand(intent, env),
     cwd: intent.cwd,
     env,
     terminal: options.terminal,

@@ -164,6 +164,7 @@ export async function prepareBox(
     draft: draft && needs.workspaces.storage.folderOf(draft),
     live: workspace.kind === 'live',
     canOverlay,
+    copiesSignIn: backend.inPlace === true && backend.declared.enforcedNetwork,
     sharedSignIn: sharedSignInFile(places, profile),
   });
   cleanUp.push(() => home.release());

@@ -56,7 +56,10 @@ export function gitSigning(all: Setting[], env: Record<string, string>, files: T
   });
   // A password manager's own signing program needs its desktop app. Its ssh agent does the same work.
   const viaAgent = valuesOf(/^gpg\.ssh\.program$/).length > 0 ? [setting('ssh', 'ssh-keygen')] : [];
-  return [...viaAgent, setting('openpgp', files.addProgram(GPG, GPG_SCRIPT))];
+  if (process.platform === 'linux') return [...viaAgent, setting('openpgp', files.addProgram(GPG, GPG_SCRIPT))];
+  // Elsewhere a box's home may not be at the path of the person's, so git must find the program on PATH.
+  files.addProgram(`${PREFIX}/bin/vitrine-gpg`, GPG_SCRIPT);
+  return [...viaAgent, setting('openpgp', 'vitrine-gpg')];
 }
 
 export function personalGpg(runOnHost: RunOnHost, launch: Launch): OpenPgp {

@@ -8,6 +8,7 @@ import { accountInTestHost, accountOnThisMachine } from '../account.ts';
 import { isTestHost } from '../checkout.ts';
 import type { Folder } from '../folder.ts';
 import { Machine } from '../machine.ts';
+import { realAgents } from './agents.ts';
 import { furtherCommands } from './further-commands.ts';
 import { changes } from './changes.ts';
 import { ordinaryUse } from './ordinary-use.ts';
@@ -19,6 +20,8 @@ import { Subject, traitsOf, type Traits } from './subject.ts';
 interface Options {
   /** Why it cannot be tested from this checkout. */
   skipped?: string | null;
+  /** Also runs the real agents, which need a live project and the gateway. */
+  withAgents?: boolean;
   /** Gives each test's machine what the back end needs. Start a broker with `machine.serve()`, after it. */
   prepare?: (machine: Machine) => unknown;
   /** Where the back end's page says that it differs, in a way that no capability does. */
@@ -73,5 +76,6 @@ export function conformance(name: AnyBackendName, options: Options = {}) {
     ordinaryUse(tests);
     furtherCommands(tests);
     standingBox(tests);
+    if (options.withAgents) realAgents(tests, ['--backend', name]);
   });
 }
