@@ -95,7 +95,7 @@ export const EXAMPLES: Record<string, string[]> = {
   'remote list': ['vitrine remote list --json'],
   'remote check': ['vitrine remote check lab'],
   'remote remove': ['vitrine remote remove lab'],
-  doctor: ['vitrine doctor', 'vitrine doctor --self-test'],
+  doctor: ['vitrine doctor', 'vitrine doctor --self-test', 'vitrine doctor --report'],
   advise: ['vitrine advise', 'vitrine advise --code stranger --reach personal --runs few --network yes'],
   image: ['vitrine image', 'vitrine image --from rootfs.tar'],
   setup: ['vitrine setup wsl'],
