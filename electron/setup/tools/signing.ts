@@ -58,7 +58,7 @@ export function gitSigning(all: Setting[], env: Record<string, string>, files: T
   const viaAgent = valuesOf(/^gpg\.ssh\.program$/).length > 0 ? [setting('ssh', 'ssh-keygen')] : [];
   if (process.platform === 'linux') return [...viaAgent, setting('openpgp', files.addProgram(GPG, GPG_SCRIPT))];
   // Elsewhere a box's home may not be at the path of the person's, so git must find the program on PATH.
-  files.addProgram(`${PREFIX}/bin/vitrine-gpg`, GPG_SCRIPT);
+  files.addProgram('.vitrine-prefix/bin/vitrine-gpg', GPG_SCRIPT);
   return [...viaAgent, setting('openpgp', 'vitrine-gpg')];
 }
 
