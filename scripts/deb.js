@@ -50,7 +50,9 @@ fi
 function filesOfNode() {
   const prefix = join(process.execPath, '../..');
   const linked = [...output('ldd', [process.execPath]).matchAll(/=> (\/.*) \(/g)].map(([, path = '']) => path);
-  const own = linked.map((path) => relative(prefix, path)).filter((path) => prefix !== '/usr' && !path.startsWith('..'));
+  const own = linked
+    .map((path) => relative(prefix, path))
+    .filter((path) => prefix !== '/usr' && !path.startsWith('..'));
   return { prefix, paths: ['bin/node', ...own, ...(existsSync(join(prefix, 'LICENSE')) ? ['LICENSE'] : [])] };
 }
 
@@ -100,7 +102,10 @@ export async function makeDeb(app, { isForTesting }) {
       Priority: 'optional',
       Description: `${about.description}${isForTesting ? '\n It holds a stand-in for Electron, and must not be distributed.' : ''}`,
     };
-    write('DEBIAN/control', Object.entries(control).reduce((text, [name, value]) => `${text}${name}: ${value}\n`, ''));
+    write(
+      'DEBIAN/control',
+      Object.entries(control).reduce((text, [name, value]) => `${text}${name}: ${value}\n`, ''),
+    );
     chmodSync(tree, 0o755);
     await run('chmod', ['-R', 'go=u,go-w', tree]);
     const file = join(dirname(app), `vitrine-${version}-linux-${architecture}.deb`);

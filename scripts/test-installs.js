@@ -56,7 +56,12 @@ async function installDeb(folder) {
   if (!source) throw new Failure("the test of the deb needs Debian's apt sources");
   const [suite = '', mirror = ''] = source.split(' ');
   const slim = ['doc', 'man', 'locale'].map((name) => `--dpkgopt=path-exclude=/usr/share/${name}/*`);
-  const options = ['--quiet', '--variant=essential', `--include=${deb}`, '--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount'];
+  const options = [
+    '--quiet',
+    '--variant=essential',
+    `--include=${deb}`,
+    '--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount',
+  ];
   say(`installing ${deb} into a new Debian ${suite}`);
   await run('mmdebstrap', [...options, ...slim, suite, join(folder, 'debian.tar'), mirror], { cwd: folder });
 }
@@ -67,7 +72,8 @@ async function installDeb(folder) {
  */
 export async function withInstalls(filters, runTests) {
   /** @param {string} name */
-  const isChosen = (name) => filters.some((part) => part.includes('test/') && `test/full/${name}.test.ts`.includes(part));
+  const isChosen = (name) =>
+    filters.some((part) => part.includes('test/') && `test/full/${name}.test.ts`.includes(part));
   if (!isChosen('install') && !isChosen('deb')) return runTests();
   const folder = mkdtempSync('/var/tmp/vitrine-installs-');
   chmodSync(folder, 0o755);

@@ -184,6 +184,8 @@ export interface ProfileSummary {
   install: string | null;
   /** It has no command of its own. */
   takesCommand: boolean;
+  /** A command that shows whether it can start in a box. */
+  trial?: string[];
 }
 
 /** What a box would be able to reach, in plain words. */

@@ -40,7 +40,11 @@ export async function waitingProgramOf(helper: Helper, thread: number): Promise<
 }
 
 /** Agents and module resolvers list every folder above the one that they work in, and Node's tools those above their own script. */
-export function listsAncestors({ name, arguments: words }: Pick<Program, 'name' | 'arguments'>, folder: string, agents: string[]): boolean {
+export function listsAncestors(
+  { name, arguments: words }: Pick<Program, 'name' | 'arguments'>,
+  folder: string,
+  agents: string[],
+): boolean {
   // The kernel keeps 15 characters of a program's name.
   if (agents.some((agent) => [agent, `${agent}.exe`].some((each) => each.slice(0, 15) === name.slice(0, 15))))
     return true;

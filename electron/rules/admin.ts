@@ -42,7 +42,10 @@ export class Administrator {
   #text: string | null = null;
   #problem: string | null = null;
 
-  constructor(home: string, { file, owner, managed = managedPolicy() }: AdminLocation = { file: ADMIN_FILES[PLATFORM], owner: 0 }) {
+  constructor(
+    home: string,
+    { file, owner, managed = managedPolicy() }: AdminLocation = { file: ADMIN_FILES[PLATFORM], owner: 0 },
+  ) {
     this.file = this.#name = file;
     this.#managed = managed;
     this.#owner = owner;
@@ -52,7 +55,11 @@ export class Administrator {
 
   changed(): boolean {
     const file = signatureOf(this.file, true);
-    const signature = [file, file !== 'absent' && signatureOf(dirname(this.file), true), this.#managed?.signature()].join();
+    const signature = [
+      file,
+      file !== 'absent' && signatureOf(dirname(this.file), true),
+      this.#managed?.signature(),
+    ].join();
     if (signature === this.#signature) return false;
     this.#signature = signature;
     const before = JSON.stringify(this.describe());
@@ -80,7 +87,12 @@ export class Administrator {
     const text = this.#readText();
     if (text === null) return null;
     const [file, folder] = [this.#name, dirname(this.file)];
-    const { entries, limited, weakestBackend, noRemotes } = parsePolicyFile(text, file, 'administrator', existsFrom(folder, this.#home));
+    const { entries, limited, weakestBackend, noRemotes } = parsePolicyFile(
+      text,
+      file,
+      'administrator',
+      existsFrom(folder, this.#home),
+    );
     const clauses = entries.flatMap(({ line, ...entry }) => {
       const source = { rule: 'administrator', why: ceilingLine(file, line) };
       if (isForEveryProject(entry.target)) return [{ ...entry, ...source }];

@@ -23,7 +23,8 @@ export interface ManagedPolicy {
 export function assertOwned(file: string, owner: number): void {
   for (const path of [file, dirname(file)]) {
     const { uid, mode } = statSync(path);
-    if (uid !== owner || (mode & 0o022) !== 0) throw new Error(`${path} must be owned by root and writable by nobody else.`);
+    if (uid !== owner || (mode & 0o022) !== 0)
+      throw new Error(`${path} must be owned by root and writable by nobody else.`);
   }
 }
 
@@ -36,7 +37,8 @@ export function exportedValue(exported: string): string | null {
   const [, data] = new RegExp(`^"${VALUE}"=("(?:[^"\\\\]|\\\\.)*"|.*)`, 'im').exec(ownKey) ?? [];
   if (data === undefined) return null;
   const escapes: Record<string, string> = { n: '\n', r: '\r' };
-  if (data.startsWith('"')) return data.slice(1, -1).replace(/\\(.)/g, (_, letter: string) => escapes[letter] ?? letter);
+  if (data.startsWith('"'))
+    return data.slice(1, -1).replace(/\\(.)/g, (_, letter: string) => escapes[letter] ?? letter);
   const [, bytes] = /^hex\([127]\):(.*)/.exec(data) ?? [];
   if (bytes === undefined) throw new Error(`${REGISTRY_KEY}\\${VALUE} must be a string or a multi-string.`);
   return Buffer.from(bytes.replaceAll(',', ''), 'hex').toString('utf16le').replaceAll('\0', '\n');
@@ -46,7 +48,9 @@ export function exportedValue(exported: string): string | null {
 function registry(): ManagedPolicy {
   const SystemRoot = existsSync('C:\\Windows\\System32\\reg.exe') ? 'C:\\Windows' : (process.env.SystemRoot ?? '');
   const reg = (...args: string[]): string => {
-    const { status, stdout, stderr, error } = ask(join(SystemRoot, 'System32', 'reg.exe'), [...args, '/reg:64'], { SystemRoot });
+    const { status, stdout, stderr, error } = ask(join(SystemRoot, 'System32', 'reg.exe'), [...args, '/reg:64'], {
+      SystemRoot,
+    });
     if (status === 0) return stdout;
     throw new Error(`Cannot read ${REGISTRY_KEY}: ${error?.message ?? (stderr + stdout).trim()}`);
   };
@@ -74,9 +78,13 @@ export function managedPreferences({
   plutil = '/usr/bin/plutil',
   owner = 0,
 } = {}): ManagedPolicy {
-  const files = (): string[] => (existsSync(folder) ? [join(folder, userInfo().username, PREFERENCES), join(folder, PREFERENCES)] : []);
+  const files = (): string[] =>
+    existsSync(folder) ? [join(folder, userInfo().username, PREFERENCES), join(folder, PREFERENCES)] : [];
   return {
-    signature: () => files().map((file) => signatureOf(file, true)).join(),
+    signature: () =>
+      files()
+        .map((file) => signatureOf(file, true))
+        .join(),
     read() {
       const file = files().find((each) => signatureOf(each, true) !== 'absent');
       if (file === undefined) return null;

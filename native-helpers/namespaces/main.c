@@ -1,5 +1,6 @@
 // Runs bubblewrap for the broker. Ubuntu's AppArmor allows user namespaces by a program's path, and children inherit
-// that. The broker's own program is Node, which must not get the right for every script, so it comes by way of this one.
+// that. The broker's own program is Node, which must not get the right for every script, so it comes by way of this
+// one.
 #include <stdio.h>
 #include <unistd.h>
 

@@ -22,7 +22,8 @@ export function findChecker(name) {
 }
 
 /** @returns {string} */
-const codexVersion = () => JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).devDependencies['@openai/codex'];
+const codexVersion = () =>
+  JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).devDependencies['@openai/codex'];
 
 /** The pinned Codex as it is built for a Mac. It is read for its Seatbelt profiles, and never run. */
 function fetchCodexForMac() {
@@ -43,7 +44,8 @@ export async function ensureCheckers(filters) {
     .map((name) => `test/full/${name}`)
     .filter((path) => path.endsWith('.ts') && filters.some((part) => path.includes(part)))
     .map((path) => readFileSync(join(root, path), 'utf8'));
-  if (!findChecker('codex-for-mac') && sources.some((text) => text.includes("checker('codex-for-mac')"))) fetchCodexForMac();
+  if (!findChecker('codex-for-mac') && sources.some((text) => text.includes("checker('codex-for-mac')")))
+    fetchCodexForMac();
   for (const name of /** @type {(keyof typeof CHECKERS)[]} */ (Object.keys(CHECKERS))) {
     if (findChecker(name) || !sources.some((text) => text.includes(`checker('${name}')`))) continue;
     if (findProgram('micromamba')) {

@@ -17,11 +17,15 @@ export function npm(args, cwd = root, script = undefined) {
   const prefix = join(process.execPath, '../..');
   const headers = existsSync(join(prefix, 'include/node/node_api.h')) ? { npm_config_nodedir: prefix } : {};
   const env = { ...process.env, ...headers, JOBS: 'max' };
-  return run(script ? process.execPath : 'npm', [...(script ? [script] : []), ...args, '--no-audit', '--no-fund', '--loglevel=error'], {
-    cwd,
-    env,
-    shell: process.platform === 'win32',
-  });
+  return run(
+    script ? process.execPath : 'npm',
+    [...(script ? [script] : []), ...args, '--no-audit', '--no-fund', '--loglevel=error'],
+    {
+      cwd,
+      env,
+      shell: process.platform === 'win32',
+    },
+  );
 }
 
 export async function ensureDependencies() {

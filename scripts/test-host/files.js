@@ -110,7 +110,9 @@ export function mountFiles(settings) {
   const { scratch, startedAsRoot, uid } = settings;
   const needed = [root, modules, toolchain, join(process.execPath, '../..')].map((path) => realpathSync(path));
   const outermost = [...new Set(needed)].filter((path) => !needed.some((other) => path.startsWith(`${other}/`)));
-  const closed = startedAsRoot ? outermost.filter((path) => placeFor(path) === path).flatMap((path) => closedFolder(path) ?? []) : [];
+  const closed = startedAsRoot
+    ? outermost.filter((path) => placeFor(path) === path).flatMap((path) => closedFolder(path) ?? [])
+    : [];
   const replaced = ['/home', '/run', '/tmp'];
 
   const holding = makeFolder(join(scratch, 'holding'), 0o700);
@@ -118,7 +120,9 @@ export function mountFiles(settings) {
   mount('--bind', settings.cache, makeFolder(join(holding, 'cache'), 0o700));
   const restores = outermost
     .filter((path) => [...closed, ...replaced].some((folder) => `${path}/`.startsWith(`${folder}/`)))
-    .map((path) => keep(path, join(holding, 'kept'), startedAsRoot && (statSync(path).mode & 0o005) !== 0o005, placeFor(path)));
+    .map((path) =>
+      keep(path, join(holding, 'kept'), startedAsRoot && (statSync(path).mode & 0o005) !== 0o005, placeFor(path)),
+    );
 
   replaceEtc(settings);
   for (const folder of new Set(closed)) mountEmpty(folder);

@@ -9,7 +9,13 @@ import { expect, test } from '../support/sandbox.ts';
 
 const debian = mkdtempSync('/home/debian-');
 beforeAll(() => {
-  execFileSync('tar', ['-xf', join(process.env.VITRINE_TEST_INSTALLS!, 'debian.tar'), '--exclude=./dev/*', '-C', debian]);
+  execFileSync('tar', [
+    '-xf',
+    join(process.env.VITRINE_TEST_INSTALLS!, 'debian.tar'),
+    '--exclude=./dev/*',
+    '-C',
+    debian,
+  ]);
 });
 afterAll(() => removeTree(debian));
 
@@ -30,7 +36,8 @@ test('the installed command line runs a box, with no Node and no compiler on the
 });
 
 test("the package's dependencies supply every library of the app and the helpers", async ({ machine }) => {
-  const programs = '/opt/Vitrine/vitrine-app /opt/Vitrine/cli/dist/native/vitrine-box /opt/Vitrine/cli/dist/native/vitrine-gate';
+  const programs =
+    '/opt/Vitrine/vitrine-app /opt/Vitrine/cli/dist/native/vitrine-box /opt/Vitrine/cli/dist/native/vitrine-gate';
   const { stdout } = await inDebian(machine, `dpkg-query -Wf '\${Status}\\n' vitrine; ldd ${programs}`);
   expect(stdout).toMatch(/^install ok installed\n[^]*libgtk-3[^]*libseccomp[^]*libfuse3/);
   expect(stdout).not.toContain('not found');

@@ -11,7 +11,12 @@ test('the self-test starts each installed agent, and does everyday work in real 
   expect(await vitrine.json(['ls'])).toEqual([]);
 });
 
-test('a broken tool is a warning with its remedy, and the report names nothing private', async ({ machine, vitrine, home, project }) => {
+test('a broken tool is a warning with its remedy, and the report names nothing private', async ({
+  machine,
+  vitrine,
+  home,
+  project,
+}) => {
   await home.write('tools/curl', '#!/bin/sh\necho "$USER cannot open $HOME/Tax returns/roots.pem" >&2', 0o755);
   await home.write('tools/python3', '#!/bin/sh\nexit 127', 0o755);
   const env = { PATH: `${home.join('tools')}:${machine.env.PATH}` };
@@ -22,5 +27,8 @@ test('a broken tool is a warning with its remedy, and the report names nothing p
   expect(report).toMatch(/! curl reaches .*<name> cannot open ~\/…\n +Use a curl that reads/);
   expect(report).toMatch(/- A Python script runs: The box does not have/);
   expect(report).not.toMatch(/Tax|\/home\/|tester/);
-  expect(await vitrine([...DOCTOR, '--report'])).toMatchObject({ code: 1, stderr: expect.stringContaining('exists already') });
+  expect(await vitrine([...DOCTOR, '--report'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('exists already'),
+  });
 });

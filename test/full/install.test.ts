@@ -14,12 +14,23 @@ test('a git URL whose build was forbidden says how to install it', async ({ mach
   expect(run).toMatchObject({ code: 125, stderr: expect.stringMatching(/^vitrine: .*without --ignore-scripts.*\n$/) });
 });
 
-test("the tarball's helpers, where they cannot be built, get one line that says what to do", async ({ machine, home }) => {
+test("the tarball's helpers, where they cannot be built, get one line that says what to do", async ({
+  machine,
+  home,
+}) => {
   const copy = home.join('vitrine');
   cpSync(join(modulesOf('tarball-12'), 'vitrine'), copy, { recursive: true });
   rmSync(join(copy, 'dist/native'), { recursive: true, force: true });
   const command = [process.execPath, join(copy, 'bin/vitrine.js'), 'run', 'true'];
-  const noHeaders = ['bwrap', '--dev-bind', '/', '/', '--ro-bind', '/usr/bin/false', realpathSync('/usr/bin/pkg-config')];
+  const noHeaders = [
+    'bwrap',
+    '--dev-bind',
+    '/',
+    '/',
+    '--ro-bind',
+    '/usr/bin/false',
+    realpathSync('/usr/bin/pkg-config'),
+  ];
   expect(await machine.exec([...noHeaders, ...command])).toMatchObject({
     code: 125,
     stderr: expect.stringMatching(/^vitrine: .*sudo apt-get install libfuse3-dev libseccomp-dev libmnl-dev\n$/),

@@ -6,14 +6,21 @@ import { baseProfile } from '../../electron/backends/seatbelt/backend.ts';
 import { checker } from '../support/checkers.ts';
 import { modules, root } from '../support/checkout.ts';
 
-const LEFT_OUT: { why: string; names: string[] }[] = JSON.parse(readFileSync(join(root, 'profiles/seatbelt/left-out.json'), 'utf8'));
+const LEFT_OUT: { why: string; names: string[] }[] = JSON.parse(
+  readFileSync(join(root, 'profiles/seatbelt/left-out.json'), 'utf8'),
+);
 const NAMED = /\((?:global-name|local-name|sysctl-name|ipc-posix-name|iokit-[\w-]+-class)(-prefix)? "([\w./@-]+)"/g;
 
 /** The operations that a profile's text allows anywhere, and the services and kernel values that it names in doing so. */
 function allowedBy(text: string) {
-  const rules = text.replace(/;.*/g, '').split(/(?=\((?:allow|deny) )/).filter((rule) => rule.startsWith('(allow'));
+  const rules = text
+    .replace(/;.*/g, '')
+    .split(/(?=\((?:allow|deny) )/)
+    .filter((rule) => rule.startsWith('(allow'));
   const operations = rules.flatMap((rule) => /^\(allow ([a-z* -]+)/.exec(rule)?.[1]!.trim().split(' ') ?? []);
-  const names = rules.flatMap((rule) => [...rule.matchAll(NAMED)].map(([, isPrefix, name]) => ({ name: name!, isPrefix })));
+  const names = rules.flatMap((rule) =>
+    [...rule.matchAll(NAMED)].map(([, isPrefix, name]) => ({ name: name!, isPrefix })),
+  );
   return { operations, names };
 }
 
@@ -28,7 +35,9 @@ const PEERS = {
       .join('\n'),
   // Only its build for macOS holds the profiles.
   Codex: () =>
-    [...readFileSync(checker('codex-for-mac'), 'latin1').matchAll(/\(allow [a-z][\n -~]*/g)].map(([text]) => text).join('\n'),
+    [...readFileSync(checker('codex-for-mac'), 'latin1').matchAll(/\(allow [a-z][\n -~]*/g)]
+      .map(([text]) => text)
+      .join('\n'),
 };
 
 /** What `text` allows that `own` neither allows nor gives a reason for. */
@@ -38,8 +47,12 @@ function unanswered(text: string, own: string, reasons = LEFT_OUT) {
   const theirs = allowedBy(text);
   const hasOperation = (name: string) =>
     ours.operations.some((each) => each === name || (each.endsWith('*') && name.startsWith(each.slice(0, -1))));
-  const hasName = (name: string) => ours.names.some((each) => (each.isPrefix ? name.startsWith(each.name) : name === each.name));
-  const lacking = [...theirs.operations.filter((name) => !hasOperation(name)), ...theirs.names.map(({ name }) => name).filter((name) => !hasName(name))];
+  const hasName = (name: string) =>
+    ours.names.some((each) => (each.isPrefix ? name.startsWith(each.name) : name === each.name));
+  const lacking = [
+    ...theirs.operations.filter((name) => !hasOperation(name)),
+    ...theirs.names.map(({ name }) => name).filter((name) => !hasName(name)),
+  ];
   return [...new Set(lacking)].filter((name) => !reasons.some(({ names }) => names.includes(name))).sort();
 }
 
@@ -51,6 +64,12 @@ test.for(Object.entries(PEERS))('all that %s allows has a rule of ours, or a rea
 });
 
 test('each reason is for something that a peer allows and we do not', () => {
-  const lacking = unanswered(Object.values(PEERS).map((read) => read()).join('\n'), baseProfile().allowed, []);
+  const lacking = unanswered(
+    Object.values(PEERS)
+      .map((read) => read())
+      .join('\n'),
+    baseProfile().allowed,
+    [],
+  );
   expect(LEFT_OUT.flatMap(({ names }) => names).sort()).toEqual(lacking);
 });

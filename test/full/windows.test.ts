@@ -235,7 +235,8 @@ test("an administrator's policy whose owner cannot be learnt stops every launch"
 test("the machine's registry sets the administrator's policy, and the person's own does not", async () => {
   const key = 'SOFTWARE\\Policies\\Vitrine';
   const lines = ['{ "deny": {', '"connect": ["paste.example"], "read": ["~/Café 日本"] } }'].join('\\0');
-  const set = (hive: string) => windows.reg('add', `${hive}\\${key}`, '/v', 'Policy', '/t', 'REG_MULTI_SZ', '/d', lines);
+  const set = (hive: string) =>
+    windows.reg('add', `${hive}\\${key}`, '/v', 'Policy', '/t', 'REG_MULTI_SZ', '/d', lines);
   const explain = async (person: Person, ...request: string[]) =>
     jsonLines(await ok(person, ['rules', 'explain', ...request, '--json']))[0];
   set('HKCU');

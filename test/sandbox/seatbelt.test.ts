@@ -96,14 +96,20 @@ test('a denial becomes a card, and Allow resumes the agent on the same terminal'
   );
   await home.write('notes/plan', 'x');
   const env = { PATH: `${home.join('tools')}:${machine.env.PATH}` };
-  const terminal = await vitrine.terminal(['run', ...SEATBELT, '--', 'claude', '--model', 'opus'], { env, cols: 150, rows: 30 });
+  const terminal = await vitrine.terminal(['run', ...SEATBELT, '--', 'claude', '--model', 'opus'], {
+    env,
+    cols: 150,
+    rows: 30,
+  });
   await terminal.waitFor(/started .*\d\./);
   expect(terminal.text).toContain(`on ${parameters().TTY}.`);
   expect(Object.values(parameters())).not.toContain(home.join('notes/plan'));
 
   // Another box of the project has talked since, so the latest conversation is not this one's.
   const [, own] = /--session-id (\S+)/.exec(await project.read('arguments'))!;
-  const privateHome = new Folder(Object.values(parameters()).find((path) => path?.endsWith('/claude') && path.includes('/homes/'))!);
+  const privateHome = new Folder(
+    Object.values(parameters()).find((path) => path?.endsWith('/claude') && path.includes('/homes/'))!,
+  );
   for (const id of [own, randomUUID()]) await privateHome.write(`.claude/projects/p/${id}.jsonl`, '{}\n');
 
   logDenial('file-read-data', '/dev/autofs_nowait');
@@ -149,7 +155,11 @@ test('a listing of home is offered as its names alone, and a bundler that passes
   expect([home.path, home.join('diary')].map((path) => profile().may('file-read-data', path))).toEqual([true, false]);
 });
 
-test('settings files above the project look absent, and other files there only shut', async ({ machine, home, box }) => {
+test('settings files above the project look absent, and other files there only shut', async ({
+  machine,
+  home,
+  box,
+}) => {
   const { profile } = await onMac(machine);
   const names = ['.cargo/config.toml', 'package.json', 'diary'];
   for (const name of names) await home.write(name, '');
@@ -163,14 +173,23 @@ test("a draft that replaces its sign-in hands it to the project's other boxes", 
   const [agent, file] = [[...SEATBELT, '--profile', 'claude'], '~/.claude/.credentials.json'];
   const save = (token: string) => `mkdir -p ~/.claude; echo ${token} > ~/new; mv ~/new ${file}`;
   await box.sh(save('first'), agent);
-  const other = box.start(`cat ${file}; until grep second ${file}; do sleep 0.1; done`, [...agent, '--workspace', 'draft']);
+  const other = box.start(`cat ${file}; until grep second ${file}; do sleep 0.1; done`, [
+    ...agent,
+    '--workspace',
+    'draft',
+  ]);
   await other.waitFor('first');
   expect((await box.sh(`cat ${file}; ${save('second')}`, [...agent, '--workspace', 'draft'])).stdout).toBe('first\n');
   expect((await other.done).stdout).toBe('first\nsecond\n');
   expect((await box.sh(`cat ${file}`, agent)).stdout).toBe('second\n');
 });
 
-test("ssh goes through the gateway, with the box's own settings and known hosts", async ({ machine, box, home, origin }) => {
+test("ssh goes through the gateway, with the box's own settings and known hosts", async ({
+  machine,
+  box,
+  home,
+  origin,
+}) => {
   await onMac(machine);
   const server = await origin.tcp('git.example.com', (socket) => socket.end('SSH-2.0-StandIn\r\n'), { port: 2222 });
   await home.write('.ssh/config', 'Include more\n');

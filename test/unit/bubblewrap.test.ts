@@ -69,7 +69,9 @@ test.for([
   const failure = new HelperFailure({ event: 'collapsed', number: 0, text });
   const restricted = explain(failure, (name) => (name.includes('apparmor') ? '1' : ''));
   expect(restricted.code).toBe('unavailable');
-  expect(restricted.message).toMatch(/profile vitrine-box "\/.*\/native\/vitrine-\*" flags=\(unconfined\) \{\s+userns,\s+\}/);
+  expect(restricted.message).toMatch(
+    /profile vitrine-box "\/.*\/native\/vitrine-\*" flags=\(unconfined\) \{\s+userns,\s+\}/,
+  );
   expect(restricted.message).not.toContain('sysctl');
   expect(explain(failure, () => '').message).not.toContain('userns,');
 });

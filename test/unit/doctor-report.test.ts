@@ -1,7 +1,11 @@
 import { expect, test } from 'vitest';
 import { scrubbed } from '../../electron/cli/doctor/report.ts';
 
-const ADA = { home: '/Users/ada', names: ['ada', 'adas-mac.local'], env: { PIN: 'open sesame', TERM: 'xterm', HOME: '/Users/ada' } };
+const ADA = {
+  home: '/Users/ada',
+  names: ['ada', 'adas-mac.local'],
+  env: { PIN: 'open sesame', TERM: 'xterm', HOME: '/Users/ada' },
+};
 
 test.for([
   ['Sandbox: git deny file-read-data /Users/ada/Tax returns/2026.pdf', 'Sandbox: git deny file-read-data ~/…'],

@@ -41,7 +41,9 @@ test.for([
   const plain = inPlace(plan, NOTHING, { paths, hidden: [at('state')], isFile: (path) => path === at('notes') });
   expect(plain.env).toEqual({
     HOME: at('state', 'private'),
-    PATH: [at('.nvm', 'bin'), at('state', 'draft', 'bin'), at('state', 'private', 'other'), at('other')].join(paths.delimiter),
+    PATH: [at('.nvm', 'bin'), at('state', 'draft', 'bin'), at('state', 'private', 'other'), at('other')].join(
+      paths.delimiter,
+    ),
     GOPATH: at('state', 'private', '.cache', 'go'),
     CA: at('state', 'trust', 'ca.pem'),
     NOTES: at('notes'),

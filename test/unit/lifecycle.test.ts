@@ -28,10 +28,15 @@ test('an install without the development dependencies says what to run, and star
 });
 
 test.for([
-  ['dnf', 'sudo dnf install make gcc gcc-c++ pkgconf-pkg-config fuse3-devel libseccomp-devel libmnl-devel glibc-static'],
+  [
+    'dnf',
+    'sudo dnf install make gcc gcc-c++ pkgconf-pkg-config fuse3-devel libseccomp-devel libmnl-devel glibc-static',
+  ],
   ['pacman', 'sudo pacman -S --needed base-devel pkgconf fuse3 libseccomp libmnl glibc'],
 ])('a system with %s and no compiler is told its own names for the packages', ([manager, command]) => {
   vi.stubEnv('PATH', '/nowhere');
   onTestFinished(() => void vi.unstubAllEnvs());
-  expect(installAdvice(missingRequirements(['helpers']), manager)).toBe(`install what is missing, then try again: ${command}`);
+  expect(installAdvice(missingRequirements(['helpers']), manager)).toBe(
+    `install what is missing, then try again: ${command}`,
+  );
 });

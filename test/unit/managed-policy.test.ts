@@ -7,7 +7,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Administrator } from '../../electron/rules/admin.ts';
 import { exportedValue, managedPreferences } from '../../electron/rules/managed-policy.ts';
 
-const python = (script: string, ...args: string[]) => execFileSync('python3', ['-c', script, ...args], { encoding: 'utf8' });
+const python = (script: string, ...args: string[]) =>
+  execFileSync('python3', ['-c', script, ...args], { encoding: 'utf8' });
 
 /** As macOS does, this writes each payload of the profile as a binary property list that is named after its type. */
 const INSTALL = `import plistlib, sys
@@ -18,7 +19,11 @@ for payload in plistlib.load(open('packaging/managed/Vitrine.mobileconfig', 'rb'
 function managedMac() {
   const top = mkdtempSync(join(tmpdir(), 'vitrine-managed-'));
   onTestFinished(() => rmSync(top, { recursive: true }));
-  const [folder, plutil, file] = ['preferences', 'plutil', 'policy.json'].map((name) => join(top, name)) as [string, string, string];
+  const [folder, plutil, file] = ['preferences', 'plutil', 'policy.json'].map((name) => join(top, name)) as [
+    string,
+    string,
+    string,
+  ];
   mkdirSync(folder, { mode: 0o755 });
   const script = 'import plistlib, sys\nprint(plistlib.load(open(sys.argv[-1], "rb"))[sys.argv[2]])';
   writeFileSync(plutil, `#!${python('import sys; print(sys.executable)')}${script}`, { mode: 0o755 });
@@ -71,6 +76,8 @@ test("a registry export gives the key's own value, and never a subkey's", () => 
   const key = 'Windows Registry Editor Version 5.00\r\n\r\n[HKEY_LOCAL_MACHINE\\SOFTWARE\\Policies\\Vitrine]\r\n';
   expect(exportedValue(`${key}"Policy"="{\\"a\\": \\"C:\\\\\\\\new\\"}"\r\n`)).toBe('{"a": "C:\\\\new"}');
   expect(exportedValue(`${key}"Policy"=hex(7):7b,00,00,00,\\\r\n  e9,00,00,00,00,00\r\n`)).toBe('{\né\n\n');
-  expect(exportedValue(`${key}\r\n[HKEY_LOCAL_MACHINE\\SOFTWARE\\Policies\\Vitrine\\Old]\r\n"Policy"="{}"\r\n`)).toBeNull();
+  expect(
+    exportedValue(`${key}\r\n[HKEY_LOCAL_MACHINE\\SOFTWARE\\Policies\\Vitrine\\Old]\r\n"Policy"="{}"\r\n`),
+  ).toBeNull();
   expect(() => exportedValue(`${key}"Policy"=dword:00000001\r\n`)).toThrow(/must be a string/);
 });

@@ -6,7 +6,8 @@ import { realPathSoFar } from '../../system/paths.ts';
 import { readOrEmpty } from '../linux/cgroups.ts';
 import { HelperFailure } from './helper.ts';
 
-export const INSTALL_BUBBLEWRAP = 'Install it with your package manager, such as: sudo apt install bubblewrap (Fedora: dnf install, Arch: pacman -S)';
+export const INSTALL_BUBBLEWRAP =
+  'Install it with your package manager, such as: sudo apt install bubblewrap (Fedora: dnf install, Arch: pacman -S)';
 
 /** Reads a kernel setting, by its path beneath /proc/sys. */
 export type ReadSetting = (name: string) => string;

@@ -17,7 +17,9 @@ export function withoutHostPrograms(plan: Plan): Plan {
   const coversSystem = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => isWithin(path, folder));
   // These hold only what a box has put in its private home, such as its global installs.
   const own = searched.filter(
-    (folder) => isWithin(folder, plan.home.target) && ![plan.project, ...plan.mounts].some(({ target }) => isWithin(folder, target)),
+    (folder) =>
+      isWithin(folder, plan.home.target) &&
+      ![plan.project, ...plan.mounts].some(({ target }) => isWithin(folder, target)),
   );
   const [program, ...rest] = plan.command;
   const isHostShell = program === plan.env.SHELL || program === 'powershell';

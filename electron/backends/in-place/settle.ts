@@ -18,7 +18,9 @@ function ownCopy(mount: Mount, folder: string): Mount {
   if (rest === null || !mount.isFolder) return mount;
   const [from, to] = [pathOf(mount.source), path.join(folder, rest)];
   fs.mkdirSync(to, { recursive: true });
-  for (const entry of fs.readdirSync(from, { withFileTypes: true, recursive: true }).filter((found) => found.isFile())) {
+  for (const entry of fs
+    .readdirSync(from, { withFileTypes: true, recursive: true })
+    .filter((found) => found.isFile())) {
     const original = path.join(entry.parentPath, entry.name);
     const [bytes, copy] = [fs.readFileSync(original), path.join(to, path.relative(from, original))];
     const content = isUtf8(bytes) ? replacePath(bytes.toString(), mount.target, to.replaceAll(path.sep, '/')) : bytes;

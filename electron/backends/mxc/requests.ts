@@ -71,11 +71,16 @@ function filesystem(plan: InPlacePlan, machine: Machine): Filesystem {
  * Node looks at every folder above a script before it runs it, and stops if it is refused. These may be listed, which opens
  * no file. A folder that is denied stays so, and is not named twice.
  */
-function foldersAbove({ readwritePaths = [], readonlyPaths = [], deniedPaths = [] }: Filesystem, paths: PlatformPath): string[] {
+function foldersAbove(
+  { readwritePaths = [], readonlyPaths = [], deniedPaths = [] }: Filesystem,
+  paths: PlatformPath,
+): string[] {
   const open = [...readwritePaths, ...readonlyPaths];
   const above = (path: string): string[] =>
     paths.dirname(path) === path ? [] : [paths.dirname(path), ...above(paths.dirname(path))];
-  return [...new Set(open.flatMap(above))].filter((path) => !deniedPaths.includes(path) && open.every((outer) => below(paths, outer, path) === null));
+  return [...new Set(open.flatMap(above))].filter(
+    (path) => !deniedPaths.includes(path) && open.every((outer) => below(paths, outer, path) === null),
+  );
 }
 
 export function processRequest(

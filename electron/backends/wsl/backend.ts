@@ -104,7 +104,9 @@ async function launch(places: Places, given: Plan, host: BoxHost): Promise<Runni
   assertReady(places);
   const { plan, folder, setup, adapt } = packKit(places, given, host, PASSAGE);
   if (process.platform === 'win32' && given.git && given.git.gitDir !== given.git.commonDir)
-    host.notice("Git will not work in this box: a linked worktree's .git file holds a Windows path. Use a draft of the repository.");
+    host.notice(
+      "Git will not work in this box: a linked worktree's .git file holds a Windows path. Use a draft of the repository.",
+    );
   if (given.home.source.kind === 'bind') host.seed?.(given.home.source.path, linuxPath(given.project.target));
   return startGuest({
     runtime: await startWsl(places, folder),

@@ -135,7 +135,10 @@ export class LiveBox {
       this.#cancel.signal.throwIfAborted();
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();
       const sent = withoutSignIn(plan, intent, (text) => record.notice(text));
-      this.#running = await intent.backend.launch({ ...sent, granted }, { ...this.#host(gateway, plan.env), ...repository });
+      this.#running = await intent.backend.launch(
+        { ...sent, granted },
+        { ...this.#host(gateway, plan.env), ...repository },
+      );
     } catch (error) {
       await this.#end({ code: REFUSED, cause: { reason: 'failed', detail: messageOf(error) } });
       throw error;
@@ -169,9 +172,15 @@ export class LiveBox {
     const { profile, project, options } = intent;
     // Only a session on a terminal is restarted: a script's pipes have already carried part of the first run.
     const canRestart =
-      options.terminal !== null && profile.resumeArguments.length > 0 && profile.matches.includes(intent.command[0] ?? '');
+      options.terminal !== null &&
+      profile.resumeArguments.length > 0 &&
+      profile.matches.includes(intent.command[0] ?? '');
     const commandAgain = (): string[] =>
-      withFlags(profile, this.#needs.conversations.restart(intent, record.box), { env, project: project.folder, task: undefined });
+      withFlags(profile, this.#needs.conversations.restart(intent, record.box), {
+        env,
+        project: project.folder,
+        task: undefined,
+      });
     const listeningPorts = async (): Promise<number[]> => this.running.listeningPorts();
     return {
       authority,

@@ -103,7 +103,9 @@ export function preparePrivateHome(request: HomeRequest): PrivateHome {
   };
   if (lasting === null) return home;
   if (request.copiesSignIn && profile.signIn !== undefined && (sharedSignIn !== null || !live)) {
-    const shared: Place = sharedSignIn ? [dirname(sharedSignIn), basename(sharedSignIn)] : [made(lasting), profile.signIn];
+    const shared: Place = sharedSignIn
+      ? [dirname(sharedSignIn), basename(sharedSignIn)]
+      : [made(lasting), profile.signIn];
     return { ...home, release: mirrorFile(shared, [own, profile.signIn]) };
   }
   if (sharedSignIn !== null) home.mounts = signInAt(sharedSignIn);

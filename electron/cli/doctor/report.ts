@@ -35,10 +35,14 @@ function withoutPaths(line: string, home: string): string {
 }
 
 export function scrubbed(text: string, { home, names, env }: Person): string {
-  const values = Object.values(env).filter((value = '') => value.length >= SHORTEST_SECRET && !/^(\/|\w:\\)/.test(value));
+  const values = Object.values(env).filter(
+    (value = '') => value.length >= SHORTEST_SECRET && !/^(\/|\w:\\)/.test(value),
+  );
   const bare = values.reduce<string>((left, value = '') => left.replaceAll(value, '<variable>'), text);
   const lines = bare
-    .replace(/\b\w+:\/\/\S+/g, (url) => (/^https:\/\/canary\.vitrine\.invalid\//.test(url) ? 'the test site' : '<address>'))
+    .replace(/\b\w+:\/\/\S+/g, (url) =>
+      /^https:\/\/canary\.vitrine\.invalid\//.test(url) ? 'the test site' : '<address>',
+    )
     .replace(/[\w.+-]+@[\w-]+\.[\w.-]+/g, '<address>')
     .replace(/(?=[\w+=-]*\d)[\w+=-]{24,}/g, '<token>')
     .split('\n')
@@ -57,7 +61,13 @@ const LOGS: Partial<Record<NodeJS.Platform, { command: (seconds: number) => stri
     wanted: /Sandbox: .*/,
   },
   linux: {
-    command: (seconds) => ['/usr/bin/journalctl', '--output=cat', `--since=-${String(seconds)}s`, '_TRANSPORT=kernel', '_TRANSPORT=audit'],
+    command: (seconds) => [
+      '/usr/bin/journalctl',
+      '--output=cat',
+      `--since=-${String(seconds)}s`,
+      '_TRANSPORT=kernel',
+      '_TRANSPORT=audit',
+    ],
     wanted: /(apparmor="DENIED"|avc: +denied).*comm="(vitrine|bwrap|runsc|qemu|firecracker).*/,
   },
 };

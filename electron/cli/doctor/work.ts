@@ -71,7 +71,16 @@ const TOOLS: Task[] = [
   {
     ...overTls(
       'pip',
-      [PYTHON, '-m', 'pip', 'download', '--retries=0', '--disable-pip-version-check', `--index-url=https://${SITE}/pip/`, 'x'],
+      [
+        PYTHON,
+        '-m',
+        'pip',
+        'download',
+        '--retries=0',
+        '--disable-pip-version-check',
+        `--index-url=https://${SITE}/pip/`,
+        'x',
+      ],
       'Give pip --use-deprecated=legacy-certs, or use uv.',
     ),
     missing: /No module named pip/,
@@ -85,7 +94,13 @@ async function agentTasks(client: Client): Promise<Task[]> {
   );
 }
 
-async function attempt(client: Client, report: BackendReport, project: string, site: Site, task: Task): Promise<WorkResult> {
+async function attempt(
+  client: Client,
+  report: BackendReport,
+  project: string,
+  site: Site,
+  task: Task,
+): Promise<WorkResult> {
   const { work, command, visits, missing, remedy } = task;
   try {
     const { boxId, exitCode, stdout, stderr } = await run(client, {
@@ -97,7 +112,11 @@ async function attempt(client: Client, report: BackendReport, project: string, s
     if (exitCode === NOT_FOUND || missing?.test(stderr))
       return { work, outcome: 'not-tried', detail: 'The box does not have this tool.' };
     const said = (stderr.trim() || stdout.trim()).split('\n').slice(-3).join(' / ').slice(-400);
-    return { work, outcome: 'broken', detail: `It ended with status ${String(exitCode)}${said && `: ${said}`}\n${remedy}` };
+    return {
+      work,
+      outcome: 'broken',
+      detail: `It ended with status ${String(exitCode)}${said && `: ${said}`}\n${remedy}`,
+    };
   } catch (error) {
     return { work, outcome: 'broken', detail: messageOf(error) };
   }
@@ -114,7 +133,8 @@ export async function tryWork(client: Client, report: BackendReport): Promise<Wo
     for (const [name, text] of Object.entries(FILES)) writeFileSync(join(project, name), text);
     using site = await openSite(folder);
     const results: WorkResult[] = [];
-    for (const task of [...(await agentTasks(client)), ...TOOLS]) results.push(await attempt(client, report, project, site, task));
+    for (const task of [...(await agentTasks(client)), ...TOOLS])
+      results.push(await attempt(client, report, project, site, task));
     return results;
   } finally {
     await removeTree(folder);

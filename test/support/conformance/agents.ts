@@ -34,14 +34,17 @@ async function behindProxy(machine: Machine) {
 }
 
 export function realAgents(test: ConformanceTest, flags: string[]) {
-  test.for(['claude', 'codex', 'gemini'] as const)('the real %s talks to its model and runs a tool', async (agent, { machine, subject }) => {
-    void subject;
-    const { origins, env } = await behindProxy(machine);
-    const model = await MockModel.start(origins, agent, [{ shell: 'git init --quiet --bare made' }]);
-    await machine.project.gitInit({ 'README.md': 'A project\n' });
-    const run = await machine.vitrine(['run', ...flags, '--', ...HEADLESS[agent]], { env: { ...model.env, ...env } });
-    expect(run, run.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('All done.') });
-    expect(model.keys).toEqual([model.key]);
-    expect(machine.project.exists('made/HEAD'), model.toolResults.join('\n')).toBe(true);
-  });
+  test.for(['claude', 'codex', 'gemini'] as const)(
+    'the real %s talks to its model and runs a tool',
+    async (agent, { machine, subject }) => {
+      void subject;
+      const { origins, env } = await behindProxy(machine);
+      const model = await MockModel.start(origins, agent, [{ shell: 'git init --quiet --bare made' }]);
+      await machine.project.gitInit({ 'README.md': 'A project\n' });
+      const run = await machine.vitrine(['run', ...flags, '--', ...HEADLESS[agent]], { env: { ...model.env, ...env } });
+      expect(run, run.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('All done.') });
+      expect(model.keys).toEqual([model.key]);
+      expect(machine.project.exists('made/HEAD'), model.toolResults.join('\n')).toBe(true);
+    },
+  );
 }

@@ -10,8 +10,9 @@ import type { Machine } from '../machine.ts';
 const CONTRACT = process.env.VITRINE_TEST_FIRECRACKER_API ?? join(root, '../shared/contracts/firecracker.yaml');
 
 /** Why the tests that need the stand-in are skipped, or null where they can run. */
-export const WITHOUT_STAND_IN = existsSync(CONTRACT) ? null :
-  "Firecracker's API definition is missing: set VITRINE_TEST_FIRECRACKER_API to its src/firecracker/swagger/firecracker.yaml";
+export const WITHOUT_STAND_IN = existsSync(CONTRACT)
+  ? null
+  : "Firecracker's API definition is missing: set VITRINE_TEST_FIRECRACKER_API to its src/firecracker/swagger/firecracker.yaml";
 
 /** Gives the machine a `firecracker`. It is one file, definition included, since it runs confined like the real one. */
 export async function installStandIn(machine: Machine) {
