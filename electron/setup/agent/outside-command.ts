@@ -1,4 +1,5 @@
 // Commands that print a key. They run outside the box, so that the box never has what they print.
+// eslint-disable-next-line no-restricted-imports -- The person wrote the command for a shell, and nothing is added to it.
 import { exec } from 'node:child_process';
 import type { BroughtSecret } from '../../gateway/box-gateway.ts';
 import { isWithin } from '../../system/paths.ts';

@@ -1,6 +1,6 @@
 // The person's files that their set-up points to: through a link, an import, or a command in a setting.
 import { existsSync, readdirSync, readlinkSync, statSync, type Dirent, type Stats } from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { textOf } from '../../contract/decode.ts';
 import { linksFollowed } from '../../system/links.ts';
 import { expandPath, isWithin } from '../../system/paths.ts';
