@@ -6,6 +6,8 @@ import type { MethodTable, ResultOf } from '../contract/method.ts';
 export interface Caller {
   /** The window's variables. Empty for other clients, whose calls each bring their own. */
   env: Record<string, string>;
+  /** The client's mask for the permissions of new files. The window has none, and so the broker's. */
+  umask?: number;
   send(event: BrokerEvent): void;
   /** Runs when the session ends, which waits for it. Returns the function that withdraws it. */
   onClose(cleanUp: () => void | Promise<void>): () => void;

@@ -18,7 +18,7 @@ function checked(method: MethodName, params: unknown): object {
 }
 
 /** One client's session. Every call, from the window or a socket, is checked here and nowhere else. */
-export function openSession(handlers: Handlers<typeof methods>, env: Record<string, string>): Client {
+export function openSession(handlers: Handlers<typeof methods>, { env, umask }: Pick<Caller, 'env' | 'umask'>): Client {
   const listeners = new Set<(event: BrokerEvent) => void>();
   const cleanUps = new Set<() => void | Promise<void>>();
   const closed = Promise.withResolvers<void>();
@@ -26,6 +26,7 @@ export function openSession(handlers: Handlers<typeof methods>, env: Record<stri
 
   const caller: Caller = {
     env,
+    umask,
     send(event) {
       for (const listener of listeners) listener(event);
     },

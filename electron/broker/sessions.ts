@@ -64,11 +64,13 @@ export class Sessions implements Reception {
 
   admit(hello: Hello): Client | null {
     if (this.#isIdle && (displaces(hello, this.welcome) || this.#isOutdated)) this.#leave();
-    return this.isLeaving ? null : this.open(hello.env ?? {}, hello.successor);
+    const { env = {}, successor, surroundings } = hello;
+    const umask = surroundings.umask === undefined ? undefined : Number(surroundings.umask);
+    return this.isLeaving ? null : this.open(env, successor, umask);
   }
 
-  open(env: Record<string, string>, isSuccessor = false): Client {
-    const session = openSession(this.#needs.handlers, env);
+  open(env: Record<string, string>, isSuccessor = false, umask?: number): Client {
+    const session = openSession(this.#needs.handlers, { env, umask });
     this.#rest = null;
     this.#open.set(session, isSuccessor);
     void session.closed.then(() => {

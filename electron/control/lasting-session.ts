@@ -25,8 +25,9 @@ export function lastingSession(open: () => Promise<Client>, mayGoOn: () => boole
     });
     if (isWatching) {
       for (const prompt of [...prompts]) tell({ type: 'prompt-ended', prompt });
-      await client.call('events.watch', {});
-      for (const box of await client.call('boxes.list', {})) tell({ type: 'box', box });
+      const listed = client.call('events.watch', {}).then(() => client.call('boxes.list', {}));
+      // If this broker has gone too, the next one is asked.
+      for (const box of await listed.catch(() => [])) tell({ type: 'box', box });
     }
     return client;
   }

@@ -2,7 +2,7 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { getPriority, homedir } from 'node:os';
 
-/** Each fact is only ever compared with another process's. */
+/** The facts are only compared with another process's, but for `umask`, which a client's boxes are given. */
 export type Surroundings = Record<string, string>;
 
 const DESKTOP = /^(BROWSER|DISPLAY|WAYLAND_DISPLAY|DBUS_SESSION_BUS_ADDRESS)$/;
@@ -24,7 +24,7 @@ function ofThisProcess(name: string, read = (path: string): string => readFileSy
   }
 }
 
-export function ownUmask(): number {
+function ownUmask(): number {
   const listed = /^Umask:\s*(\d+)/m.exec(ofThisProcess('status'))?.[1];
   // eslint-disable-next-line @typescript-eslint/no-deprecated -- It clears the mask for an instant, so it comes second.
   return listed === undefined ? process.umask() : parseInt(listed, 8);

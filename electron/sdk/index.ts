@@ -131,7 +131,8 @@ async function log(client: Client, box: string | undefined): Promise<LogListing[
 
 /** Connects to the broker, and starts one if there is none. With nobody there to ask, whatever would prompt is denied. */
 export async function connect(): Promise<Vitrine> {
-  const client = await connectToBroker();
+  const client = await connectToBroker({ warn: (text) => process.emitWarning(text) });
+  client.unref();
   const done = async (call: Promise<unknown>): Promise<void> => void (await call);
   return {
     run: (({ forks, ...options }: RunOptions & { forks?: number }) =>

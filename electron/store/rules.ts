@@ -107,7 +107,7 @@ export class RuleTable {
     this.changed();
   }
 
-  /** Whether policy has changed, here or in another broker, since the last call. */
+  /** Whether policy has changed since the last call. A transaction that was rolled back has not changed it. */
   changed(): boolean {
     const before = this.#revision;
     this.#revision = this.#store.statement('SELECT revision FROM policy_revision').get()?.revision;

@@ -80,7 +80,7 @@ export class Changes {
     }
   }
 
-  /** Rolls back what dead brokers left half applied. A live one holds its workspace's lock. */
+  /** Rolls back what dead brokers left half applied. */
   async recover(): Promise<void> {
     const { storage } = this.#services;
     for (const id of storage.namesIn(storage.shared('applying', ''))) {

@@ -80,7 +80,7 @@ const ACTIONS: Record<CommandName, () => unknown> = {
   away: async () => call('away.set', { away: !(await call('away.get', {})).away }),
   freeze: async () => {
     await call('boxes.panic', { action: 'freeze' });
-    // A box of another broker may not have obeyed.
+    // A box may have started meanwhile.
     const left = (await call('boxes.list', {})).filter(({ state }) => state === 'running').length;
     toast(left === 0 ? 'Every box is frozen' : `${plural(left, 'box', 'boxes')} could not be frozen`, {
       tone: left === 0 ? 'neutral' : 'danger',

@@ -46,8 +46,8 @@ describe.for([MODES[0], MODES[2]])('$mode', ({ env }) => {
       const says = victim === 'broker' ? 'The broker has gone' : 'killed';
       expect({ code, stderr }).toEqual({ code: 125, stderr: expect.stringContaining(says) });
       // The launcher serves the broker's next boxes too, and keeps an empty one ready.
-      const isLasting = victim !== 'broker' && victim !== 'launcher';
-      await until(() => allGone(isLasting ? [{ pid: helper! }, ...descendants(helper!, family)] : family));
+      const top = victim === 'launcher' ? launcher! : helper!;
+      await until(() => allGone(victim === 'broker' ? family : [{ pid: top }, ...descendants(top, family)]));
       expect(readFileSync('/proc/self/mountinfo', 'utf8')).toBe(mounts);
     },
   );

@@ -1,4 +1,14 @@
-import { cpSync, existsSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { findPlaces } from '../../electron/system/places.ts';
 import { cli, root } from '../support/checkout.ts';
@@ -48,6 +58,18 @@ test("the broker keeps none of its first client's pipes, folders or keys", async
   const pid = (await machine.brokerPid())!;
   expect(readlinkSync(`/proc/${pid}/cwd`)).toBe('/');
   expect(readFileSync(`/proc/${pid}/environ`, 'utf8')).not.toMatch(/made-up|proxy\.example/);
+});
+
+test("a box and its further commands have their client's umask, not the broker's", async ({ machine, project }) => {
+  await machine.serve();
+  const run = (mask: string, ...args: string[]) =>
+    machine.start(['sh', '-c', `umask ${mask}; exec "$@"`, 'sh', process.execPath, cli, 'run', ...args]);
+  const box = run('077', '--name', 'shy', 'sh', '-c', 'touch main; echo up; cat');
+  await box.waitFor('up');
+  await machine.ok(['exec', 'shy', 'touch', 'further']);
+  await run('002', 'touch', 'shared').done;
+  const modes = ['main', 'further', 'shared'].map((name) => statSync(project.join(name)).mode & 0o777);
+  expect(modes).toEqual([0o600, 0o600, 0o664]);
 });
 
 test("one client's priority reaches another's box only while the broker is busy, and that is said", async ({

@@ -4,10 +4,10 @@ import { expect, test } from '../support/sandbox.ts';
 
 const sh = (script: string) => ['sh', '-c', script];
 
-test.for(['in this process', 'over the socket'])(
+test.for(['with no broker', 'with vitrine serve'])(
   'run resolves whatever the exit, and rejects a refusal: %s',
   async (where, { machine, project }) => {
-    if (where === 'over the socket') await machine.serve();
+    if (where === 'with vitrine serve') await machine.serve();
     const vitrine = await machine.sdk();
     const result = await vitrine.run({
       command: sh('cat; echo "$A" >&2; exit 2'),
@@ -102,6 +102,13 @@ test('jsonStatus is written for a refusal too, and never through a link', async 
   expect([await home.read('precious'), JSON.parse(await project.read('status.json')).exitCode]).toEqual(['mine', 0]);
   await expect(vitrine.run({ ...options, command: ['true'], profile: 'none' })).rejects.toThrow();
   expect(JSON.parse(await project.read('status.json'))).toEqual({ boxId: null, exitCode: 125, reason: 'refused' });
+});
+
+test('a script that never closes its session still runs its boxes to their end, and exits', async ({ machine }) => {
+  const script = `const vitrine = await (await import(${JSON.stringify(join(root, 'dist/sdk.js'))})).connect();
+    console.log((await vitrine.run({ command: ['sh', '-c', 'sleep 0.3; echo whole'] })).stdout);`;
+  const { code, stdout } = await machine.exec([process.execPath, '--input-type=module', '-e', script]);
+  expect([code, stdout]).toEqual([0, 'whole\n\n']);
 });
 
 test('the SDK works on Node 20, with a broker on the Node of the checkout', async ({ machine, project }) => {

@@ -136,7 +136,7 @@ export class LiveBox {
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();
       const sent = withoutSignIn(plan, intent, (text) => record.notice(text));
       this.#running = await intent.backend.launch(
-        { ...sent, granted },
+        { ...sent, granted, umask: record.starter.umask },
         { ...this.#host(gateway, plan.env), ...repository },
       );
     } catch (error) {

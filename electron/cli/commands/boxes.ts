@@ -85,7 +85,6 @@ async function publish(client: Client, box: string, ports: string): Promise<void
   say(`port ${String(published.port)} is at http://localhost:${String(published.hostPort)}`);
 }
 
-/** Says what is so afterwards, not what was asked: a box of another broker may not have obeyed. */
 async function panic(client: Client, action: 'freeze' | 'thaw' | 'stop'): Promise<void> {
   await client.call('boxes.panic', { action });
   const live = (await client.call('boxes.list', {})).filter(({ state }) => state !== 'ended');

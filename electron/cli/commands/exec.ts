@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Client } from '../../contract/api.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { variablesOf } from '../../control/run-options.ts';
+import { currentFolder, variablesOf } from '../../control/run-options.ts';
 import { isWithin } from '../../system/paths.ts';
 import { attachStreams, terminalSize } from '../attachment.ts';
 import { withBroker } from '../connection.ts';
@@ -18,7 +18,7 @@ interface Flags {
 
 async function exec(client: Client, ref: string, command: string[], flags: Flags): Promise<void> {
   const box = await client.call('boxes.get', { box: ref });
-  const here = isWithin(process.cwd(), box.project) ? process.cwd() : undefined;
+  const here = isWithin(currentFolder(), box.project) ? currentFolder() : undefined;
   const started = await client.call('boxes.exec', {
     box: box.id,
     command,

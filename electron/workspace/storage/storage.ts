@@ -38,15 +38,12 @@ export async function waitForLock(file: string): Promise<Lock> {
     if (lock) return lock;
     await setTimeout(pause);
   }
-  throw new VitrineError(
-    'conflict',
-    'Another Vitrine has been working on these files for ten minutes. Try again later.',
-  );
+  throw new VitrineError('conflict', 'Vitrine has been working on these files for ten minutes. Try again later.');
 }
 
 /**
  * Where workspaces are stored: one folder each, named after its first box. In it, `run.lock` is held while a box runs
- * on it, and `work.lock` while a broker reads or changes it.
+ * on it, and `work.lock` while the broker reads or changes it.
  */
 export class WorkspaceStorage {
   readonly #state: string;
