@@ -6,7 +6,7 @@ import { expect, test } from '../support/sandbox.ts';
 
 const AGENTS = ['claude', 'codex', 'gemini'] as const;
 
-test.for(AGENTS)(
+test.for([...AGENTS, 'copilot', 'pi'] as const)(
   '%s goes on with its own conversation, though another box has talked since',
   async (agent, { machine, model, project }) => {
     await project.gitInit({ 'README.md': 'A project\n' });
