@@ -14,6 +14,15 @@ async function switchTo(line: string) {
   return performance.now() - began;
 }
 
+/** From the key that makes a box report until the frame in which its row has the new state. Runs in the page. */
+async function showStatus([state, shown]: string[]) {
+  const began = performance.now();
+  void (window as any).vitrine.call('terminal.input', { box: 'agent', data: new TextEncoder().encode(`${state}\r`) });
+  do await new Promise(requestAnimationFrame);
+  while (!document.querySelector('[role=option][data-name=agent]')?.textContent.includes(shown!));
+  return performance.now() - began;
+}
+
 async function timeToStart(machine: Machine) {
   let window: AppWindow | undefined;
   const milliseconds = await time(async () => {
@@ -44,10 +53,19 @@ export default async ({ quick, machine, report }: Bench) => {
   const measure = `Switching among ${count} boxes with 2,000 lines each`;
   report({ measure: `${measure}: median`, value: median(switches), unit: 'ms', atMost: 100 });
   report({ measure: `${measure}: p95`, value: percentile(switches, 0.95), unit: 'ms', atMost: 100 });
+
+  await window.run(String.raw`while read state; do printf '\033]7501;state=%s\033\\' $state; done`, { name: 'agent' });
+  const statuses: number[] = [];
+  for (let step = 0; step < (quick ? 8 : 40); step++) {
+    statuses.push(await page.evaluate(showStatus, step % 2 ? ['done', 'Done'] : ['working', 'Working']));
+    await page.waitForTimeout(200);
+  }
+  const shown = `An agent's report to its row in the sidebar, beside ${count} boxes: p95`;
+  report({ measure: shown, value: percentile(statuses, 0.95), unit: 'ms', atMost: 200 });
   await window.call('boxes.panic', { action: 'stop' });
 
   const ended = quick ? 20 : 200;
-  for (let index = count; index < ended; index++) await window.start('seq 2000', { profile: 'shell' });
+  for (let index = count + 1; index < ended; index++) await window.start('seq 2000', { profile: 'shell' });
   await window.call('boxes.panic', { action: 'stop' });
   await app.close();
   const empty = new Machine();
