@@ -58,8 +58,8 @@ for (const { where, failing, confined } of [
     await app.evaluate((_, failing) => {
       const processes: any = process.getBuiltinModule('node:child_process');
       const { spawn } = processes;
-      processes.spawn = (program: string, args: string[], options: object) =>
-        spawn(args.join().includes(failing) ? '/bin/false' : program, args, options);
+      processes.spawn = (program: string, ...rest: unknown[]) =>
+        spawn(String(rest[0]).includes(failing) ? '/bin/false' : program, ...rest);
       // The app is a module, and has imported the function by name.
       process.getBuiltinModule('node:module').syncBuiltinESMExports();
     }, failing);
