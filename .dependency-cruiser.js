@@ -17,7 +17,9 @@ const MAY_IMPORT = {
   gateway: ['system', 'policy', 'profiles'],
   backends: ['system', 'policy', 'profiles', 'gate'],
   workspace: ['system', 'policy', 'backends'],
+  images: ['system', 'policy', 'setup', 'backends'],
   broker: [
+    'images',
     'system',
     'policy',
     'profiles',

@@ -15,6 +15,7 @@ import { format, lint } from './lint.js';
 import { make } from './native.js';
 import { withoutNpmFolders } from './npm-path.js';
 import { packageApp } from './package.js';
+import { ensureDebian } from './test-debian.js';
 import { ensureGuestImage } from './test-guest-image.js';
 import { inTestHost } from './test-host/index.js';
 import { runConformance, runSelected, runSet } from './test.js';
@@ -92,10 +93,9 @@ const TASKS = {
     async run(args) {
       ensureElectron();
       await build();
-      await ensureGuestImage(
-        'test/bench',
-        args.filter((arg) => !arg.startsWith('-')),
-      );
+      const names = args.filter((arg) => !arg.startsWith('-'));
+      await ensureGuestImage('test/bench', names);
+      await ensureDebian('test/bench', names);
       if (args.includes('remote') || args.every((arg) => arg.startsWith('-'))) await ensureClusterTools();
       return inTestHost([process.execPath, 'test/bench/harness/main.ts', ...args], { display: true });
     },

@@ -7,6 +7,7 @@ import { ensureSysroot } from './setup/arm64.js';
 import { ensureCheckers } from './setup/checkers.js';
 import { ensureClusterTools, ensureProviderSdks } from './setup/remotes.js';
 import { inTestHost } from './test-host/index.js';
+import { ensureDebian } from './test-debian.js';
 import { ensureGuestImage } from './test-guest-image.js';
 import { withInstalls } from './test-installs.js';
 
@@ -25,6 +26,7 @@ const SUITES = {
     if (args.some((part) => 'test/full/remote-providers.test.ts'.includes(part))) await ensureProviderSdks();
     if (args.some((part) => 'test/full/cross-compile.test.ts'.includes(part))) ensureSysroot();
     await ensureGuestImage('test/full', args);
+    await ensureDebian('test/full', args);
     const run = () => inTestHost([process.execPath, ...VITEST, '--project=full', ...args], { display: true });
     return withInstalls(args, run);
   },

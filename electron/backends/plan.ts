@@ -44,6 +44,13 @@ export interface Limits {
   pids?: number;
 }
 
+/** An image in place of this machine's own system, as the layers of an overlay. `lower` is topmost first. */
+export interface Layers {
+  lower: string[];
+  upper: string;
+  work: string;
+}
+
 /** Everything a back end needs to build one box, as plain data. The system's programs are the back end's to add. */
 export interface Plan {
   boxId: string;
@@ -57,6 +64,11 @@ export interface Plan {
   /** Null gives pipes. */
   terminal: TerminalSize | null;
   user: { name: string; uid: number; gid: number };
+  /**
+   * Given only to a back end whose capabilities have `images`. A box may have written any of it. Each further command
+   * starts with the words of `enter`, as `command` already does.
+   */
+  system?: Layers & { enter: string[] };
   /** The box's private home, shown at the real path of the person's. */
   home: { source: Source; target: string };
   project: Mount;

@@ -9,6 +9,7 @@ type Load = () => Promise<{ createBackend(places: Places): Backend }>;
 /** Each is loaded when first used, so a box pays only for its own back end. */
 const LOADERS: Partial<Record<BackendName, Load>> = {
   bubblewrap: () => import('./bubblewrap/backend.ts'),
+  runc: () => import('./runc/backend.ts'),
   gvisor: () => import('./gvisor/backend.ts'),
   qemu: () => import('./qemu/backend.ts'),
   firecracker: () => import('./firecracker/backend.ts'),

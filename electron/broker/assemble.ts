@@ -3,6 +3,7 @@ import { Backends } from '../backends/registry.ts';
 import type { BrokerRole, methods } from '../contract/api.ts';
 import type { Emit } from '../contract/events.ts';
 import { Gateway } from '../gateway/gateway.ts';
+import { Images } from '../images/images.ts';
 import { useOwnFilesOf } from '../profiles/own-files.ts';
 import { Rulebook } from '../rules/rulebook.ts';
 import { DamagedStore } from '../store/damage.ts';
@@ -33,6 +34,7 @@ import { accessHandlers } from './handlers/access.ts';
 import { boxHandlers } from './handlers/boxes.ts';
 import { changeHandlers } from './handlers/changes.ts';
 import { execHandlers } from './handlers/exec.ts';
+import { imageHandlers } from './handlers/images.ts';
 import { ladderHandlers } from './handlers/ladder.ts';
 import { doctorHandlers, storeHandlers } from './handlers/machine.ts';
 import { promptHandlers } from './handlers/prompts.ts';
@@ -76,13 +78,14 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
   const gateway = closing.adopt(new Gateway({ places }), (made) => made.close());
   const runTool = toolRunner({ places, backends, store });
   const workspaces = new Workspaces({ places, runTool, emit });
+  const images = new Images(places.state, store.settings);
   const screens = new StoredScreens(places.state);
   const marks = new Marks(store);
   const prompts = new Prompts(marks, emit);
 
   const plan: Planner = (options, env, boxId) => formIntent({ places, store, backends, rulebook }, options, env, boxId);
   const prepare = (launch: Launch): Promise<Prepared> =>
-    prepareBox({ places, backends, gateway, workspaces, marks }, launch);
+    prepareBox({ images, settings: store.settings, places, backends, gateway, workspaces, marks }, launch);
   const makeBox = (intent: Intent, record: BoxRecord): LiveBox => {
     const authority = new BoxAuthority({ store, places, marks, prompts, emit }, intent, record);
     const live = new LiveBox({ prepare, conversations, openUrl, screens }, intent, record, authority);
@@ -138,9 +141,10 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
       watchers.add(caller);
       return null;
     },
-    ...boxHandlers({ boxes, plan, marks, places, store, clearing, vault: gateway.vault }),
+    ...boxHandlers({ images, boxes, plan, marks, places, store, clearing, vault: gateway.vault }),
     ...changeHandlers(changes, forks, new BoxRefs(boxes, workspaces, emit)),
     ...doctorHandlers(backends, gateway, store),
+    ...imageHandlers({ images, places, store, emit }),
     ...ladderHandlers(places, emit),
     ...promptHandlers({ prompts, remedies: new Remedies(rulebook, store, marks), boxes, store, emit }),
     ...remoteHandlers({ places, store, rulebook, emit }),

@@ -67,6 +67,7 @@ export const EXAMPLES: Record<string, string[]> = {
   'project show': ['vitrine project show --json'],
   'project env': ['vitrine project env DATABASE_URL MODE=test', 'vitrine project env --forget MODE'],
   'project args': ['vitrine project args claude -- --model opus'],
+  'project image': ['vitrine project image debian:12', 'vitrine project image none'],
   'project setup': ["vitrine project setup 'npm ci'", 'vitrine project setup --forget'],
   secret: ['vitrine secret set GH_TOKEN --host api.github.com', 'vitrine secret grant GH_TOKEN'],
   'secret set': [
@@ -97,6 +98,12 @@ export const EXAMPLES: Record<string, string[]> = {
   'remote remove': ['vitrine remote remove lab'],
   doctor: ['vitrine doctor', 'vitrine doctor --self-test', 'vitrine doctor --report'],
   advise: ['vitrine advise', 'vitrine advise --code stranger --reach personal --runs few --network yes'],
+  images: ['vitrine images', 'vitrine images pull debian:12'],
+  'images list': ['vitrine images list --json'],
+  'images pull': ['vitrine images pull debian:12', 'vitrine images pull devcontainer'],
+  'images rm': ['vitrine images rm debian:12'],
+  'images prune': ['vitrine images prune'],
+  'images approve': ['vitrine images approve    # shows the files, and the command that approves them'],
   image: ['vitrine image', 'vitrine image --from rootfs.tar'],
   setup: ['vitrine setup wsl'],
   completions: [

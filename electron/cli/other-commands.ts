@@ -6,6 +6,7 @@ import * as changes from './commands/changes.ts';
 import * as completions from './commands/completions.ts';
 import * as doctor from './commands/doctor.ts';
 import * as exec from './commands/exec.ts';
+import * as images from './commands/images.ts';
 import * as ladder from './commands/ladder.ts';
 import * as mcp from './commands/mcp.ts';
 import * as project from './commands/project.ts';
@@ -35,6 +36,7 @@ export function register(program: Command): void {
     brought,
     doctor,
     remote,
+    images,
     ladder,
     setup,
     completions,

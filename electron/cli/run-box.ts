@@ -10,6 +10,7 @@ import { attachStreams, terminalSize } from './attachment.ts';
 import { runForks } from './commands/forks.ts';
 import { withBrokerToLaunch } from './connection.ts';
 import { say } from './output.ts';
+import { progressLine } from './progress.ts';
 
 export const REFUSED = 125;
 const MOST_REFUSALS_SHOWN = 10;
@@ -64,7 +65,9 @@ export async function runOne(
   if (terminal && !start.detach) await client.call('prompts.attend', { own: true });
   // While the box draws on this terminal, a notice would break its screen, so it waits for the end.
   let postponed: string[] | null = null;
+  const print = progressLine();
   client.onEvent((event) => {
+    if (event.type === 'progress' && event.job === 'images') print(event.text);
     if (event.type !== 'notice') return;
     if (postponed === null) say(event.text.split('\n').map(reveal).join(' '));
     else if (!event.passing) postponed.push(event.text);

@@ -29,6 +29,12 @@ export const RUNGS: Record<BackendName, { title: string; wall: Wall; platform: s
     platform: 'linux',
     summary: "Namespaces on this machine's kernel",
   },
+  runc: {
+    title: 'runc',
+    wall: 'shared-kernel',
+    platform: 'linux',
+    summary: "A rootless container on this machine's kernel",
+  },
   seatbelt: { title: 'Seatbelt', wall: 'shared-kernel', platform: 'darwin', summary: "macOS's own sandbox" },
   'mxc-process': {
     title: 'MXC process',

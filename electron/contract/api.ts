@@ -4,6 +4,7 @@ import { boxMethods } from './boxes.ts';
 import { changeMethods } from './changes.ts';
 import type { BrokerEvent } from './events.ts';
 import { execMethods } from './exec.ts';
+import { imageMethods } from './images.ts';
 import { ladderMethods } from './ladder.ts';
 import { logMethods } from './log.ts';
 import { returning, type ResultOf } from './method.ts';
@@ -32,6 +33,7 @@ export const methods = {
   ...boxMethods,
   ...changeMethods,
   ...execMethods,
+  ...imageMethods,
   ...ladderMethods,
   ...logMethods,
   ...promptMethods,

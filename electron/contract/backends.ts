@@ -3,6 +3,7 @@ import { environment, returning } from './method.ts';
 
 export const BACKEND_NAMES = [
   'bubblewrap',
+  'runc',
   'gvisor',
   'qemu',
   'firecracker',
@@ -39,6 +40,8 @@ export interface Capabilities {
   ports: boolean;
   /** A running box can start more commands. A box recorded by an earlier version has no such field. */
   exec?: boolean;
+  /** It can run an image in place of the machine's own system. */
+  images?: boolean;
   /** The box does not share the host's kernel. */
   ownKernel: boolean;
 }

@@ -135,6 +135,9 @@ export const startShape = {
   trial: z.boolean().default(false),
   /** For a live box: whether to take a checkpoint. The default is the profile's. */
   checkpoint: z.boolean().optional(),
+  /** A reference, an archive, `devcontainer` or `none`. Without it, the one that the project remembers. */
+  image: path.optional(),
+  user: z.literal('root', 'a box has one user, so this takes only "root"').optional(),
   freshHome: z.boolean().default(false),
   gpu: z.boolean().default(false),
   /** Leave the person's set-up out. Managed settings and the choice of a provider still apply. */
@@ -225,6 +228,9 @@ export const boxMethods = {
   'projects.recent': returning<{ project: string; profile: string; used: string }[]>()({}),
   /** Clears the private-data mark from the project and from all its private homes. */
   'projects.clearMark': returning<null>()(() => ({ cwd: path, project: path.optional() })),
-  /** Clears the project's private homes. */
-  'projects.reset': returning<{ project: string; removed: number }>()(() => ({ cwd: path, project: path.optional() })),
+  /** Clears the project's private homes, and what it has installed on images. */
+  'projects.reset': returning<{ project: string; removed: number; system: boolean }>()(() => ({
+    cwd: path,
+    project: path.optional(),
+  })),
 };

@@ -4,7 +4,7 @@ import type { Settings } from './settings.ts';
 import type { TerminalEvent } from './terminal.ts';
 
 /** What has changed, for clients to fetch again if they show it. */
-export type Topic = 'rules' | 'log' | 'refusals' | 'away' | 'secrets' | 'changes' | 'forks' | 'backends';
+export type Topic = 'rules' | 'log' | 'refusals' | 'away' | 'secrets' | 'changes' | 'forks' | 'backends' | 'images';
 
 /** Sent to every session that has called `events.watch`. */
 export type StateEvent =

@@ -9,6 +9,8 @@ export interface ProjectSettings {
   arguments: Record<string, string[]>;
   /** A line of shell that runs in the box before its command, once for each folder and private home. */
   setupCommand: string | null;
+  /** What its boxes run on, as for `--image`. Null for this machine's own system. */
+  image: string | null;
 }
 
 /** A variable of the person's shell that boxes do not get. */
@@ -33,5 +35,6 @@ export const projectMethods = {
     variables: z.record(id, z.union([text, z.null(), z.literal(false)])).default({}),
     arguments: z.record(id, z.array(text).max(256)).default({}),
     setupCommand: text.nullable().optional(),
+    image: path.optional(),
   })),
 };

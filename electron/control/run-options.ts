@@ -19,6 +19,10 @@ export interface RunFlags {
   workspace?: WorkspaceKind | 'worktree';
   /** An ended box whose draft this one continues. */
   resume?: string;
+  /** The system to run on: a registry reference, an archive, `devcontainer`, or `none` for this machine's own. */
+  image?: string;
+  /** Runs every command as root of the image. */
+  user?: 'root';
   freshHome?: boolean;
   /** Gives the box this machine's GPU. */
   gpu?: boolean;

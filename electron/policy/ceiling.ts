@@ -19,6 +19,7 @@ export interface Ceiling {
 /** How much stands between a box and the host's kernel: a policy, a second kernel or account, a virtual machine. */
 const STRENGTH: Record<BackendName, number> = {
   bubblewrap: 1,
+  runc: 1,
   seatbelt: 1,
   'mxc-process': 1,
   'mxc-session': 2,

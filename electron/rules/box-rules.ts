@@ -19,6 +19,8 @@ export interface PolicySubject {
   options: StartOptions;
   /** The client's variables, for packs that read a tool's settings. */
   clientEnv: Record<string, string>;
+  /** The image that it runs on. Its packages come from that image's sources. */
+  image?: { root?: string } | null;
   /** Access that comes with the box: its project, its repository, toolchains. The exceptions still apply inside. */
   implied: (FileGrant & { why: string })[];
   /** `host:port` of the agent's model, which stays open to a marked box. */

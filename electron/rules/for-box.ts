@@ -68,7 +68,7 @@ export class PolicyForBox implements BoxRules {
     this.#holders = (['box', 'project', 'everywhere'] as const).map((scope) =>
       holderOf({ scope, project: repository, box: boxId }),
     );
-    const packs = new Packs({ home, project, env: clientEnv }, repository);
+    const packs = new Packs({ home, project, env: clientEnv, image: subject.image }, repository);
     const policy: Policy = {
       platform: PLATFORM,
       project,

@@ -67,7 +67,8 @@ export class Packs {
             pack.folders.map((folder) => realPathSoFar(expandPath(folder, home, home))),
           );
     const index = new ClauseIndex(clauses, PLATFORM);
-    this.#indexes.set(`${part} ${pack.name}`, index);
+    // An image's sources are not known until it has arrived.
+    if (!this.#settings.image || this.#settings.image.root) this.#indexes.set(`${part} ${pack.name}`, index);
     return index;
   }
 

@@ -3,7 +3,7 @@ import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import type { Registry } from '../policy/packs.ts';
 import { hostPattern } from '../policy/targets.ts';
 import { isWithin, realPathOrNull } from '../system/paths.ts';
-import { textOrEmpty } from './files.ts';
+import { statOrNull, textOrEmpty } from './files.ts';
 
 /** Whose tool settings are read. */
 export interface ToolSettings {
@@ -11,6 +11,8 @@ export interface ToolSettings {
   /** Nothing in here is read: it is the box's to write. */
   project: string;
   env: Record<string, string>;
+  /** `root` is the image as it was fetched, without what boxes have written on it. */
+  image?: { root?: string } | null;
 }
 
 /** A registry that the person's settings name, and the variable that points the box's tool at it. */
@@ -121,10 +123,16 @@ function go(settings: ToolSettings): Address[] {
 }
 
 function apt(settings: ToolSettings): Address[] {
-  const folder = '/etc/apt/sources.list.d';
-  const names =
-    realPathOrNull(folder) === null ? [] : readdirSync(folder).filter((name) => /\.(list|sources)$/.test(name));
-  const files = ['/etc/apt/sources.list', ...names.map((name) => join(folder, name))];
+  const root = settings.image ? settings.image.root : '/';
+  if (root === undefined) return [];
+  // A link in an image would lead to this machine's files.
+  const isThere = (path: string): boolean => realPathIfThere(path)?.startsWith(root) === true;
+  const folder = join(root, 'etc/apt/sources.list.d');
+  const names = isThere(folder) && statOrNull(folder)?.isDirectory() ? readdirSync(folder) : [];
+  const files = [
+    ...['etc/apt/sources.list', 'etc/apk/repositories'].map((name) => join(root, name)),
+    ...names.filter((name) => /\.(list|sources)$/.test(name)).map((name) => join(folder, name)),
+  ].filter(isThere);
   return plain(files.flatMap((file) => urlsIn(uncommented(read(settings, file)))));
 }
 

@@ -30,6 +30,7 @@ export interface ProjectChange {
   variables: Record<string, string | null | false>;
   arguments: Record<string, string[]>;
   setupCommand?: string | null;
+  image?: string | null;
 }
 
 function refuseSecret(what: string, remedy: string): never {
@@ -61,7 +62,7 @@ export class Projects {
 
   get(repository: string): ProjectSettings {
     const stored = this.#settings.value(`project:${repository}`) as Partial<ProjectSettings> | undefined;
-    return { variables: {}, arguments: {}, setupCommand: null, ...stored };
+    return { variables: {}, arguments: {}, setupCommand: null, image: null, ...stored };
   }
 
   change(repository: string, change: ProjectChange): void {
@@ -74,6 +75,7 @@ export class Projects {
     this.#settings.setValue(`project:${repository}`, {
       variables: Object.fromEntries(variables),
       arguments: Object.fromEntries(words),
+      image: change.image === undefined ? now.image : change.image,
       setupCommand: change.setupCommand === undefined ? now.setupCommand : change.setupCommand?.trim() || null,
     });
   }

@@ -82,7 +82,18 @@ static int do_device(const struct step *step) {
   return target < 0 ? -1 : device_onto(source, target);
 }
 
+/** Covers the root itself with an image. This comes first, before anything else has been given the root. */
+static int cover_root(const struct step *step) {
+  char **arguments = step->arguments;
+  if (overlay_onto(arguments + 2, arguments[0], arguments[1], step->root, true) < 0)
+    return -1;
+  scoped_fd covered = open_exact(step->root, "../root");
+  return covered < 0 ? -1 : dup3(covered, step->root, O_CLOEXEC);
+}
+
 static int do_overlay(const struct step *step) {
+  if (strcmp(step->target, "/") == 0)
+    return cover_root(step);
   scoped_fd target = open_target(step, S_IFDIR);
   char **arguments = step->arguments;
   return target < 0 ? -1 : overlay_onto(arguments + 2, arguments[0], arguments[1], target, step->writable);

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -29,6 +31,7 @@ static struct {
   uid_t uid;
   gid_t gid;
   char cgroup[256];
+  struct sock_fprog filter;
   size_t most_processes;
   bool had_too_many;
   // No process outside the box has its user.
@@ -80,6 +83,15 @@ static void clear(struct list *list) {
 void command_add_argument(char **fields) { append(&next.arguments, fields[0]); }
 void command_add_variable(char **fields) { append(&next.variables, fields[0]); }
 void command_set_cgroup(char **fields) { snprintf(box.cgroup, sizeof box.cgroup, "%s", fields[0]); }
+
+// HEX, a seccomp filter in classic BPF
+void command_set_filter(char **fields) {
+  size_t size = strlen(fields[0]) / 2;
+  unsigned char *bytes = allocate(box.filter.filter, size + 1);
+  for (size_t i = 0; i < size; i++)
+    bytes[i] = (unsigned char)strtoul((char[]){fields[0][2 * i], fields[0][2 * i + 1], '\0'}, NULL, 16);
+  box.filter = (struct sock_fprog){(unsigned short)(size / sizeof(struct sock_filter)), (struct sock_filter *)bytes};
+}
 
 // COUNT, for a kernel with no cgroups. It is checked from time to time, so a burst can pass it briefly.
 void command_limit_processes(char **fields) { box.most_processes = number(fields[0]); }
@@ -174,6 +186,8 @@ static _Noreturn void run(const int streams[3], int keys, const char *cwd) {
     give_up(125, "cannot apply the limits", strerror(errno));
   if (!become_user())
     give_up(125, "cannot become the box's user", strerror(errno));
+  if (box.filter.filter && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &box.filter) < 0)
+    give_up(125, "cannot filter system calls", strerror(errno));
   if (chdir(cwd) < 0)
     give_up(125, cwd, strerror(errno));
   environ = next.variables.items;

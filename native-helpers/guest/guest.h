@@ -90,6 +90,7 @@ void command_add_variable(char **fields);
 void command_set_user(char **fields);
 void command_set_cgroup(char **fields);
 void command_watch_memory(char **fields);
+void command_set_filter(char **fields);
 void command_limit_processes(char **fields);
 void command_add_terminal(char **fields);
 void command_start(char **fields);

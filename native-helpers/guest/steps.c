@@ -146,6 +146,7 @@ static const struct {
     {"capture", 0, listeners_capture},
     {"user", 3, command_set_user},
     {"cgroup", 1, command_set_cgroup},
+    {"filter", 1, command_set_filter},
     {"processes", 1, command_limit_processes},
     {"terminal", 2, command_add_terminal},
     {"keys", 0, keys_enable},

@@ -12,7 +12,8 @@ interface Remedy {
 }
 
 async function clearHomes(project: string): Promise<void> {
-  const body = 'The conversations, sign-ins and caches that boxes keep for this project will be deleted.';
+  const body =
+    'The conversations, sign-ins and caches that boxes keep for this project will be deleted, with what it has installed on images.';
   if (await confirm({ title: 'Clear the private homes?', body, action: 'Clear', danger: true })) {
     await call('projects.reset', { cwd: project, project });
   }
@@ -30,6 +31,11 @@ const REMEDIES: Remedy[] = [
     run: (project) => navigate({ page: 'new', project }),
   },
   { sentence: / `vitrine clear` lifts that\.$/, label: 'Clear the mark…', run: (project) => clearMark({ project }) },
+  {
+    sentence: / Start one with: vitrine run --image \S+$/,
+    label: 'Choose an image',
+    run: (project) => navigate({ page: 'new', project }),
+  },
   { sentence: / `vitrine reset` clears the private home\.$/, label: 'Clear the private homes…', run: clearHomes },
   {
     sentence: /, with `vitrine disk --prune` for one,(?= and try again\.$)/,

@@ -4,8 +4,10 @@ import { useEffect, useLayoutEffect, useRef, useState, type KeyboardEvent, type 
 import { flushSync } from 'react-dom';
 import type { ProfileSummary, StartInput } from '../../electron/contract/boxes.ts';
 import { messageOf } from '../../electron/contract/errors.ts';
-import { platform, useQuery } from '../broker.ts';
+import { NO_IMAGE } from '../../electron/contract/images.ts';
+import { call, platform, useQuery } from '../broker.ts';
 import { ForkTasks } from '../forks/ForkTasks.tsx';
+import { SystemPicker } from '../images/SystemPicker.tsx';
 import { SUBMIT_LABEL } from '../keys.ts';
 import { useDoctor } from '../ladder/doctor.ts';
 import { KeyFiles } from '../rules/KeyFiles.tsx';
@@ -97,6 +99,10 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   const workspaces = [...WORKSPACES, WORKTREE];
   const needsConsent = report?.available === true && !report.capabilities.enforcedNetwork;
 
+  const remembered = useQuery('projects.settings', project === undefined ? null : { cwd: project, project }).data;
+  const chosenImage = filled.images?.[project ?? ''];
+  const image = chosenImage ?? remembered?.image ?? NO_IMAGE;
+
   const input: StartInput | null =
     project === undefined
       ? null
@@ -106,6 +112,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           profile: profile.name,
           workspace,
           bare,
+          image: chosenImage,
           backend: remote === undefined ? (backend ?? undefined) : undefined,
           remote,
           openNetwork: needsConsent && openNetwork,
@@ -135,6 +142,11 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
       ? { command: [...SHELL_PREFIX, command] }
       : { task: (profile.agent && task.trim()) || undefined, conversation };
     launch({ ...input, ...extras, ...work }, forks, profile.agent ? tasks.slice(0, forks) : [])
+      .then(() =>
+        chosenImage === undefined
+          ? undefined
+          : call('projects.configure', { cwd: input.cwd, project, image: chosenImage }),
+      )
       .then(() => useForm.setState((now) => (now === filled ? {} : now), true))
       .catch((error: unknown) => setFailure(messageOf(error)))
       .finally(() => setStarting(false));
@@ -257,6 +269,14 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
               )}
             </p>
           </div>
+          {project !== undefined && (report?.capabilities.images === true || image !== NO_IMAGE) && (
+            <SystemPicker
+              key={`system of ${project}`}
+              project={project}
+              value={image}
+              onChange={(next) => fill({ images: { ...filled.images, [project]: next } })}
+            />
+          )}
           {forks > 1 && profile.agent && (
             <ForkTasks count={forks} tasks={tasks} onChange={(next) => fill({ tasks: next })} />
           )}

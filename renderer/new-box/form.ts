@@ -18,6 +18,8 @@ export interface Filled {
   tasks?: string[];
   extras?: Extras;
   bare?: boolean;
+  /** By project. */
+  images?: Record<string, string>;
   backend?: BackendName;
   remote?: string;
 }

@@ -2,6 +2,7 @@ import './settings.css';
 import type { ComponentType, ReactElement } from 'react';
 import { Tab, TabList, TabPanel, Tabs } from 'react-aria-components';
 import { DiskPanel } from '../changes/DiskPanel.tsx';
+import { ImagesPanel } from '../images/ImagesPanel.tsx';
 import { navigate, type SettingsSection } from '../navigation.ts';
 import { SecretsPanel } from '../secrets/SecretsPanel.tsx';
 import { useStore } from '../store.ts';
@@ -11,11 +12,20 @@ import { Machine } from './Machine.tsx';
 import { Remotes } from './Remotes.tsx';
 import { Shortcuts } from './Shortcuts.tsx';
 
+function Disk(): ReactElement {
+  return (
+    <>
+      <DiskPanel />
+      <ImagesPanel />
+    </>
+  );
+}
+
 const SECTIONS: { id: SettingsSection; title: string; Panel: ComponentType }[] = [
   { id: 'general', title: 'General', Panel: General },
   { id: 'secrets', title: 'Secrets', Panel: SecretsPanel },
   { id: 'remotes', title: 'Remotes', Panel: Remotes },
-  { id: 'disk', title: 'Disk', Panel: DiskPanel },
+  { id: 'disk', title: 'Disk', Panel: Disk },
   { id: 'machine', title: 'This machine', Panel: Machine },
   { id: 'keys', title: 'Keyboard', Panel: Shortcuts },
 ];

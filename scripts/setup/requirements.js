@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { findProgram, succeeds } from '../commands.js';
 
-/** @typedef {'helpers' | 'build' | 'run' | 'test' | 'full' | 'vm' | 'lint'} Purpose */
+/** @typedef {'helpers' | 'build' | 'run' | 'test' | 'full' | 'vm' | 'images' | 'lint'} Purpose */
 /** @typedef {{ apt: string, what: string, present: () => boolean }} Requirement */
 
 /** @type {(apt: string, name?: string) => Requirement} */
@@ -98,6 +98,8 @@ const REQUIREMENTS = {
     program('ripgrep', 'rg'),
     program('socat'),
     program('runsc'),
+    program('skopeo'),
+    program('busybox-static', 'busybox'),
     program('erofs-utils', 'mkfs.erofs'),
     program('wget'),
     program('gnome-keyring', 'gnome-keyring-daemon'),
@@ -135,6 +137,7 @@ const REQUIREMENTS = {
     program('xz-utils', 'xz'),
     program('busybox-static', 'busybox'),
   ],
+  images: [program('mmdebstrap'), program('docker-registry'), program('podman'), program('runc')],
   lint: [program('clang-format'), program('clang-tidy')],
 };
 

@@ -8,7 +8,7 @@ test('the ladder shows each rung, and advises the lowest that holds', async ({ o
   await w.button(/^Isolation/).click();
   const dialog = w.page.getByRole('dialog');
   const rungs = dialog.getByRole('radiogroup', { name: 'Rungs, weakest first' });
-  await expect(rungs.locator('strong')).toHaveText(['bubblewrap', 'gVisor', 'Firecracker', 'QEMU']);
+  await expect(rungs.locator('strong')).toHaveText(['bubblewrap', 'runc', 'gVisor', 'Firecracker', 'QEMU']);
   await expect(rungs.getByRole('radio', { name: /^bubblewrap.*starts in/ })).toBeChecked();
   await expect(rungs.getByRole('radio', { name: /^Firecracker.*is not installed/ })).toBeDisabled();
   await w.screenshot('ladder');

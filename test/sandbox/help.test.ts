@@ -8,7 +8,7 @@ test('a mistake is named, with the way on', async ({ vitrine }) => {
     [['claude'], /unknown command 'claude'\n.*vitrine run PROGRAM/],
     [['help', 'rules', 'nope'], /no command nope/],
     [['rules', 'add', 'allow', 'read'], /'target'\n.*Usage: vitrine rules add .*<target>/],
-    [['run', '--backend', 'docker', 'true'], /backend: must be one of bubblewrap, gvisor/],
+    [['run', '--backend', 'docker', 'true'], /backend: must be one of bubblewrap, runc, gvisor/],
     [['run', '--name', '', 'true'], /name: must not be empty/],
     [['run', '--ask-timeout', '9999999', 'true'], /: --ask-timeout: must be at most/],
     [['run', '--publish', '0', 'true'], /: --publish takes PORT/],

@@ -8,8 +8,8 @@ import { planSteps } from '../../electron/backends/linux/layout.ts';
 import { closedHost } from '../../electron/backends/closed-host.ts';
 import { receiveChanges } from '../../electron/backends/guest/changes.ts';
 import { encodeFields, encodeFrame, RECORD } from '../../electron/backends/guest/frames.ts';
-import { bundleFor } from '../../electron/backends/gvisor/bundle.ts';
-import { arrangePins } from '../../electron/backends/gvisor/pins.ts';
+import { bundleFor } from '../../electron/backends/oci/bundle.ts';
+import { arrangePins } from '../../electron/backends/oci/pins.ts';
 import { itemsOf } from '../../electron/backends/vm/layout.ts';
 import { writableTree } from '../../electron/backends/vm/trees.ts';
 

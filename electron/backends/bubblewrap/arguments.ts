@@ -5,16 +5,17 @@ import { FD_FILTER, FD_FIRST_SOURCE, INIT } from '../linux/inside.ts';
 import type { Step } from '../linux/steps.ts';
 
 /** The launcher is in a session of its own, and init starts one for each command. */
-function boxArguments(tree: string[], uid: number, hasOwnNetwork: boolean): string[] {
+function boxArguments(tree: string[], uid: number, hasOwnNetwork: boolean, isWritable = false): string[] {
   return [
     ...confinement(tree, { hasOwnNetwork, hasOwnSession: true, writableProc: uid !== 0 }),
-    ...['--as-pid-1', '--seccomp', String(FD_FILTER), '--remount-ro', '/', '--', INIT],
+    ...['--as-pid-1', '--seccomp', String(FD_FILTER), ...(isWritable ? [] : ['--remount-ro', '/']), '--', INIT],
   ];
 }
 
 /** The helper has made the network namespace, and builds the tree, /dev included, on the stage. */
-export function stagedArguments(stage: string, uid: number): string[] {
-  return boxArguments(['--bind', join(stage, 'root'), '/'], uid, true);
+export function stagedArguments(stage: string, uid: number, onImage?: { uid: number; gid: number }): string[] {
+  const user = onImage ? ['--uid', String(onImage.uid), '--gid', String(onImage.gid)] : [];
+  return boxArguments([...user, '--bind', join(stage, 'root'), '/'], uid, true, onImage !== undefined);
 }
 
 export interface DirectArguments {

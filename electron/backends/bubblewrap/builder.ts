@@ -17,7 +17,7 @@ import { planSteps, type Surroundings } from '../linux/layout.ts';
 import { DEFAULT_TMP_BYTES, enforceableLimits, findBwrap, isTurnedOff } from './machine.ts';
 import { BubblewrapBox } from './running.ts';
 import { stepFields, type Step } from '../linux/steps.ts';
-import { systemMasks, systemStamp, systemSteps } from '../linux/system.ts';
+import { imageSteps, systemMasks, systemStamp, systemSteps } from '../linux/system.ts';
 
 export const FULL_CAPABILITIES: Capabilities = {
   heldFiles: true,
@@ -28,6 +28,7 @@ export const FULL_CAPABILITIES: Capabilities = {
   limits: ['memory', 'cpus', 'pids', 'tmp'],
   ports: true,
   exec: true,
+  images: true,
   ownKernel: false,
 };
 
@@ -45,6 +46,12 @@ export interface Built {
 interface System extends EmptyBoxRequest {
   stamp: string;
   limits: LimitName[];
+}
+
+function withImage(system: System, { system: layers, user }: Plan): System {
+  return layers
+    ? { ...system, steps: [...imageSteps(layers), { ...SOCKET_FOLDER, create: true }], onImage: user }
+    : system;
 }
 
 /** Builds boxes in the best way that the machine allows, and keeps one empty box ready. */
@@ -68,14 +75,14 @@ export class Builder {
     let release: (() => void) | undefined;
     this.#building++;
     try {
-      const system = this.#currentSystem();
+      const system = withImage(this.#currentSystem(), plan);
       const launcher = this.#liveLauncher();
       release = launcher.hold();
       const empty = isTurnedOff('namespaces') ? null : await this.#emptyBox(launcher, system, plan.holdFiles);
       const built = await (empty ? this.#fill(empty, plan, host, system) : this.#direct(launcher, plan, host, system));
       void built.box.exited.then(release);
       // A broker that was started for one command would only pay for a spare.
-      if (empty && ++this.#built > 1) setImmediate(() => this.#prepareSpare()).unref();
+      if (empty && !plan.system && ++this.#built > 1) setImmediate(() => this.#prepareSpare()).unref();
       return built;
     } catch (error) {
       release?.();
@@ -174,8 +181,9 @@ export class Builder {
   /** Null where the machine forbids the outer namespaces, or bwrap cannot work inside them. */
   async #emptyBox(launcher: Launcher, system: System, wantsGate: boolean): Promise<EmptyBox | null> {
     if (this.#spare?.helper.failure) this.#dropSpare();
-    const empty = this.#spare ?? new EmptyBox(launcher, system, wantsGate);
-    this.#spare = undefined;
+    // A spare has this machine's own system.
+    const empty = (system.onImage ? undefined : this.#spare) ?? new EmptyBox(launcher, system, wantsGate);
+    if (empty === this.#spare) this.#spare = undefined;
     try {
       await empty.ready;
       return empty;
@@ -212,6 +220,7 @@ export class Builder {
   }
 
   async #direct(launcher: Launcher, plan: Plan, host: BoxHost, system: System): Promise<Built> {
+    if (plan.system) throw new VitrineError('unavailable', `This box cannot run on an image. ${namespaceRemedy()}`);
     if (plan.devices?.length)
       throw new VitrineError('unavailable', `This box cannot have a device. ${namespaceRemedy()}`);
     const steps = [...system.steps, ...this.#steps(plan, host, system, this.#granted(plan))];
@@ -222,7 +231,13 @@ export class Builder {
       sources: direct.sources,
     });
     await helper.when('ready');
-    const lacking = { heldFiles: false, transparentNetwork: false, drafts: false, limits: system.limits };
+    const lacking = {
+      heldFiles: false,
+      transparentNetwork: false,
+      drafts: false,
+      images: false,
+      limits: system.limits,
+    };
     const why = isTurnedOff('namespaces') ? 'VITRINE_WITHOUT turns the outer namespaces off.' : namespaceRemedy();
     const box = await BubblewrapBox.start(helper, plan, host, { ...FULL_CAPABILITIES, ...lacking }, () =>
       Promise.resolve([]),

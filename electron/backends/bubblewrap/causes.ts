@@ -61,6 +61,10 @@ function explainStep({ text, errno }: HelperFailure): VitrineError {
   const why = describeErrno(errno);
   if (text === 'cwd') return new VitrineError('refused', `The box cannot enter its working folder: ${why}.`);
   if (text === 'kernel') return new VitrineError('unavailable', 'Vitrine needs Linux 5.12 or later.');
+  if (text === '/') {
+    const remedy = 'It needs an overlay, and so VITRINE_HOME on a local disk.';
+    return new VitrineError('unavailable', `The image could not be mounted: ${why}. ${remedy}`);
+  }
   if (!text.startsWith('/')) return new VitrineError('failed', `The box could not be started (${text}: ${why}).`);
   if (getSystemErrorMap().get(-errno)?.[0] !== 'ELOOP') {
     return new VitrineError('failed', `${text} could not be put in the box: ${why}.`);

@@ -17,6 +17,8 @@ export interface EmptyBoxRequest {
   /** An existing folder, which is covered inside the outer namespace. */
   stage: string;
   steps: readonly Step[];
+  /** Set for a box on an image, which it can write to: the ids that its user has there. */
+  onImage?: { uid: number; gid: number };
 }
 
 /**
@@ -34,13 +36,13 @@ export class EmptyBox {
   captures = false;
   gate: Gate | null = null;
 
-  constructor(launcher: Launcher, { bwrap, stage, steps }: EmptyBoxRequest, wantsGate: boolean) {
+  constructor(launcher: Launcher, { bwrap, stage, steps, onImage }: EmptyBoxRequest, wantsGate: boolean) {
     const capture = !isTurnedOff('capture');
     const gate = wantsGate && !isTurnedOff('gate') ? nativeHelper('vitrine-gate') : null;
     this.gateMount = join(stage, 'gate');
     this.helper = new Helper(launcher, {
       outer: { stage, steps, gate, capture },
-      bwrap: [bwrap, ...stagedArguments(stage, UID)],
+      bwrap: [bwrap, ...stagedArguments(stage, UID, onImage)],
       sources: [],
     });
     this.helper.listener = ({ event }, handle) => {

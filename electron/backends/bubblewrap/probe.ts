@@ -65,9 +65,9 @@ async function measure(builder: Builder, places: Places, folder: string): Promis
   if (capabilities.drafts) {
     // Whether an overlay works depends on the file system of the state folder, so only trying tells.
     await runTrivialBox(builder, places, folder, true).catch((error: unknown) => {
-      capabilities.drafts = false;
+      capabilities.drafts = capabilities.images = false;
       warnings.push(
-        `Drafts are full copies, because overlays do not work in ${places.state}. ${messageOf(error)} Set VITRINE_HOME to a folder on a local disk.`,
+        `Drafts are full copies and images cannot be used, because overlays do not work in ${places.state}. ${messageOf(error)} Set VITRINE_HOME to a folder on a local disk.`,
       );
     });
   }

@@ -117,7 +117,7 @@ export class BubblewrapBox implements RunningBox {
 
   async exec(command: Command): Promise<RunningCommand> {
     if (this.#exit) throw new VitrineError('conflict', 'The box has ended.');
-    return this.#further.start(command);
+    return this.#further.start({ ...command, command: [...(this.#plan.system?.enter ?? []), ...command.command] });
   }
 
   kill(): void {
@@ -207,7 +207,7 @@ export class BubblewrapBox implements RunningBox {
     // The box's processes are gone. Its namespaces take the kernel a while longer, which matters only to an overlay,
     // whose folders must not be used again while it is mounted, and to a cgroup, which must be empty to be removed.
     const hasOverlay = [home, project, ...mounts].some(({ source }) => source.kind === 'overlay');
-    if (!hasOverlay && !this.#confinement) this.#finish(this.#exit);
+    if (!hasOverlay && !this.#plan.system && !this.#confinement) this.#finish(this.#exit);
   }
 
   async #onGone(): Promise<void> {

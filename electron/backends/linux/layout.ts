@@ -2,6 +2,7 @@
 import { dirname, join } from 'node:path';
 import { GIT_CONTROL_FILES } from '../../policy/git-files.ts';
 import { isWithin } from '../../system/paths.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
 import type { FixedAccess, Mask, Mount, Plan } from '../plan.ts';
 import type { Step } from './steps.ts';
 
@@ -15,7 +16,7 @@ export interface Surroundings {
 }
 
 /** The real /etc/passwd would list everyone on the machine, and may lack a person who signs in through a directory. */
-function identitySteps({ user, home }: Plan, hostname: string): Step[] {
+function identitySteps({ user, home, system }: Plan, hostname: string): Step[] {
   const field = (text: string): string => text.replace(/[:\n]/g, '_');
   const name = field(user.name);
   const files = {
@@ -23,6 +24,8 @@ function identitySteps({ user, home }: Plan, hostname: string): Step[] {
     group: `${name}:x:${user.gid}:\nnogroup:x:65534:\n`,
     hosts: `127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 ${hostname}\n`,
   };
+  // An image has its own users, and a link to this.
+  if (system) return [{ kind: 'file', target: `${BOX_RUNTIME}/etc/hosts`, content: files.hosts, create: true }];
   return Object.entries(files).map(([file, content]) => ({
     kind: 'file',
     target: `/etc/${file}`,

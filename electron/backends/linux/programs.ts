@@ -10,7 +10,9 @@ export const SYSTEM_FOLDERS = ['/usr/local/bin', '/usr/bin', '/bin', '/usr/local
 
 const REMEDIES = {
   bwrap: 'Install the bubblewrap package.',
+  runc: 'Install the runc package, or set VITRINE_RUNC to its path.',
   runsc: 'Install the runsc package, or set VITRINE_RUNSC to its path.',
+  skopeo: 'Install the skopeo package, which fetches images.',
   'qemu-system-x86_64': 'Install the qemu-system-x86 package.',
   firecracker: 'Put it in /usr/local/bin, or set VITRINE_FIRECRACKER to its path.',
   'mkfs.erofs': 'Install the erofs-utils package.',
@@ -25,8 +27,12 @@ const REMEDIES = {
   find: 'Install the findutils package.',
 } as const;
 
-/** These two often come as one downloaded file, so the broker's own environment may say where. */
-const OVERRIDES: Partial<Record<Program, string>> = { runsc: 'VITRINE_RUNSC', firecracker: 'VITRINE_FIRECRACKER' };
+/** These often come as one downloaded file, so the broker's own environment may say where. */
+const OVERRIDES: Partial<Record<Program, string>> = {
+  runc: 'VITRINE_RUNC',
+  runsc: 'VITRINE_RUNSC',
+  firecracker: 'VITRINE_FIRECRACKER',
+};
 
 export type Program = keyof typeof REMEDIES;
 

@@ -13,7 +13,7 @@ export type Step = {
   (
     | { kind: 'bind' | 'copy'; source: string; isDevice?: boolean }
     | { kind: 'overlay'; lower: string[]; upper: string; work: string }
-    | { kind: 'tmpfs'; bytes: number }
+    | { kind: 'tmpfs'; bytes: number; mode?: '755' }
     | { kind: 'file'; content: string }
     | { kind: 'link'; to: string }
     | { kind: 'folder' }
@@ -31,7 +31,7 @@ function argumentsOf(step: Step): string[] {
       return [step.upper, step.work, ...step.lower];
     case 'tmpfs':
       // Empty files take memory too.
-      return [`mode=1777,size=${step.bytes},nr_inodes=${Math.ceil(step.bytes / 2048)}`];
+      return [`mode=${step.mode ?? 1777},size=${step.bytes},nr_inodes=${Math.ceil(step.bytes / 2048)}`];
     case 'file':
       return [step.content];
     case 'link':

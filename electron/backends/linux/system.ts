@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync, type Stats } from 'node:fs';
 import { nativeHelper } from '../../system/installation.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
-import type { Places } from '../../system/places.ts';
+import { BOX_RUNTIME, type Places } from '../../system/places.ts';
 import type { BoxHost } from '../backend.ts';
-import type { Mask } from '../plan.ts';
+import type { Layers, Mask } from '../plan.ts';
 import { INIT, OPENER, RESOLVER, SOCKETS } from './inside.ts';
 import type { Step } from './steps.ts';
 
@@ -32,6 +32,7 @@ const ETC_OF_LANGUAGES = /^(java(-.+)?|python3\.\d+|php|R|mono|texmf|ImageMagick
 const MOST_COPIED_BYTES = 16 * 1024;
 const BROWSER_FOLDERS = ['/opt/google', '/opt/microsoft'];
 const MOST_OPT_FOLDERS = 64;
+export const RUN_BYTES = 64 * 1024 ** 2;
 
 function statOrNull(
   path: string,
@@ -112,6 +113,23 @@ export function systemSteps(): Step[] {
     ...[...PROGRAM_FOLDERS, ...optionalPackages(), ...etc, ...ELSEWHERE].flatMap(show),
     ...own.map((step) => ({ ...step, create: true })),
   ];
+}
+
+/** In place of `systemSteps`, for a box on an image. A box may have left anything there, so ours go on fresh mounts. */
+export function imageSteps({ lower, upper, work }: Layers): Step[] {
+  const init = nativeHelper('vitrine-init');
+  const steps: Step[] = [
+    { kind: 'overlay', target: '/', lower, upper, work, writable: true },
+    // In a sticky folder Linux would refuse `> /dev/null`, since that file is another user's.
+    { kind: 'tmpfs', target: '/dev', bytes: 1024 ** 2, mode: '755' },
+    { kind: 'tmpfs', target: '/run', bytes: RUN_BYTES, mode: '755' },
+    ...['/proc', '/run/lock'].map((target) => ({ kind: 'folder' as const, target })),
+    ...ELSEWHERE.filter((path) => isWithin(path, '/sys')).flatMap(show),
+    { kind: 'bind', source: realPathOrNull(init) ?? init, target: INIT },
+    { kind: 'link', target: OPENER, to: INIT },
+    { kind: 'file', target: `${BOX_RUNTIME}/etc/resolv.conf`, content: `nameserver ${RESOLVER}\n` },
+  ];
+  return steps.map((step) => ({ ...step, create: true }));
 }
 
 /** A plan's masks cover its own mounts only, and the state folder or a denied path can lie in /usr or /opt too. */

@@ -3,6 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { startSchema, type Box, type StartOptions } from '../../contract/boxes.ts';
 import type { CheckResult } from '../../contract/changes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
+import { NO_IMAGE } from '../../contract/images.ts';
 import type { Caller } from '../caller.ts';
 import type { Console } from '../terminal/console.ts';
 import type { Boxes } from './boxes.ts';
@@ -14,6 +15,8 @@ export interface Check {
 }
 
 const INHERITED = [
+  'image',
+  'user',
   'cwd',
   'denyRead',
   'allowRead',
@@ -63,6 +66,7 @@ export async function runCheck(
     const name = `check of ${fork.name.slice(0, 40)} ${randomBytes(2).toString('hex')}`;
     const options = {
       ...bounds,
+      image: bounds.image ?? NO_IMAGE,
       ...check,
       name,
       backend: fork.backend,

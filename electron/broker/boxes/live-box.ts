@@ -10,6 +10,7 @@ import { restartsFor } from '../asking/fixed-grants.ts';
 import type { Conversations } from '../conversations/conversations.ts';
 import { withFlags } from '../launch/command.ts';
 import { fixedAccessOf } from '../launch/file-access.ts';
+import { withHints } from '../launch/hints.ts';
 import type { Intent } from '../launch/intent.ts';
 import { assertMayLeave, withoutSignIn } from '../launch/leaving.ts';
 import { seedHome, type Launch, type Prepared } from '../launch/prepare.ts';
@@ -98,10 +99,12 @@ export class LiveBox {
     const { publish, timeout } = intent.options;
     const later = [...publish];
     for (const notice of intent.notices) record.notice(notice);
-    await this.#launch(intent, async () => {
+    await this.#launch(intent, async (forwarded) => {
       if (this.#markedAt !== null) record.notice(MARKED_NOTICE);
       // A marked box must ask first, and its start does not wait for the answer.
       else for (const { port, hostPort } of later.splice(0)) await this.publish(port, hostPort ?? port);
+      // A dev container's port that is taken does not refuse the launch.
+      later.push(...forwarded.filter((port) => !publish.some((each) => each.port === port)).map((port) => ({ port })));
     });
     if (timeout !== undefined) {
       const timer = setTimeout(() => void this.stop(GRACE_MS / 4, 'timeout'), timeout * 1000);
@@ -115,12 +118,12 @@ export class LiveBox {
   }
 
   /** One run of the command. If it cannot start, the box ends. */
-  async #launch(intent: Intent, whenPrepared?: () => Promise<void>): Promise<void> {
+  async #launch(intent: Intent, whenPrepared?: (ports: number[]) => Promise<void>): Promise<void> {
     const { record, authority } = this;
     let resume: string | null;
     try {
       this.policyChanged();
-      const { repository, plan, gateway, hasWorkspace } = await this.#needs.prepare({
+      const { repository, plan, gateway, hasWorkspace, ports } = await this.#needs.prepare({
         intent,
         record,
         authority,
@@ -129,7 +132,7 @@ export class LiveBox {
       });
       this.#gateway = gateway;
       resume = hasWorkspace ? intent.boxId : null;
-      await whenPrepared?.();
+      await whenPrepared?.(ports);
       await assertMayLeave(intent, authority, this.#cancel.signal);
       const holdsFiles = await intent.backend.holdsFiles?.();
       this.#cancel.signal.throwIfAborted();
@@ -187,7 +190,7 @@ export class LiveBox {
       proxied: gateway.proxied.bind(gateway),
       captured: gateway.captured.bind(gateway),
       signing: gateway.signing.bind(gateway),
-      openUrl: browserFor({ authority, openUrl: this.#needs.openUrl, ports, listeningPorts }),
+      openUrl: withHints(browserFor({ authority, openUrl: this.#needs.openUrl, ports, listeningPorts }), record),
       hostLoopbackPorts: () => intent.policy.hostLoopbackPorts(),
       seed: (home, project) => seedHome(this, gateway, home, project),
       notice: record.notice.bind(record),

@@ -1,5 +1,6 @@
 // What is kept of a box's options, for resuming it. No key is: each is found again, wherever it was found before.
 import { startSchema, type Box, type StartOptions } from '../../contract/boxes.ts';
+import { NO_IMAGE } from '../../contract/images.ts';
 import type { ResumeOptions } from '../../contract/resume.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import { isPassed } from '../../setup/agent/model-keys.ts';
@@ -64,6 +65,8 @@ export function restoredOptions(
     cwd: project,
     // Only a fallback: it has the project's remembered arguments, which every launch adds again.
     command: box.command,
+    // The project may have come to remember an image since.
+    image: NO_IMAGE,
     ...launch?.options,
     project,
     profile,

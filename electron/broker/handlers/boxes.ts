@@ -3,6 +3,7 @@ import type { boxMethods } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { secretsFor } from '../../gateway/secrets/bindings.ts';
 import type { Vault } from '../../gateway/secrets/vault.ts';
+import type { Images } from '../../images/images.ts';
 import type { Store } from '../../store/store.ts';
 import type { Places } from '../../system/places.ts';
 import { findProject } from '../../system/project.ts';
@@ -32,6 +33,7 @@ interface Needs {
   store: Store;
   clearing: MarkClearing;
   vault: Vault;
+  images: Images;
 }
 
 export function boxHandlers({
@@ -42,6 +44,7 @@ export function boxHandlers({
   store,
   clearing,
   vault,
+  images,
 }: Needs): Handlers<typeof boxMethods> {
   const clearMarks = (matches: (key: string) => boolean): null => {
     clearing.clear(matches);
@@ -101,7 +104,7 @@ export function boxHandlers({
       const removed = existsSync(homes) ? readdirSync(homes).length : 0;
       if (removed > 0) await removeTree(homes);
       clearMarks(clearing.ofHomes(places, repository));
-      return { project: repository, removed };
+      return { project: repository, removed, system: await images.reset(repository) };
     },
   };
 }

@@ -9,6 +9,7 @@ import { VitrineError } from '../../contract/errors.ts';
 import { shellWord } from '../../contract/text.ts';
 import type { FileGrant } from '../../policy/decision.ts';
 import { holdsSockets } from '../../policy/system-folders.ts';
+import type { HostAgent } from '../../images/agent.ts';
 import { Catalog } from '../../profiles/catalog.ts';
 import { Projects } from '../../setup/project-settings.ts';
 import type { Profile } from '../../profiles/schema.ts';
@@ -26,6 +27,7 @@ import { randomId } from '../../system/short-names.ts';
 import { chooseCommand } from './command.ts';
 import { Consents } from './consents.ts';
 import { projectLaunch, subfolderNotice, type ProjectLaunch } from './project-launch.ts';
+import { chooseImage, toolsForImage } from './image-choice.ts';
 import { mountOf } from './file-access.ts';
 import { lastingHomeOf } from './private-home.ts';
 import { chooseRemote } from './remote.ts';
@@ -50,6 +52,10 @@ export interface Intent {
   /** The cards that ask for what the set-up left out. */
   setupOffers: LaunchOffer[];
   backend: Backend<AnyBackendName>;
+  /** What it runs on, or null for this machine's own system. `root` is set once the image is on this machine. */
+  image: { name: string; root?: string } | null;
+  /** The person's own agent, for an image. */
+  agent: HostAgent | null;
   workspace: WorkspaceKind;
   /** The box whose draft is taken over. */
   resume: string | null;
@@ -150,8 +156,10 @@ export async function formIntent(
   const backend =
     remote?.backend ??
     (await needs.backends.get((options.backend as BackendName | undefined) ?? needs.backends.defaultName));
-  backend.expect?.();
-  const ownPrograms = backend.declared.ownKernel;
+  const imageName = chooseImage(options, new Projects(needs.store.settings).get(repository).image, backend, home);
+  const image: Intent['image'] = imageName === null ? null : { name: imageName };
+  if (!image) backend.expect?.();
+  const ownPrograms = backend.declared.ownKernel || image !== null;
   const catalog = new Catalog();
   const chosen = chooseCommand(catalog, options, { env: clientEnv, cwd, project: folder, ownPrograms });
   const notices = options.project === undefined ? nestedNotice(project, needs) : [];
@@ -172,14 +180,12 @@ export async function formIntent(
   const knownProjects = (): Set<string> =>
     (projects ??= new Set([folder, ...stored.folders(), ...needs.store.boxes.projectFolders()]));
   const isPlanted = (path: string): boolean => isRedirected(path, knownProjects);
+  const around = { home, project: folder, isPlanted, env: options.bare ? {} : clientEnv };
   const toolchains = remote
-    ? { paths: [], links: [] }
-    : findToolchains(clientEnv.PATH ?? DEFAULT_PATH, chosen.program, {
-        home,
-        project: folder,
-        isPlanted,
-        env: options.bare ? {} : clientEnv,
-      });
+    ? { paths: [], links: [], agent: null }
+    : image
+      ? toolsForImage(clientEnv.PATH ?? DEFAULT_PATH, chosen, around)
+      : { ...findToolchains(clientEnv.PATH ?? DEFAULT_PATH, chosen.program, around), agent: null };
   const consents = new Consents(needs.store.settings, repository);
   const launch = {
     home,
@@ -211,7 +217,7 @@ export async function formIntent(
   needs.rulebook.refresh();
   const { modelHosts } = profile;
   const subject = { boxId, project: folder, repository, backend: backend.name, profile, options, clientEnv };
-  const policy = needs.rulebook.forBox({ ...subject, implied, modelHosts });
+  const policy = needs.rulebook.forBox({ ...subject, image, implied, modelHosts });
   const readProject = policy.decide({ kind: 'read', target: folder, isFolder: true }, null);
   if (readProject.effect !== 'allow' || readProject.sensitive) {
     throw new VitrineError('refused', `${folder} cannot be a project: ${readProject.reason}`);
@@ -223,7 +229,10 @@ export async function formIntent(
 
   return {
     boxId,
-    options: remote ? { ...options, remote: remote.name } : options,
+    // A resumed box keeps its image, whatever the project remembers by then.
+    options: { ...options, ...(remote && { remote: remote.name }), ...(image && { image: image.name }) },
+    image,
+    agent: toolchains.agent,
     clientEnv: { ...clientEnv, ...setup.clientEnv },
     project,
     cwd,

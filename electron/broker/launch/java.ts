@@ -17,7 +17,7 @@ export function withJavaTrust(
   const stores = javaKeyStores(clientEnv);
   if (stores.length === 0) return plan;
   const name = keyStoreIn(trust.source.path);
-  if (backend.declared.ownKernel) {
+  if (backend.declared.ownKernel || plan.system) {
     const option = `-Djavax.net.ssl.trustStore=${trust.target}/${name}`;
     return { ...plan, env: { ...plan.env, JAVA_TOOL_OPTIONS: `${option} ${plan.env.JAVA_TOOL_OPTIONS ?? ''}`.trim() } };
   }

@@ -11,12 +11,14 @@ import { masksFor, mountOf, parentsFirst } from './file-access.ts';
 import { mountGenerated } from '../../setup/generated-files.ts';
 import { withJavaTrust } from './java.ts';
 import type { Intent } from './intent.ts';
+import type { BoxSystem } from './system.ts';
 import { scratchOf, type PrivateHome } from './private-home.ts';
 
 export interface Prepared {
   workspace: PreparedWorkspace;
   home: PrivateHome;
   gateway: BoxGateway;
+  system: BoxSystem;
 }
 
 /** The folders that belong to one box and go when it does. */
@@ -24,7 +26,7 @@ export function boxFolders(places: Places, boxId: string): Pick<Plan, 'runtimeDi
   return { runtimeDir: join(places.runtime, boxId), scratchDir: scratchOf(places, boxId) };
 }
 
-export function makePlan(places: Places, intent: Intent, { workspace, home, gateway }: Prepared): Plan {
+export function makePlan(places: Places, intent: Intent, { workspace, home, gateway, system }: Prepared): Plan {
   const { boxId, options, profile, policy, clientEnv, setup } = intent;
   const { folder, git } = intent.project;
   const live = workspace.kind === 'live';
@@ -36,7 +38,7 @@ export function makePlan(places: Places, intent: Intent, { workspace, home, gate
   };
   const needsRepository = live && git && !isWithin(git.commonDir, folder) && workspace.mounts.length === 0;
   const repository = needsRepository ? mountOf({ kind: project.access, path: git.commonDir }) : workspace.mounts;
-  const generated = mountGenerated(places.state, setup.files);
+  const generated = mountGenerated(places.state, [...setup.files, ...system.files]);
   const env = boxEnvironment({
     boxId,
     home: places.home,
@@ -55,6 +57,7 @@ export function makePlan(places: Places, intent: Intent, { workspace, home, gate
     env,
     terminal: options.terminal,
     user: currentUser(),
+    system: system.layers,
     home: { source: home.source, target: places.home },
     project,
     git: live && !intent.readOnlyProject ? git : null,
@@ -68,5 +71,6 @@ export function makePlan(places: Places, intent: Intent, { workspace, home, gate
     limits: { memoryBytes: options.memory, cpus: options.cpus, pids: options.pids },
     ...boxFolders(places, boxId),
   };
-  return intent.remembered.afterSetup(withJavaTrust(plan, intent.backend, clientEnv), intent.backend);
+  const ours = Object.keys({ ...profile.env, ...gateway.env, ...intent.remembered.namedEnv });
+  return system.fit(intent.remembered.afterSetup(withJavaTrust(plan, intent.backend, clientEnv), intent.backend), ours);
 }

@@ -23,9 +23,10 @@ import { prepareRepository } from './repository.ts';
 import { updateHomeFiles, writeHomeFile } from '../../setup/home-files.ts';
 import { applySeeds } from '../../setup/seeds.ts';
 import { assertNotBlocked } from './setup.ts';
+import { hostSystem, imageFor, imageSystem, type ImageNeeds } from './system.ts';
 import { sharedSignInFile } from './sign-in.ts';
 
-interface Needs {
+interface Needs extends ImageNeeds {
   places: Places;
   backends: Backends;
   gateway: Gateway;
@@ -49,6 +50,8 @@ export interface Prepared {
   gateway: BoxGateway;
   /** Whether it has a draft or a checkpoint, which a later run of the box takes over. */
   hasWorkspace: boolean;
+  /** To publish once the box runs. */
+  ports: number[];
 }
 
 export async function removeBoxFolders(places: Places, boxId: string): Promise<void> {
@@ -114,6 +117,8 @@ export async function prepareBox(
     throw new VitrineError('unavailable', report.reason ?? `${backend.name} is unavailable.`);
   const canOverlay = report?.capabilities.drafts ?? false;
 
+  const image = await imageFor(needs, intent, record, signal);
+
   const trusted = backend.declared.enforcedNetwork;
   const gateway = await needs.gateway.forBox({
     boxId,
@@ -174,7 +179,23 @@ export async function prepareBox(
   seedHome({ intent, record }, gateway, home.seedAt, seenAt);
 
   const notice = record.notice.bind(record);
-  const plan = await withHostAccess(makePlan(places, intent, { workspace, home, gateway }), {
+  const folderOfDraft = (box: string | null | undefined): string | null => {
+    const id = box ? needs.workspaces.find(box) : null;
+    return id && needs.workspaces.storage.folderOf(id);
+  };
+  const [forked, layered] = [folderOfDraft(intent.forkOf?.box), folderOfDraft(options.trial ? resume : boxId)];
+  if (image && forked !== null && layered !== null) await needs.images.fork(image.image, forked, layered, signal);
+  const system = image
+    ? imageSystem(needs.images, image, {
+        intent,
+        home: places.home,
+        draft: layered,
+        scratch: boxFolders(places, boxId).scratchDir,
+        notice,
+        cleanUp,
+      })
+    : hostSystem(intent);
+  const plan = await withHostAccess(makePlan(places, intent, { workspace, home, gateway, system }), {
     intent,
     authority,
     signal,
@@ -183,5 +204,5 @@ export async function prepareBox(
   const denials = (await backend.holdsFiles?.()) ? null : fixedDenialsNotice(intent.policy, project.folder);
   if (denials !== null) notice(denials);
   const repository = await prepareRepository(needs.workspaces, { intent, plan, notice, cleanUp });
-  return { repository, plan, gateway, hasWorkspace: draft !== null };
+  return { repository, plan, gateway, hasWorkspace: draft !== null, ports: system.ports };
 }

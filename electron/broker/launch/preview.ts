@@ -1,5 +1,6 @@
 import type { Preview } from '../../contract/boxes.ts';
 import type { Access } from '../../contract/rules.ts';
+import { DEV_CONTAINER } from '../../contract/images.ts';
 import { plural } from '../../contract/text.ts';
 import { PUBLIC_WEB } from '../../policy/targets.ts';
 import { PROJECT_FILE } from '../../rules/project-file.ts';
@@ -35,6 +36,12 @@ function signIn({ profile, clientEnv, setup }: Intent): Preview['reach'] {
     ? `Uses your ${variable}. The key stays outside; the box holds a placeholder.`
     : 'Uses a key from Secrets if there is one. Otherwise it signs in inside the box, and that token lives there.';
   return [{ topic: 'sign-in', text }];
+}
+
+function programs({ image, options }: Intent): string {
+  if (!image) return `Runs the tools on ${options.remote ?? 'your PATH'}.`;
+  const name = image.name === DEV_CONTAINER ? "the project's dev container" : image.name;
+  return `Runs on ${name}, where it can install packages, with your agent and the tools in your home.`;
 }
 
 /** Says in plain words what the box would reach. */
@@ -95,7 +102,7 @@ export function previewOf(intent: Intent, markedAt: number | null, secrets: Acce
       })),
       {
         topic: 'hidden',
-        text: `Runs the tools on ${intent.options.remote ?? 'your PATH'}. Your other files, keys and variables are out of reach${
+        text: `${programs(intent)} Your other files, keys and variables are out of reach${
           backend.declared.heldFiles ? ' until you allow them' : ''
         }.`,
       },

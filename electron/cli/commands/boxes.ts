@@ -102,6 +102,7 @@ async function reset(client: Client, { project, signIn }: { project?: string; si
   }
   const result = await client.call('projects.reset', { cwd: currentFolder(), project });
   say(`cleared ${plural(result.removed, 'private home')} of ${result.project}`);
+  if (result.system) say('cleared what it had installed on images');
 }
 
 export function register(program: Command): void {
@@ -172,7 +173,9 @@ export function register(program: Command): void {
   program
     .command('reset')
     .summary("clear this project's private homes")
-    .description("clear this project's private homes: agent state, sign-ins and caches")
+    .description(
+      "clear this project's private homes: agent state, sign-ins and caches, and what it has installed on images",
+    )
     .option('--project <dir>', 'another project')
     .option('--sign-in', 'instead, stop sharing sign-ins among projects')
     .action((options: { project?: string; signIn?: boolean }) => withBroker((client) => reset(client, options)));

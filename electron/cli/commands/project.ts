@@ -32,6 +32,7 @@ async function show(flags: Flags): Promise<void> {
       value === null ? `${name}, from your shell` : `${name}=${shellWord(value)}`,
     ),
     Arguments: Object.entries(view.arguments).map(([agent, words]) => `${agent} ${words.map(shellWord).join(' ')}`),
+    Image: view.image === null ? [] : [view.image],
     'Set-up command': view.setupCommand?.split('\n') ?? [],
     'In your shell, and not in boxes': view.shell.map(
       ({ name, looksSecret }) => name + (looksSecret ? ' (looks secret)' : ''),
@@ -78,10 +79,15 @@ async function setCommand(line: string | undefined, flags: Flags): Promise<void>
   say(setupCommand === null ? `${project} has no set-up command now.` : `The next box of ${project} runs that first.`);
 }
 
+async function setImage(given: string, flags: Flags): Promise<void> {
+  const { project, image } = await configure(flags, { image: given });
+  say(`New boxes of ${project} run on ${image ?? "this machine's own system"}.`);
+}
+
 export function register(program: Command): void {
   const project = program
     .command('project')
-    .description("remember variables, an agent's arguments and a set-up command");
+    .description("remember variables, an agent's arguments, an image and a set-up command");
   const subcommand = (usage: string, description: string, isDefault = false): Command =>
     project.command(usage, { isDefault }).description(description).option('--project <dir>', 'default: this project');
   subcommand('show', "list what is remembered, and the shell's variables that boxes lack", true)
@@ -93,6 +99,7 @@ export function register(program: Command): void {
   subcommand('args <agent> [arguments...]', 'start an agent with these arguments, which go after --')
     .option('--forget', 'stop doing so')
     .action(setArguments);
+  subcommand('image <image>', 'run every box on an image, as --image does; none stops that').action(setImage);
   subcommand('setup [command]', 'run a line of shell in the first box of each folder and worktree')
     .option('--forget', 'stop running it')
     .action(setCommand);

@@ -42,6 +42,8 @@ export function register(program: Command): void {
     .option('--forks <n>', 'run N drafts at once', whole)
     .option('--task <text>', 'a first instruction for the agent')
     .option('--conversation <id>', 'go on with a copy of one from: vitrine conversations')
+    .option('--image <image>', 'run on a registry reference, an archive or devcontainer; none for your own system')
+    .option('--user <user>', 'root, to be root of the image')
     .option('--fresh-home', "an empty home in place of the project's private one")
     .option('--bare', 'leave your set-up out; see: vitrine brought')
     .option('--gpu', "give the box this machine's GPU")

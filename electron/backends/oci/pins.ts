@@ -1,4 +1,4 @@
-// Under bubblewrap a pin mounts a folder on itself. Under runsc it is a fresh bind of the host's folder, which hides
+// Under bubblewrap a pin mounts a folder on itself. Under an OCI runtime it is a fresh bind of the host's folder, which hides
 // whatever was mounted beneath it before. Pure.
 import { dirname } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
@@ -22,7 +22,7 @@ function pinsAbove(path: string, steps: readonly Step[]): Step[] {
   return pins;
 }
 
-/** The steps with their writable pins as runsc needs them, and with more on the way to each of `anchored`. */
+/** The steps with their writable pins as the runtime needs them, and with more on the way to each of `anchored`. */
 export function arrangePins(steps: readonly Step[], anchored: readonly string[]): Step[] {
   const wanted = [...steps.filter(isWritablePin), ...anchored.flatMap((path) => pinsAbove(path, steps))];
   const arranged = steps.filter((step) => !isWritablePin(step));
