@@ -132,6 +132,11 @@ http_headers = { Authorization = "${headers.Authorization}" }
       },
     })}`,
   );
+  // OpenCode installed this for its plugins when it first ran.
+  const dependencies = { '@opencode-ai/plugin': '1.0.0' };
+  await json('.config/opencode/package.json', { dependencies });
+  await json('.config/opencode/package-lock.json', { lockfileVersion: 3, packages: { '': { dependencies } } });
+  await json('.config/opencode/node_modules/@opencode-ai/plugin/package.json', { version: '1.0.0' });
   await home.write('.config/opencode/AGENTS.md', 'Personal: be brief.\n');
   const oauth = { type: 'oauth', access: canary('access'), refresh: canary('refresh'), expires: 4e12 };
   await json('.local/share/opencode/auth.json', { groq: { type: 'api', key: canary('saved') }, poe: oauth });
