@@ -91,7 +91,6 @@ export async function listenGuarded(
     );
   });
   await new Promise<void>((resolve, reject) => server.on('error', reject).listen(address, resolve));
-  server.unref();
 
   const file = pipeRecord(places, name);
   const record: PipeRecord = { address, key: key.toString('hex'), pid: process.pid };

@@ -91,10 +91,11 @@ test.for(['claude', '--workspace draft Claude.cmd'])('`run %s` starts the agent 
   const seen = JSON.parse(
     await ok(ada, ['run', '--task', task, ...words], { ...UNTESTED, ANTHROPIC_API_KEY: 'made-up' }),
   );
-  expect(seen.args).toEqual(['--dangerously-skip-permissions', '--', task]);
+  expect([seen.args[0], ...seen.args.slice(-2)]).toEqual(['--dangerously-skip-permissions', '--', task]);
+  expect(JSON.parse(seen.args[seen.args.indexOf('--settings') + 1]).sandbox).toEqual({ enabled: false });
   expect(seen.trusted).toContain(seen.cwd.replaceAll('\\', '/'));
   expect(seen.cwd === ada.paths.project).toBe(words.length === 1);
-  expect(seen.env.USERPROFILE).toMatch(/\\Vitrine\\(homes|scratch)\\/);
+  expect(seen.env.USERPROFILE).toMatch(/\\Vitrine\\(homes|workspaces)\\/);
   expect(JSON.stringify(seen.env)).not.toContain('made-up');
   expect(seen.git).toMatch(/autocrlf = "true".*name = "Ada"/s);
   expect(seen.env.CLAUDE_CODE_USE_POWERSHELL_TOOL).toBe('1');
