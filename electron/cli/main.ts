@@ -1,4 +1,4 @@
-import { messageOf, VitrineError } from '../contract/errors.ts';
+import { errnoOf, messageOf } from '../contract/errors.ts';
 import { lostOutput, say } from './output.ts';
 import { REFUSED, runBox } from './run-box.ts';
 
@@ -22,7 +22,8 @@ async function main(): Promise<void> {
 
 function statusFor(error: unknown): number {
   say(messageOf(error));
-  return passesStatus || (error instanceof VitrineError && error.code === 'usage') ? BAD_USAGE : 1;
+  // By its code: one that the broker's bundle threw is not of this bundle's class.
+  return passesStatus || errnoOf(error) === 'usage' ? BAD_USAGE : 1;
 }
 
 function leave(outputError: Error | null): never {

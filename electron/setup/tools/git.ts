@@ -40,7 +40,10 @@ function systemFile({ clientEnv: env, home, project }: Launch): string[] {
   // Homebrew, conda and Git for Windows keep it beside the folder that holds git.
   const program = findProgram('git', env.PATH ?? '', home);
   const beside = program === null ? null : join(program, '..', '..', 'etc', 'gitconfig');
-  const usual = process.platform === 'win32' ? join(process.env.ProgramFiles ?? 'C:\\Program Files', 'Git', 'etc', 'gitconfig') : '/etc/gitconfig';
+  const usual =
+    process.platform === 'win32'
+      ? join(process.env.ProgramFiles ?? 'C:\\Program Files', 'Git', 'etc', 'gitconfig')
+      : '/etc/gitconfig';
   return [beside !== null && !isWithin(beside, project.folder) && existsSync(beside) ? beside : usual];
 }
 
