@@ -30,7 +30,14 @@ const untilNoPod = (namespace: string) =>
 
 async function serverOnNode(machine: Machine) {
   const seen: unknown[] = [];
-  const server = createServer((socket) => seen.push(socket.on('error', () => {}).end('HTTP/1.0 200 OK\r\n\r\ndirect').resume()));
+  const server = createServer((socket) =>
+    seen.push(
+      socket
+        .on('error', () => {})
+        .end('HTTP/1.0 200 OK\r\n\r\ndirect')
+        .resume(),
+    ),
+  );
   await once(server.listen(0, NODE_ADDRESS), 'listening');
   machine.defer(() => server.close());
   return { target: `${NODE_ADDRESS}:${(server.address() as AddressInfo).port}`, seen };
@@ -40,17 +47,40 @@ conformance('kubernetes', { prepare: (machine) => addClusterRemote(machine) });
 
 describe('a pod', () => {
   test('has its limits, deadline, labels and policy, no token, and goes with its box', async ({ machine, box }) => {
-    await kubectl(['create', '-f', '-'], { apiVersion: 'node.k8s.io/v1', kind: 'RuntimeClass', metadata: { name: 'walled' }, handler: 'runc' });
-    const namespace = await inNamespace(machine, ['--runtime-class', 'walled', '--deadline', '600', '--context', 'test']);
-    const run = box.start('ls /run/secrets /var/run/secrets; grep CapEff /proc/self/status; echo up; cat', [...FARM, '--memory', '256M', '--cpus', '0.5']);
+    await kubectl(['create', '-f', '-'], {
+      apiVersion: 'node.k8s.io/v1',
+      kind: 'RuntimeClass',
+      metadata: { name: 'walled' },
+      handler: 'runc',
+    });
+    const namespace = await inNamespace(machine, [
+      '--runtime-class',
+      'walled',
+      '--deadline',
+      '600',
+      '--context',
+      'test',
+    ]);
+    const run = box.start('ls /run/secrets /var/run/secrets; grep CapEff /proc/self/status; echo up; cat', [
+      ...FARM,
+      '--memory',
+      '256M',
+      '--cpus',
+      '0.5',
+    ]);
     await run.waitFor('up');
     const [{ metadata, spec }] = await pods(namespace);
     expect(spec).toMatchObject({
       ...{ runtimeClassName: 'walled', activeDeadlineSeconds: 660, automountServiceAccountToken: false },
       containers: [{ resources: { limits: { cpu: '500m', memory: '268435456' } } }],
     });
-    const policy = JSON.parse(await kubectl(['get', 'networkpolicy', 'vitrine-deny-all', '-n', namespace, '-o', 'json'])).spec;
-    expect(policy).toEqual({ podSelector: { matchLabels: { 'app.kubernetes.io/managed-by': 'vitrine' } }, policyTypes: ['Ingress', 'Egress'] });
+    const policy = JSON.parse(
+      await kubectl(['get', 'networkpolicy', 'vitrine-deny-all', '-n', namespace, '-o', 'json']),
+    ).spec;
+    expect(policy).toEqual({
+      podSelector: { matchLabels: { 'app.kubernetes.io/managed-by': 'vitrine' } },
+      policyTypes: ['Ingress', 'Egress'],
+    });
     expect(metadata.labels).toMatchObject(policy.podSelector.matchLabels);
     run.endInput();
     expect(await run.done).toMatchObject({ code: 0, stdout: 'CapEff:\t0000000000000000\nup\n' });
@@ -69,10 +99,26 @@ describe('a pod', () => {
     const { target } = await serverOnNode(machine);
     const namespace = await inNamespace(machine, ['--probe', target], { filtering: true });
     const direct = `curl -s --noproxy '*' http://${target}`;
-    expect(await box.sh(direct, FARM)).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining(`reached ${target}`) });
+    expect(await box.sh(direct, FARM)).toMatchObject({
+      code: 125,
+      stdout: '',
+      stderr: expect.stringContaining(`reached ${target}`),
+    });
     expect(await box.sh(direct, [...FARM, '--open-network'])).toMatchObject({ code: 0, stdout: 'direct' });
-    await vitrine.ok(['remote', 'add', 'blind', 'kubernetes', '--image', 'vitrine.test/box:1', '--namespace', namespace]);
-    expect(await box.sh(direct, ['--remote', 'blind'])).toMatchObject({ code: 125, stderr: expect.stringContaining('no --probe') });
+    await vitrine.ok([
+      'remote',
+      'add',
+      'blind',
+      'kubernetes',
+      '--image',
+      'vitrine.test/box:1',
+      '--namespace',
+      namespace,
+    ]);
+    expect(await box.sh(direct, ['--remote', 'blind'])).toMatchObject({
+      code: 125,
+      stderr: expect.stringContaining('no --probe'),
+    });
     await untilNoPod(namespace);
   });
 
@@ -80,8 +126,13 @@ describe('a pod', () => {
     const namespace = await inNamespace(machine);
     await kubectl(['cordon', 'node']);
     machine.defer(() => kubectl(['uncordon', 'node']));
-    const [waiter, leaver] = [box.start('echo ran', [...FARM, '--name', 'waiter']), box.start('echo ran', [...FARM, '--name', 'leaver'])];
-    await expect.poll(() => [waiter.stderr, leaver.stderr]).toEqual(Array(2).fill(expect.stringMatching(/Waiting on farm: Unschedulable/)));
+    const [waiter, leaver] = [
+      box.start('echo ran', [...FARM, '--name', 'waiter']),
+      box.start('echo ran', [...FARM, '--name', 'leaver']),
+    ];
+    await expect
+      .poll(() => [waiter.stderr, leaver.stderr])
+      .toEqual(Array(2).fill(expect.stringMatching(/Waiting on farm: Unschedulable/)));
     await vitrine.ok(['stop', 'leaver']);
     expect(await leaver.done).toMatchObject({ code: 125, stdout: '' });
     await kubectl(['uncordon', 'node']);
@@ -92,7 +143,9 @@ describe('a pod', () => {
   test('is tried again past a quota, but not once it was evicted at work', async ({ machine, box, vitrine }) => {
     const namespace = await inNamespace(machine);
     await kubectl(['create', 'quota', 'none', '--hard=pods=0', '-n', namespace]);
-    await until(async () => (await kubectl(['get', 'quota', 'none', '-n', namespace, '-o', 'jsonpath={.status.used}'])) !== '');
+    await until(
+      async () => (await kubectl(['get', 'quota', 'none', '-n', namespace, '-o', 'jsonpath={.status.used}'])) !== '',
+    );
     const run = box.start('echo a > early; echo up; sleep 600', [...FARM, '--name', 'evicted']);
     await expect.poll(() => run.stderr).toMatch(/Trying farm again.*exceeded quota/);
     await kubectl(['delete', 'quota', 'none', '-n', namespace]);
@@ -100,18 +153,36 @@ describe('a pod', () => {
     await until(async () => (await vitrine.json(['diff', 'evicted'])).length > 0);
     const [{ metadata }] = await pods(namespace);
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: metadata.name } };
-    await kubectl(['create', '--raw', `/api/v1/namespaces/${namespace}/pods/${metadata.name}/eviction`, '-f', '-'], eviction);
-    expect(await run.done).toMatchObject({ code: 125, stdout: 'up\n', stderr: expect.stringMatching(/Its pod was (evicted|deleted)/) });
+    await kubectl(
+      ['create', '--raw', `/api/v1/namespaces/${namespace}/pods/${metadata.name}/eviction`, '-f', '-'],
+      eviction,
+    );
+    expect(await run.done).toMatchObject({
+      code: 125,
+      stdout: 'up\n',
+      stderr: expect.stringMatching(/Its pod was (evicted|deleted)/),
+    });
     expect(await vitrine.json(['diff', 'evicted'])).toMatchObject([{ path: 'early' }]);
     await untilNoPod(namespace);
   });
 
-  test('runs the real Claude Code through a card, and never has its key', async ({ machine, model, origin, project }) => {
+  test('runs the real Claude Code through a card, and never has its key', async ({
+    machine,
+    model,
+    origin,
+    project,
+  }) => {
     await inNamespace(machine);
     const broker = await machine.serve();
     const site = await origin.http('notes.example', 'from the site');
-    const mock = await model('claude', [{ shell: `curl -s ${site.url} > note; env > variables` }, { text: 'All done.' }]);
-    const run = machine.spawn(['run', ...FARM, '--name', 'agent', '--', 'claude', '-p', 'Fetch the note'], { env: mock.env, stdin: '' });
+    const mock = await model('claude', [
+      { shell: `curl -s ${site.url} > note; env > variables` },
+      { text: 'All done.' },
+    ]);
+    const run = machine.spawn(['run', ...FARM, '--name', 'agent', '--', 'claude', '-p', 'Fetch the note'], {
+      env: mock.env,
+      stdin: '',
+    });
     const prompt = await broker.nextPrompt();
     expect(prompt).toMatchObject({ kind: 'connect', target: site.target });
     await broker.answer(prompt, 'allow');
@@ -124,18 +195,31 @@ describe('a pod', () => {
 
 describe('many runs, ten at a time', () => {
   const runs = (machine: Machine, count: number) =>
-    Array.from({ length: count }, (_, index) => ({ command: ['sh', '-c', `echo ${index}; exit ${index % 5}`], remote: 'farm', cwd: machine.project.path }));
+    Array.from({ length: count }, (_, index) => ({
+      command: ['sh', '-c', `echo ${index}; exit ${index % 5}`],
+      remote: 'farm',
+      cwd: machine.project.path,
+    }));
 
   test('all 200 return their own result, and leave no pod', async ({ machine }) => {
     const namespace = await inNamespace(machine, ['--concurrency', '10']);
     const done: number[] = [];
-    const results = await (await machine.sdk()).runMany(runs(machine, 200), { concurrency: 10, onProgress: (progress: { done: number }) => done.push(progress.done) });
-    expect(results).toMatchObject(results.map((_: unknown, index: number) => ({ value: { stdout: `${index}\n`, exitCode: index % 5 } })));
+    const results = await (
+      await machine.sdk()
+    ).runMany(runs(machine, 200), {
+      concurrency: 10,
+      onProgress: (progress: { done: number }) => done.push(progress.done),
+    });
+    expect(results).toMatchObject(
+      results.map((_: unknown, index: number) => ({ value: { stdout: `${index}\n`, exitCode: index % 5 } })),
+    );
     expect(done).toEqual(Array.from({ length: 200 }, (_, index) => index + 1));
     await untilNoPod(namespace);
   });
 
-  test('leave none running when the broker is killed half-way, and none at all after the next start', async ({ machine }) => {
+  test('leave none running when the broker is killed half-way, and none at all after the next start', async ({
+    machine,
+  }) => {
     const namespace = await inNamespace(machine, ['--concurrency', '10']);
     const halfWay = Promise.withResolvers<void>();
     const onProgress = ({ done }: { done: number }) => done === 15 && halfWay.resolve();
@@ -146,7 +230,8 @@ describe('many runs, ten at a time', () => {
     await halfWay.promise;
     await machine.stopBroker('SIGKILL');
     expect((await results).filter(({ status }: { status: string }) => status === 'rejected')).not.toEqual([]);
-    const phase = async () => (await pods(namespace)).find(({ metadata }) => metadata.name === sleeper.name).status.phase;
+    const phase = async () =>
+      (await pods(namespace)).find(({ metadata }) => metadata.name === sleeper.name).status.phase;
     await expect.poll(phase, { interval: 1000 }).toBe('Succeeded');
     await machine.serve();
     await untilNoPod(namespace);

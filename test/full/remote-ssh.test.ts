@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { encodeFields, encodeFrame, FRAME } from '../../electron/backends/guest/frames.ts';
+import { guestHelper } from '../../electron/backends/hosted/kit.ts';
 import { conformance } from '../support/conformance/index.ts';
 import type { Folder } from '../support/folder.ts';
 import { addSshRemote } from '../support/remote/sshd.ts';
@@ -122,6 +124,17 @@ describe('a box over ssh', () => {
     });
     expect(connections).toHaveLength(2);
   });
+});
+
+test('a helper whose connection stays open and silent ends when its lease does', async ({ machine }) => {
+  const [short, long] = [1, 600].map((seconds) => {
+    const helper = machine.start([guestHelper(), 'stdio']);
+    helper.write(encodeFrame(FRAME.step, 0, encodeFields(['lease', seconds])));
+    return helper;
+  });
+  expect((await short!.done).code).toBe(1);
+  long!.endInput();
+  expect((await long!.done).code).toBe(0);
 });
 
 describe('a project leaves', () => {

@@ -52,6 +52,7 @@ export interface GuestLaunch {
 const FAILED = 125;
 /** How long a stopped guest, already cut off from the network, has to send its last file changes. */
 const LAST_CHANGES_MS = 30_000;
+const CUT_SHORT = 'The box was ended before it had sent its last file changes. Earlier ones are kept.';
 const CATCH_UP_MS = 60_000;
 
 function allSteps({ plan, setup, capabilities }: GuestLaunch): Step[] {
@@ -125,8 +126,7 @@ class GuestBox implements RunningBox {
     this.#order('signal-all', SIGNAL_NUMBERS.SIGKILL);
     this.#launch.runtime.setFrozen?.(false).catch(() => undefined);
     this.#deadline = setTimeout(() => {
-      if (!this.#changes?.hasReceivedEnd)
-        this.#launch.host.notice('The box was ended before it had sent its last file changes. Earlier ones are kept.');
+      if (!this.#changes?.hasReceivedEnd) this.#launch.host.notice(CUT_SHORT);
       this.#end({ code: KILLED }, 0);
     }, LAST_CHANGES_MS);
   }
@@ -181,6 +181,7 @@ class GuestBox implements RunningBox {
         },
       })
       .catch(onError);
+    if (this.#isStopping && this.#changes && !this.#outcome) host.notice(CUT_SHORT);
     const breach = runtime.breach?.();
     if (breach) this.#outcome = { code: KILLED, cause: { reason: 'limit', detail: breach } };
     this.#end(null, Math.max(runtime.shutdownMs, 1000));

@@ -56,6 +56,7 @@ const LOOKUPS: Record<string, Lookup> = {
   '--box': boxes,
   '--resume': boxes,
   '--backend': async () => BACKEND_NAMES,
+  '--remote': async () => Object.keys((await withBroker((client) => client.call('settings.get', {}))).remotes),
   '--profile': names((client) => client.call('profiles.list', {})),
   '--secret': secrets,
   'run command': names(async (client) =>
