@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { planSteps } from '../../electron/backends/linux/layout.ts';
 import { withoutExceptions, withoutHostPrograms } from '../../electron/backends/hosted/foreign-host.ts';
 import { linuxCommand, linuxPath } from '../../electron/backends/hosted/linux-paths.ts';
-import { decodeOutput } from '../../electron/backends/hosted/tool.ts';
+import { lastWords } from '../../electron/backends/hosted/tool.ts';
 import { treeOf } from '../../electron/backends/hosted/tree.ts';
 import type { Mask, Mount, Plan } from '../../electron/backends/plan.ts';
 
@@ -78,7 +78,8 @@ test('where a name has many spellings, a folder with a denial in it is never sha
 });
 
 test.for([
-  Buffer.from('Версия WSL: 2.6.1\r\n', 'utf16le'),
   Buffer.from('\ufeffВерсия WSL: 2.6.1\r\n', 'utf16le'),
   Buffer.from('Версия WSL: 2.6.1\r\n'),
-])('output is read in either encoding (%#)', (bytes) => expect(decodeOutput(bytes)).toBe('Версия WSL: 2.6.1\n'));
+])('output is UTF-8 unless a byte-order mark says otherwise (%#)', (bytes) => expect(lastWords(bytes)).toBe('Версия WSL: 2.6.1'));
+
+test('a zero byte does not make output UTF-16', () => expect(lastWords(Buffer.from('a\0b'))).toBe('a\0b'));

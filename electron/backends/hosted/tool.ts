@@ -1,5 +1,6 @@
 // Runs the host's own program for Linux systems: wsl.exe, or Apple's container.
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { textOf } from '../../contract/decode.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
 
@@ -17,14 +18,8 @@ export function inherited(...names: string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
 }
 
-/** wsl.exe speaks UTF-16 with no mark, in the person's language, while the programs that it runs speak UTF-8. */
-export function decodeOutput(bytes: Buffer): string {
-  const isWide = bytes.includes(0) || (bytes[0] === 0xff && bytes[1] === 0xfe);
-  return bytes
-    .toString(isWide ? 'utf16le' : 'utf8')
-    .replace(/^\ufeff/, '')
-    .replaceAll('\r\n', '\n');
-}
+/** wsl.exe is run with `WSL_UTF8=1`, without which it would write UTF-16 with no mark. */
+const decodeOutput = (bytes: Buffer): string => textOf(bytes).replaceAll('\r\n', '\n');
 
 export function lastWords(...outputs: Buffer[]): string {
   const lines = outputs.flatMap((bytes) => decodeOutput(bytes).split('\n')).map((line) => line.trim());

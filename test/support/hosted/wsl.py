@@ -1,6 +1,6 @@
 #!/usr/bin/python3 -B
 # Stands in for wsl.exe. Its options are a subset of those in microsoft/WSL's wsl.h, and any other is an error. Like the
-# real one it reports on standard output with translated labels; like an old one, in UTF-16 whatever WSL_UTF8 says.
+# real one it reports on standard output with translated labels, in UTF-16 unless WSL_UTF8 is 1.
 import os, shutil, sys, tarfile
 from linux_system import HERE, create_system, log_call, setting, system_command
 
@@ -8,7 +8,8 @@ REGISTRY = os.path.join(HERE, 'distributions')
 
 
 def finish(text, status=0):
-    sys.stdout.buffer.write((text + '\n').replace('\n', '\r\n').encode('utf-16-le'))
+    encoding = 'utf-8' if os.environ.get('WSL_UTF8') == '1' else 'utf-16-le'
+    sys.stdout.buffer.write((text + '\n').replace('\n', '\r\n').encode(encoding))
     sys.exit(status)
 
 

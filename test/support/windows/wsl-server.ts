@@ -19,7 +19,7 @@ export async function serveWsl(folder: Folder, onLinux: (path: string) => string
       const end = head.indexOf('\n');
       if (end < 0) return;
       const args = JSON.parse(head.toString('utf8', 0, end)) as string[];
-      const child = spawn(program, args.includes('--exec') ? args : args.map(onLinux), { env: {} });
+      const child = spawn(program, args.includes('--exec') ? args : args.map(onLinux), { env: { WSL_UTF8: '1' } });
       child.stdin.on('error', () => undefined).write(head.subarray(end + 1));
       socket.off('data', begin).pipe(child.stdin);
       socket.on('close', () => child.stdin.end());
