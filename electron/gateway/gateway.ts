@@ -31,7 +31,7 @@ export class Gateway {
   /** Rejects where a secret named at launch does not exist. */
   async forBox(subject: GatewaySubject): Promise<BoxGateway> {
     const uplink = new Uplink(subject.clientEnv);
-    const { ca, ...trust } = await this.#trust.forBox(uplink.trustEnv);
+    const { ca, ...trust } = await this.#trust.forBox(uplink.env);
     const bindings = new Bindings(subject, this.vault, ca.cert);
     const signers = { agentSocket: agentSocketOf(subject.clientEnv), openPgp: subject.openPgp ?? null };
     const canSign = signers.agentSocket !== null || signers.openPgp !== null;

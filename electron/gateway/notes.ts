@@ -31,9 +31,9 @@ async function inspectorNote(places: Places): Promise<string | null> {
   return `${subject} holds no secrets, but is not confined.${remedy}`;
 }
 
-function proxyNote({ proxyEnv }: Uplink): string | null {
+function proxyNote({ env }: Uplink): string | null {
   const elsewhere = { host: 'example.invalid', port: 443, target: 'example.invalid:443' };
-  const proxy = companyProxyFor(proxyEnv, elsewhere, false) ?? companyProxyFor(proxyEnv, elsewhere, true);
+  const proxy = companyProxyFor(env, elsewhere, false) ?? companyProxyFor(env, elsewhere, true);
   return (
     proxy &&
     `Connections go through the proxy at ${proxy.host}, which looks names up itself: vetting of addresses is advisory.`

@@ -103,7 +103,7 @@ export async function findRoute(
   const proxy =
     given?.[0] && classOf(given[0]) === 'host'
       ? null
-      : companyProxyFor(passage.uplink.proxyEnv, destination, plainHttp);
+      : companyProxyFor(passage.uplink.env, destination, plainHttp);
   let found: string[];
   if (given) found = given;
   else if (proxy)

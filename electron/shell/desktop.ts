@@ -12,9 +12,6 @@ import { guardQuitting } from './quitting.ts';
 import { startUtility } from './utility-process.ts';
 import { MainWindow } from './window.ts';
 
-/** For the boxes of clients that have no such settings of their own. */
-const NETWORK_SETTINGS = /^((https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)$/i;
-
 interface Started {
   broker: Resident;
   attention: Attention;
@@ -30,7 +27,6 @@ export function openDesktop(): void {
 
   const start = async (): Promise<Started> => {
     const env = await environment;
-    for (const [name, value] of Object.entries(env)) if (NETWORK_SETTINGS.test(name)) process.env[name] ??= value;
     const broker = await Resident.start({ role: 'app', openUrl: (url) => shell.openExternal(url) });
     broker.lost.catch((error: unknown) => {
       dialog.showErrorBox('Vitrine cannot go on', messageOf(error));

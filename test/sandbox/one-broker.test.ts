@@ -96,6 +96,15 @@ test("a relative path to a company's certificate starts at the client's folder",
   expect([(await get('missing.pem')).stdout, (await get('company.pem')).stdout]).toEqual(['', 'inspected']);
 });
 
+test("a box goes through its client's proxy, and never through the broker's", async ({ machine, box, origin }) => {
+  const site = await origin.http('example.com', 'direct');
+  const proxy = await origin.http('proxy.example.com', 'proxied');
+  const env = { HTTP_PROXY: `http://${proxy.target}` };
+  await machine.serve({ env });
+  const get = async (options = {}) => (await box.sh(`curl -s ${site.url}`, ['--allow-net', site.host], options)).stdout;
+  expect([await get(), await get({ env })]).toEqual(['direct', 'proxied']);
+});
+
 test('a box can still be stopped after its sockets were cleaned out of /tmp', async ({ machine, box, vitrine }) => {
   const run = box.start('echo up; cat');
   await run.waitFor('up');

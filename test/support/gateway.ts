@@ -103,8 +103,9 @@ export async function startGateway(machine: Machine, subject: Partial<GatewaySub
   createPlaces(places);
   const gateway = new Gateway({ places });
   const authority = new ScriptedAuthority();
-  const defaults = { boxId: 'box', repository: machine.project.path, clientEnv: {}, modelKeys: [], secrets: [] };
-  const box = await gateway.forBox({ ...defaults, authority, ...subject });
+  const defaults = { boxId: 'box', repository: machine.project.path, modelKeys: [], secrets: [] };
+  const clientEnv = { ...machine.env, ...subject.clientEnv };
+  const box = await gateway.forBox({ ...defaults, authority, ...subject, clientEnv });
   machine.defer(() => gateway.close());
   const ca = readFileSync(join((box.mounts[0]!.source as { path: string }).path, 'extra.pem'));
   /** The gateway's ends of every connection. */
