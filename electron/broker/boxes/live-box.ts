@@ -53,6 +53,10 @@ export class LiveBox {
   #copying: Promise<unknown> = Promise.resolve();
   #running: RunningBox | null = null;
   #freezeAtStart = false;
+  /** From a run's failure until the next is handed to the back end. */
+  #isBetweenRuns = false;
+  /** Lets a restart go on that a freeze has held up. */
+  #wake = (): void => undefined;
   #gateway: BoxGateway | null = null;
   #endedBy: EndReason | null = null;
   #markedAt: number | null = null;
@@ -161,13 +165,24 @@ export class LiveBox {
     if (notice !== null) this.record.notice(notice);
     if (pauseMs === null) return this.#end(exit, output);
     this.#running = null;
-    this.record.update({ state: 'starting', detail: notice });
+    this.#isBetweenRuns = true;
+    this.record.update({ state: this.#freezeAtStart ? 'frozen' : 'starting', detail: notice });
     this.console.linger();
     await this.#clearUp([() => output]);
     await pause(pauseMs, undefined, { signal: this.#cancel.signal }).catch(() => undefined);
+    await this.#untilThawed();
     if (this.#cancel.signal.aborted) return this.#end(exit);
+    const whenPrepared = async (): Promise<void> => {
+      await this.#untilThawed();
+      this.#isBetweenRuns = false;
+    };
     // The box's record has the cause.
-    await this.#launch(again).catch(() => undefined);
+    await this.#launch(again, whenPrepared).catch(() => undefined);
+  }
+
+  /** Freezing a run once it has started would come too late for what it does first. */
+  async #untilThawed(): Promise<void> {
+    while (this.#freezeAtStart && !this.#cancel.signal.aborted) await new Promise<void>((wake) => (this.#wake = wake));
   }
 
   #host(gateway: BoxGateway, env: Record<string, string>): BoxHost {
@@ -260,6 +275,8 @@ export class LiveBox {
     this.#freezeAtStart = frozen;
     await this.#running?.setFrozen(frozen);
     if (this.#running) this.record.update({ state: frozen ? 'frozen' : 'running' });
+    else if (this.#isBetweenRuns) this.record.update({ state: frozen ? 'frozen' : 'starting' });
+    this.#wake();
     this.authority.frozenChanged();
   }
 
@@ -287,8 +304,9 @@ export class LiveBox {
   /** Asks the command to end, and kills the box when the grace is up. */
   async stop(graceMs = GRACE_MS, reason: EndReason = 'stopped'): Promise<Box> {
     const running = this.#running;
-    if (running || this.record.box.state === 'starting') this.#endedBy ??= reason;
+    if (running || this.#isBetweenRuns || this.record.box.state === 'starting') this.#endedBy ??= reason;
     this.#cancel.abort(new VitrineError('cancelled', 'The box was stopped before it had started.'));
+    this.#wake();
     // Not sooner: a box that ignores the signal could flood its viewers. A time limit leaves its output to the owner.
     if (reason !== 'timeout') void this.#gone.promise.then(() => this.console.drain());
     this.console.keepFullScreen();
@@ -324,6 +342,7 @@ export class LiveBox {
 
   async #end(exit: Exit, output?: Promise<void>): Promise<void> {
     this.#running = null;
+    this.#isBetweenRuns = false;
     this.#gone.resolve();
     this.console.linger();
     await this.#clearUp([
