@@ -24,6 +24,25 @@ const encoding = z.enum(['utf8', 'base64']).default('utf8');
 class OwnBoxes {
   readonly #boxes = new Map<string, Box>();
   #starting = 0;
+  #session: Promise<Vitrine>;
+
+  constructor(vitrine: Vitrine) {
+    this.#session = Promise.resolve(vitrine);
+  }
+
+  /** The server outlives a broker, as when the person quits the app. That one's boxes have ended, and their drafts are kept. */
+  create(bounds: CreateOptions): Promise<{ box: string }> {
+    const answering = this.#session.then((vitrine) => vitrine.prompts().then(() => vitrine));
+    const session = (this.#session = answering.catch(() => {
+      this.#boxes.clear();
+      return connect();
+    }));
+    return session.then((vitrine) => this.add(() => vitrine.create(bounds)));
+  }
+
+  async close(): Promise<void> {
+    await this.#session.then((vitrine) => vitrine.close()).catch(() => undefined);
+  }
 
   async add(start: () => Promise<Box>): Promise<{ box: string }> {
     if (this.#boxes.size + this.#starting >= MOST_BOXES)
@@ -54,7 +73,7 @@ function contentOf(bytes: Buffer, as: 'utf8' | 'base64'): { content: string } {
   return { content: bytes.toString(as) };
 }
 
-function serverFor(vitrine: Vitrine, bounds: CreateOptions, boxes: OwnBoxes): McpServer {
+function serverFor(bounds: CreateOptions, boxes: OwnBoxes): McpServer {
   const server = new McpServer({ name: 'vitrine', version: version() });
   const tool = <Shape extends z.ZodRawShape>(
     name: string,
@@ -77,7 +96,7 @@ function serverFor(vitrine: Vitrine, bounds: CreateOptions, boxes: OwnBoxes): Mc
   const isDraft = bounds.workspace === 'draft' || bounds.workspace === 'copy';
   const where = isDraft ? 'The project changes only on apply.' : 'It writes to real files, so it needs no apply.';
   tool('create', `Starts a sandbox on the project, which stays up until it is destroyed. ${where}`, {}, () =>
-    boxes.add(() => vitrine.create(bounds)),
+    boxes.create(bounds),
   );
   tool(
     'exec',
@@ -146,9 +165,8 @@ function serverFor(vitrine: Vitrine, bounds: CreateOptions, boxes: OwnBoxes): Mc
 
 /** Serves until its input ends. Its boxes then stop, and their drafts are kept for the person. */
 export async function serveMcp(flags: CreateOptions): Promise<void> {
-  await using vitrine = await connect();
-  const boxes = new OwnBoxes();
-  const serving = serveStdio(() => serverFor(vitrine, { workspace: 'draft', ...flags }, boxes));
+  const boxes = new OwnBoxes(await connect());
+  const serving = serveStdio(() => serverFor({ workspace: 'draft', ...flags }, boxes));
   await finished(process.stdin).catch(() => undefined);
-  await serving.close();
+  await serving.close().finally(() => boxes.close());
 }

@@ -29,6 +29,8 @@ async function exec(client: Client, box: string, command: readonly string[], opt
 /** Files are read and written by a command in the box, so its rules apply and a link in it leads nowhere else. */
 async function onFile(client: Client, box: string, path: string, input?: string | Uint8Array): Promise<Buffer> {
   if (typeof path !== 'string' || path === '') throw new VitrineError('usage', 'Give the path of a file.');
+  if (path.startsWith('~/'))
+    throw new VitrineError('usage', 'A path cannot begin with ~. Give it in full, or relative to the project.');
   const [verb, script] = input === undefined ? ['read', READ] : ['write', WRITE];
   const options = { input, env: { LC_ALL: 'C' }, maxOutputBytes: MOST_FILE_BYTES };
   const { outcome, stdout, stderr } = await exec(

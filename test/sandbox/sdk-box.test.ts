@@ -3,6 +3,8 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { readdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { apiOf } from '../support/api.ts';
 import { cli } from '../support/checkout.ts';
 import { expect, test, until } from '../support/sandbox.ts';
 
@@ -157,6 +159,7 @@ test('an MCP client works in boxes of its own, within the bounds that the person
   expect(await call('apply', twin)).toMatchObject({ files: 1, held: ['.vscode/tasks.json'] });
   expect([project.exists('b.bin'), project.exists('.vscode/tasks.json')]).toEqual([true, false]);
   await call('destroy', twin);
+  expect(await call('write_file', { box, path: '~/notes', content: '' })).toContain('cannot begin with ~');
 
   await client.close();
   const states = async () => (await machine.json(['ls'])).map(({ id, state }) => [id, state]);
@@ -202,4 +205,32 @@ test('a service that keeps failing can be stopped between its runs', async ({ ma
   await until(async () => project.exists('runs') && (await project.read('runs')).length >= 3, 'three runs');
   await machine.ok(['stop', 'service']);
   expect((await machine.json(['ls']))[0]).toMatchObject({ state: 'ended' });
+});
+
+test('a service that is frozen between its runs waits to be thawed or stopped', async ({ machine, project }) => {
+  const api = await apiOf(machine);
+  await machine.ok(['run', '--detach', '--restart', 'on-failure', '--name', 'service', ...sh('echo >> runs; exit 1')]);
+  const service = () => api.call('boxes.get', { box: 'service' });
+  const runs = async () => (await project.read('runs')).length;
+  const freezeInPause = async (seconds: number) => {
+    await until(async () => (await service()).detail?.includes(`after ${seconds} s`), 'the pause');
+    await api.call('boxes.panic', { action: 'freeze' });
+  };
+  await freezeInPause(1);
+  await delay(1500);
+  expect([await runs(), (await service()).state]).toEqual([3, 'frozen']);
+  await api.call('boxes.panic', { action: 'thaw' });
+  await freezeInPause(2);
+  expect(await api.call('boxes.stop', { box: 'service' })).toMatchObject({ state: 'ended', reason: 'stopped' });
+  expect(await runs()).toBe(4);
+});
+
+test('an MCP server makes boxes again after its broker has gone', async ({ machine, project }) => {
+  const client = new Client({ name: 'test', version: '1' });
+  const options = { command: process.execPath, args: [cli, 'mcp'], cwd: project.path, env: machine.env };
+  await client.connect(new StdioClientTransport(options));
+  machine.defer(() => client.close());
+  await machine.stopBroker();
+  const made = await client.callTool({ name: 'create', arguments: {} });
+  expect(made).toMatchObject({ structuredContent: { box: expect.any(String) } });
 });
