@@ -101,9 +101,7 @@ export async function findRoute(
   const { host, target } = destination;
   const given = host === 'localhost' ? ['127.0.0.1', '::1'] : isIP(host) ? [host] : null;
   const proxy =
-    given?.[0] && classOf(given[0]) === 'host'
-      ? null
-      : companyProxyFor(passage.uplink.env, destination, plainHttp);
+    given?.[0] && classOf(given[0]) === 'host' ? null : companyProxyFor(passage.uplink.env, destination, plainHttp);
   let found: string[];
   if (given) found = given;
   else if (proxy)

@@ -77,9 +77,9 @@ test('where a name has many spellings, a folder with a denial in it is never sha
   expect(() => withoutExceptions(withSecret, access, () => undefined)).toThrow('another spelling');
 });
 
-test.for([
-  Buffer.from('\ufeffВерсия WSL: 2.6.1\r\n', 'utf16le'),
-  Buffer.from('Версия WSL: 2.6.1\r\n'),
-])('output is UTF-8 unless a byte-order mark says otherwise (%#)', (bytes) => expect(lastWords(bytes)).toBe('Версия WSL: 2.6.1'));
+test.for([Buffer.from('\ufeffВерсия WSL: 2.6.1\r\n', 'utf16le'), Buffer.from('Версия WSL: 2.6.1\r\n')])(
+  'output is UTF-8 unless a byte-order mark says otherwise (%#)',
+  (bytes) => expect(lastWords(bytes)).toBe('Версия WSL: 2.6.1'),
+);
 
 test('a zero byte does not make output UTF-16', () => expect(lastWords(Buffer.from('a\0b'))).toBe('a\0b'));
