@@ -101,6 +101,15 @@ export interface UndoneFile {
   size: number;
 }
 
+/** What undoing a draft's applies would take back. */
+export interface Applied {
+  /** The first of them. `added` is a file that the apply made, and that the undo removes. */
+  files: { path: string; added: boolean }[];
+  fileCount: number;
+  /** The branches and tags that go back, unless one has moved since. */
+  refs: string[];
+}
+
 export interface ChangeTotals {
   /** Without the ignored ones. */
   files: number;
@@ -148,6 +157,8 @@ export interface ChangeList {
   /** The first of them, and how many there are in all. */
   undone: UndoneFile[];
   undoneCount: number;
+  /** Null for a live box. */
+  applied: Applied | null;
   /** To bind an apply or an undo to this very list. */
   version: { list: string; commits: string };
   /** Whether the project is a git repository, so that the changes can become a branch. */

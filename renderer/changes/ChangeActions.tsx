@@ -10,6 +10,7 @@ import { BranchDialog } from './BranchDialog.tsx';
 import type { Confirmation } from './ConfirmChanges.tsx';
 import { describeOutcome } from './outcome.ts';
 import { selectionOf } from './ticks.ts';
+import { undoApply } from './undo-apply.tsx';
 import { UndoneDialog } from './UndoneDialog.tsx';
 
 interface ChangeActionsProps {
@@ -66,8 +67,8 @@ export function ChangeActions({
 
   const takeBack = (paths: string[]): void => {
     onFailure(null);
-    call(live ? 'changes.restore' : 'changes.undo', { box: box.id, paths }).then(
-      (outcome) => toast(describeOutcome('Restored', outcome)),
+    (live ? call('changes.restore', { box: box.id, paths }) : undoApply(box.id, paths)).then(
+      (outcome) => outcome && toast(describeOutcome(live ? 'Restored' : 'Undid', outcome)),
       (error: unknown) => onFailure(messageOf(error)),
     );
   };
@@ -111,7 +112,7 @@ export function ChangeActions({
       disabled: box.state !== 'ended',
       run: () => onConfirm(updating(box, list)),
     },
-    !live && { label: 'Undo what was applied', icon: Undo2, disabled: !list.canTakeBack, run: () => takeBack([]) },
+    !live && { label: 'Undo what was applied…', icon: Undo2, disabled: !list.canTakeBack, run: () => takeBack([]) },
     live && {
       label: 'Redo what was undone',
       icon: ArchiveRestore,

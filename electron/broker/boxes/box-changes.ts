@@ -66,6 +66,7 @@ export class BoxChanges {
       wiped: [],
       undone: [],
       undoneCount: 0,
+      applied: null,
       version: { list: '', commits: '' },
       canBranch: false,
       canTakeBack: false,

@@ -5,6 +5,7 @@ import {
   isFolded,
   needsNaming,
   reviewedIn,
+  type Applied,
   type ConflictChoice,
   type Fork,
   type Outcome,
@@ -39,6 +40,19 @@ function turnNumber(text: string): number {
   throw new InvalidArgumentError('Give the number of a turn, as `vitrine diff BOX --turns` lists them.');
 }
 
+function sayApplied({ files, fileCount, refs }: Applied): void {
+  for (const [added, fate] of [
+    [false, 'put back as before the apply'],
+    [true, 'remove, as added by the apply'],
+  ] as const) {
+    const paths = files.filter((file) => file.added === added).map(({ path }) => path);
+    if (paths.length > 0) say(`to ${fate}: ${named(paths)}`);
+  }
+  if (fileCount > files.length) say(`to take back as well: ${plural(fileCount - files.length, 'more file')}`);
+  if (refs.length > 0) say(`to put back in git, unless moved since: ${named(refs)}`);
+  if (fileCount + refs.length === 0) say('no applied file or branch would change');
+}
+
 /** Says what an apply or an undo is about to do, and returns what binds it to that and to the last `vitrine diff`. */
 async function announce(
   client: Client,
@@ -53,7 +67,8 @@ async function announce(
     (move) => !move.isUndone && (paths.includes(move.path) || (everything && (all || isUndoneByDefault(move)))),
   );
   if (moves.length > 0) say(`to put back in git: ${named(moves.map(({ label }) => label))}`);
-  const { destination, changes } = list;
+  const { destination, changes, applied } = list;
+  if (verb === 'undo' && applied && (list.canTakeBack || dryRun)) sayApplied(applied);
   if (list.unavailable !== null || (destination === null) !== (verb === 'undo')) return undefined;
   const chosen = changes.filter(
     (change) => !isFolded(change) && (all || !needsNaming(change) || paths.includes(change.path)),
@@ -79,13 +94,21 @@ async function announce(
   return { ...reviewedIn(list, changes, true), remembered: true };
 }
 
+const bothSides = (box: string, turn?: number): string =>
+  `To see both sides: vitrine diff ${shellWord(box)} --conflicts${turn === undefined ? '' : ` --turn ${turn}`}\n` +
+  'Then repeat this with --conflicts mine, theirs or markers. Name paths to choose for each.';
+
+/** `vitrine diff` lists neither what was applied nor what was undone, so it cannot show these conflicts. */
+const TAKING_BACK =
+  'Repeat this with --conflicts mine to leave them as they are, or with --conflicts markers to have both versions of a text. ' +
+  'With --conflicts theirs, your edits to them are lost.';
+
 /** A conflict is no dead end: its message gets the ways through. */
-async function withWaysThrough(box: string, acting: Promise<Outcome>): Promise<Outcome> {
+async function withWaysThrough(acting: Promise<Outcome>, ways: string): Promise<Outcome> {
   try {
     return await acting;
   } catch (error) {
     if (!(error instanceof VitrineError) || !error.message.startsWith('Nothing was changed: ')) throw error;
-    const ways = `To see both sides: vitrine diff ${shellWord(box)} --conflicts\nThen repeat this with --conflicts mine, theirs or markers. Name paths to choose for each.`;
     throw new VitrineError(error.code, `${error.message}\n${ways}`);
   }
 }
@@ -93,7 +116,7 @@ async function withWaysThrough(box: string, acting: Promise<Outcome>): Promise<O
 async function restore(client: Client, box: string, paths: string[], flags: Flags): Promise<void> {
   if (!flags.list) {
     const restoring = client.call('changes.restore', { box, paths, conflicts: flags.conflicts });
-    return report('restored', box, await withWaysThrough(box, restoring), flags);
+    return report('restored', box, await withWaysThrough(restoring, TAKING_BACK), flags);
   }
   const { undone, undoneCount, unavailable } = await client.call('changes.list', { box, limit: 0 });
   if (unavailable !== null) throw new VitrineError('not-found', unavailable);
@@ -207,7 +230,7 @@ export function register(program: Command): void {
         conflicts: flags.conflicts,
         reviewed,
       });
-      report('applied', box, await withWaysThrough(box, acting), flags);
+      report('applied', box, await withWaysThrough(acting, bothSides(box)), flags);
     });
 
   command('diff <box> [path...]', 'list what a box changed; paths are relative to the project')
@@ -231,7 +254,8 @@ export function register(program: Command): void {
     .addOption(conflicts())
     .action((box: string, flags: Flags) =>
       withBroker(async (client) => {
-        const outcome = await withWaysThrough(box, client.call('changes.update', { box, conflicts: flags.conflicts }));
+        const updating = client.call('changes.update', { box, conflicts: flags.conflicts });
+ const outcome = await withWaysThrough(updating, bothSides(box));
         report('the draft is up to date, and differs from the project in', box, outcome, flags);
       }),
     );
@@ -257,7 +281,8 @@ export function register(program: Command): void {
           conflicts: flags.conflicts,
           reviewed,
         });
-        report('restored', box, await withWaysThrough(box, undoing), flags);
+        // Only the undo of a live box's files is bound to a list.
+ report('restored', box, await withWaysThrough(undoing, reviewed ? bothSides(box, turn) : TAKING_BACK), flags);
       }),
     );
   command('restore <box> [path...]', 'bring back what undoing a live box took out')

@@ -3,6 +3,7 @@ import { plural, reveal } from '../../contract/text.ts';
 import { same } from '../../system/files/entry.ts';
 import { parentOf } from '../../system/files/names.ts';
 import type { Selection } from '../review/selection.ts';
+import type { Edit } from './history.ts';
 import type { Choose, ProjectPlan } from './plan.ts';
 
 /** What a person asked to have applied, undone or restored. */
@@ -20,14 +21,17 @@ export function leftOutNote(paths: string[], why: string): string[] {
 }
 
 /** Folders that only hold files, and a nested repository's bookkeeping, are not counted. */
-export function outcomeOf({ edits, merged, marked }: ProjectPlan, notes: string[]): Outcome {
+export function countedEdits(edits: Edit[]): Edit[] {
   const parents = new Set(edits.map(({ path }) => parentOf(path)));
-  const files = edits.filter(
+  return edits.filter(
     ({ path, before, after }) =>
       !same(before, after) && !parents.has(path) && !/(^|\/)\.git\/(?!hooks|config)/.test(path),
-  ).length;
+  );
+}
+
+export function outcomeOf({ edits, merged, marked }: ProjectPlan, notes: string[]): Outcome {
   return {
-    files,
+    files: countedEdits(edits).length,
     merged,
     held: [],
     refs: [],

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../contract/changes.ts';
+import type { Applied, Outcome } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { fileContent, hashOf, type Content } from '../../system/files/content.ts';
 import { entryAt, plannedEntry, same, type Entry } from '../../system/files/entry.ts';
@@ -6,19 +6,20 @@ import { ancestorsOf, leafOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { Root } from '../../system/files/root.ts';
 import { RepositoryEdits, type GitPlan } from '../git/commits.ts';
-import { headCommit, readRepository } from '../git/refs.ts';
+import { headCommit, readRepository, shortName } from '../git/refs.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import { review, type Item, type Review } from '../review/review.ts';
 import { mergeText } from '../review/merge.ts';
 import { assertReviewed } from '../review/reviewed.ts';
+import type { Selection } from '../review/selection.ts';
 import type { Pair } from '../survey/pair.ts';
 import { projectStillHas } from '../survey/survey.ts';
 import type { Workspace } from '../workspace.ts';
 import { withFolders } from './apply.ts';
 import { assertNotBusy } from './destination.ts';
-import { latestEdits, readHistory, type DoneEdit } from './history.ts';
+import { latestEdits, readHistory, type DoneEdit, type History } from './history.ts';
 import { assertNoConflicts, planUpdates, type FileUpdate } from './plan.ts';
-import { leftOutNote, outcomeOf, type ChangeRequest } from './request.ts';
+import { countedEdits, leftOutNote, outcomeOf, type ChangeRequest } from './request.ts';
 import { transact } from './transaction.ts';
 
 function canRestore({ pair, origin }: Item): boolean {
@@ -145,6 +146,18 @@ async function takeBackRefs(
   const index = new RepositoryEdits(workspace);
   await index.moveIndex(scratch, move.to, move.from);
   return { ...plan, edits: [...plan.edits, ...index.edits] };
+}
+
+/** What `takeBack` would act on in a draft, with at most `limit` of the files. */
+export function appliedIn(history: History, selection: Selection, limit: number): Applied {
+  const editsIn = (place: 'project' | 'git'): DoneEdit['edit'][] => latestEdits(history, place).map(({ edit }) => edit);
+  const files = countedEdits(editsIn('project').filter(({ path }) => selection.covers(path)));
+  const refs = selection.everything ? editsIn('git').filter(({ path }) => path.startsWith('refs/')) : [];
+  return {
+    files: files.slice(0, limit).map(({ path, before }) => ({ path, added: before === null })),
+    fileCount: files.length,
+    refs: refs.map(({ path }) => shortName(path)),
+  };
 }
 
 /** Takes back each chosen path's latest apply; for a live box, its latest undo. */

@@ -4,7 +4,7 @@ import { updatesToApply } from '../apply/apply.ts';
 import { commitsVersion, destinationOf, type Incoming } from '../apply/destination.ts';
 import { undoneFiles } from '../apply/history.ts';
 import { planUpdates } from '../apply/plan.ts';
-import { updatesToUndo } from '../apply/undo.ts';
+import { appliedIn, updatesToUndo } from '../apply/undo.ts';
 import { readPeriods, turnsOf, wipedByTurns } from '../checkpoint/periods.ts';
 import type { DraftRefs } from '../git/commits.ts';
 import { insideGitFolder } from '../git/paths.ts';
@@ -13,6 +13,7 @@ import type { Workspace } from '../workspace.ts';
 import { alsoChanged, countLines, totalsOf } from './present.ts';
 import type { Item, Review } from './review.ts';
 import { filesVersion } from './reviewed.ts';
+import { Selection } from './selection.ts';
 
 const MOST_UNDONE = 5000;
 
@@ -30,7 +31,7 @@ export async function changeList(
   { found, items, draft, incoming, label }: Listed,
   query: ChangeQuery,
 ): Promise<ChangeList> {
-  const { kind, checkpoint, start } = workspace.record;
+  const { kind, checkpoint, start, project } = workspace.record;
   const live = kind === 'live';
   if (query.lines) await countLines(workspace, items);
   const inDetail = query.offset === 0 && query.limit > 0;
@@ -72,6 +73,7 @@ export async function changeList(
       .slice(0, MOST_UNDONE),
     undone: undone.slice(0, MOST_UNDONE),
     undoneCount: undone.length,
+    applied: live ? null : appliedIn(found.history, new Selection(query.paths, project.folder), query.limit),
     version: { list: filesVersion(found.items), commits: commitsVersion(draft) },
     canBranch: start !== null,
     canTakeBack: standing.project.size + standing.git.size > 0,
