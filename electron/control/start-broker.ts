@@ -22,6 +22,9 @@ const OWN_VARIABLES = new RegExp(
   'i',
 );
 
+/** Node 24 lets short-lived objects pile up to 128 MB in a busy process. This is the limit that earlier versions had. */
+const HEAP_LIMIT = '--max-semi-space-size=16';
+
 function nodeForBroker(): string {
   if (Number.parseInt(process.versions.node) >= 24) return process.execPath;
   const ofCheckout = join(packageRoot, '.toolchain', 'node', process.platform === 'win32' ? 'node.exe' : 'bin/node');
@@ -39,7 +42,7 @@ export async function startBrokerProcess(places: Places, setsAside: boolean): Pr
   // A relative one would mean another folder there.
   if (env.VITRINE_HOME) env.VITRINE_HOME = places.state;
   // In a session of its own and in no folder of the client's, so that neither Ctrl-C nor Ctrl-Z reaches it.
-  const child = spawn(nodeForBroker(), [builtFile('broker.cjs'), ...(setsAside ? ['--set-aside'] : [])], {
+  const child = spawn(nodeForBroker(), [HEAP_LIMIT, builtFile('broker.cjs'), ...(setsAside ? ['--set-aside'] : [])], {
     cwd: parse(packageRoot).root,
     env: {
       ...env,

@@ -10,7 +10,7 @@ export default async ({ quick, machine, report }: Bench) => {
   const [repository, folder] = [await syntheticTree(files, { git: true }), await syntheticTree(files)];
   const rounds = quick ? 3 : 5;
   execFileSync('sync');
-  await machine.serve();
+  // The broker is the one that a command starts. `vitrine serve` keeps Node's own, larger limits on its heap.
   const [vitrine, client] = [await machine.sdk(), await brokerOf(machine)];
   const { pid } = await client.call('broker.info', {});
   const memory = (field: string) =>

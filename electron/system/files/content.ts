@@ -11,7 +11,7 @@ export type Content = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 /** Larger files are never held in memory, so they are neither shown nor merged. */
 export const TEXT_LIMIT = 2_000_000;
-const CHUNK = 1 << 20;
+export const CHUNK = 1 << 20;
 /** Below this a call is cheaper than a trip through the thread pool. */
 export const SMALL = 1 << 17;
 
@@ -24,9 +24,10 @@ export class Changed extends VitrineError {
   }
 }
 
-export async function* readRange(descriptor: number, start: number, size: number): AsyncGenerator<Buffer> {
+/** With `reused`, every piece is read into that buffer, and is good only until the next is asked for. */
+export async function* readRange(descriptor: number, start: number, size: number, reused?: Buffer): AsyncGenerator<Buffer> {
   for (let done = 0; done < size;) {
-    const chunk = Buffer.allocUnsafe(Math.min(CHUNK, size - done));
+    const chunk = reused?.subarray(0, size - done) ?? Buffer.allocUnsafe(Math.min(CHUNK, size - done));
     const count =
       size <= SMALL
         ? fs.readSync(descriptor, chunk, 0, chunk.length, start + done)
@@ -48,7 +49,7 @@ export async function writeAt(descriptor: number, chunk: Buffer, position: numbe
 }
 
 /** The file that `entry` describes, and never more bytes than it says. Reading it to the end sets `entry.hash`. */
-export async function* fileContent(root: Root, path: string, entry: Entry): AsyncGenerator<Buffer> {
+export async function* fileContent(root: Root, path: string, entry: Entry, reused?: Buffer): AsyncGenerator<Buffer> {
   let descriptor: number;
   try {
     descriptor = root.openFile(path);
@@ -62,7 +63,7 @@ export async function* fileContent(root: Root, path: string, entry: Entry): Asyn
     };
     assertUnchanged();
     const hash = createHash('sha256');
-    for await (const chunk of readRange(descriptor, 0, entry.size)) {
+    for await (const chunk of readRange(descriptor, 0, entry.size, reused)) {
       hash.update(chunk);
       yield chunk;
     }

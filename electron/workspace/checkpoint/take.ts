@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { CheckpointReport } from '../../contract/changes.ts';
 import { errnoOf } from '../../contract/errors.ts';
 import { formatBytes, plural, reveal } from '../../contract/text.ts';
-import { fileContent, ifReadable, readSmallFile, SMALL } from '../../system/files/content.ts';
+import { CHUNK, fileContent, ifReadable, readSmallFile, SMALL } from '../../system/files/content.ts';
 import { entryFrom, untouched, type BriefStats, type Entry } from '../../system/files/entry.ts';
 import { childOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
@@ -231,6 +231,7 @@ class Checkpoint {
     if (this.#options.onlyIfSmall && this.#waiting.reduce((sum, { entry }) => sum + entry.size, 0) > FEW_BYTES)
       throw new TooLarge();
     this.#waiting.sort((a, b) => Number(a.ignored) - Number(b.ignored) || a.entry.size - b.entry.size);
+    const buffer = Buffer.allocUnsafe(CHUNK);
     for (const { folder, name, entry, ignored } of this.#waiting) {
       await pace();
       this.#progress(0);
@@ -240,7 +241,7 @@ class Checkpoint {
         continue;
       }
       this.#room[room] -= entry.size;
-      const kept = await ifReadable(packs.keep(fileContent(project, path, entry)));
+      const kept = await ifReadable(packs.keep(fileContent(project, path, entry, buffer)));
       if (kept) entry.kept = kept;
       else folder.leftOut?.push({ path, why: 'unreadable' });
     }

@@ -33,11 +33,17 @@ export function repositoryExcludes(project: Root): string {
   return readSmallFile(project, '.git/info/exclude')?.toString() ?? '';
 }
 
+interface IgnoreFile {
+  rules: Ignore;
+  /** How much of a path names the file's folder. */
+  prefix: number;
+}
+
 /** Git's ignore rules over a tree whose files `read` supplies. */
 export class IgnoreRules {
   readonly #read: (path: string) => Buffer | null;
   readonly #general: string;
-  readonly #rules = new Map<string, Ignore | null>();
+  readonly #rules = new Map<string, IgnoreFile[]>();
   readonly #folders = new Map<string, boolean>();
   #costly = 0;
 
@@ -58,12 +64,26 @@ export class IgnoreRules {
   }
 
   #matches(path: string, isFolder: boolean): boolean {
-    if (path.length > MAX_PATH_LENGTH || path.split('/').length > MAX_PATH_DEPTH) return false;
-    for (let folder = parentOf(path); ; folder = parentOf(folder)) {
-      const verdict = this.#rulesIn(folder)?.test(path.slice(childOf(folder, '').length) + (isFolder ? '/' : ''));
-      if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
-      if (folder === '') return false;
+    if (path.length > MAX_PATH_LENGTH) return false;
+    for (const { rules, prefix } of this.#rulesFor(parentOf(path))) {
+      const verdict = rules.test(path.slice(prefix) + (isFolder ? '/' : ''));
+      if (verdict.ignored || verdict.unignored) return verdict.ignored;
     }
+    return false;
+  }
+
+  /** The ignore files that apply in a folder, nearest first. */
+  #rulesFor(folder: string): IgnoreFile[] {
+    let files = this.#rules.get(folder);
+    if (files) return files;
+    files = [];
+    if (folder.split('/').length < MAX_PATH_DEPTH) {
+      const rules = this.#rulesIn(folder);
+      if (rules) files.push({ rules, prefix: childOf(folder, '').length });
+      if (folder !== '') files.push(...this.#rulesFor(parentOf(folder)));
+    }
+    this.#rules.set(folder, files);
+    return files;
   }
 
   #admits(pattern: string): boolean {
@@ -73,14 +93,9 @@ export class IgnoreRules {
   }
 
   #rulesIn(folder: string): Ignore | null {
-    let rules = this.#rules.get(folder);
-    if (rules === undefined) {
       const text = `${folder === '' ? this.#general : ''}\n${this.#read(childOf(folder, '.gitignore'))?.toString() ?? ''}`;
       const patterns = text.split(/\r?\n/).filter((line) => line !== '' && this.#admits(line));
       const options = { ignoreCase: false, allowRelativePaths: true };
-      rules = patterns.length > 0 ? ignore(options).add(patterns.slice(0, MAX_PATTERNS)) : null;
-      this.#rules.set(folder, rules);
-    }
-    return rules;
+      return patterns.length > 0 ? ignore(options).add(patterns.slice(0, MAX_PATTERNS)) : null;
   }
 }

@@ -19,6 +19,7 @@ const BATCH_FILES = 64;
 export class Packs {
   readonly #folder: string;
   #open: { name: string; descriptor: number; size: number } | null = null;
+  #batch = Buffer.alloc(0);
   /** What this object has added. */
   bytes = 0;
   files = 0;
@@ -54,7 +55,9 @@ export class Packs {
       await pace();
       const batch = files.slice(from, from + BATCH_FILES);
       // One byte more than each should have tells a file that has grown.
-      const bytes = Buffer.alloc(batch.reduce((sum, [, { size }]) => sum + size, 1));
+      const needed = batch.reduce((sum, [, { size }]) => sum + size, 1);
+      if (this.#batch.length < needed) this.#batch = Buffer.alloc(needed * 2);
+      const bytes = this.#batch;
       let end = 0;
       const reads = batch.map(([name, { size }]): [string, Buffer] => [name, bytes.subarray(end, (end += size) + 1)]);
       const counts = unlessGone(() => root.readEach(folder, reads)) ?? [];
