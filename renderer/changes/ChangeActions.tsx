@@ -82,7 +82,10 @@ export function ChangeActions({
       turn,
       async run(params) {
         const outcome = await call('changes.undo', { box: box.id, turn, ...params });
-        toast(describeOutcome('Undid', outcome), { action: { label: 'Redo', run: () => takeBack(params.paths) } });
+        // `.` would bring back what earlier undos took out, too.
+        const isWider = list.canTakeBack && params.paths.includes('.');
+        const redo = { label: 'Redo', run: () => takeBack(params.paths) };
+        toast(describeOutcome('Undid', outcome), isWider ? {} : { action: redo });
         if (isAll) onAllDone();
       },
     });

@@ -66,7 +66,7 @@ function Review({ box, list, turn, onTurn }: ReviewProps): ReactElement {
   const wiped = list.wiped.at(-1);
   const moreWiped = list.wiped.length - 1;
   const chosen = changes.filter(isChosen);
-  const shown = changes.find(({ path }) => path === shownPath) ?? changes[0];
+  const shown = changes.find(({ path }) => path === shownPath) ?? changes.find(({ by }) => by === 'box') ?? changes[0];
   const unnamed = changes.filter((change) => !live && change.runsOnHost && !isChosen(change)).length;
 
   return (

@@ -47,7 +47,7 @@ function ConflictRow({ box, turn, conflict, isUndo, showsSides, value, onChange 
       </div>
       {showsSides && (
         <div className="diff-body" tabIndex={0}>
-          <Loaded query={query}>{(diff) => <Sides diff={diff} layout="unified" />}</Loaded>
+          <Loaded query={query}>{(diff) => <Sides diff={diff} turn={turn} layout="unified" />}</Loaded>
         </div>
       )}
     </section>

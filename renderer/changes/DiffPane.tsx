@@ -70,7 +70,7 @@ export function DiffPane({
         {actions}
       </header>
       <div className="diff-body" tabIndex={0}>
-        <Loaded query={query}>{(diff) => <Sides diff={diff} layout={layout} takesComments />}</Loaded>
+        <Loaded query={query}>{(diff) => <Sides diff={diff} turn={turn} layout={layout} takesComments />}</Loaded>
       </div>
     </section>
   );

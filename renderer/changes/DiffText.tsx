@@ -92,8 +92,8 @@ function Text({ diff: { hunks: text, change }, layout, takesComments }: TextProp
   );
 }
 
-/** The box's change, and beneath it the person's where they have changed the file too. */
-export function Sides({ diff, layout, takesComments }: TextProps): ReactElement {
+/** The box's change, and beneath it the person's where they have changed the file too, or whatever followed `turn`. */
+export function Sides({ diff, layout, takesComments, turn }: TextProps & { turn?: number }): ReactElement {
   const own =
     diff.hunks === '' ? withoutText(diff) : <Text diff={diff} layout={layout} takesComments={takesComments} />;
   if (!diff.yours) return own;
@@ -102,7 +102,7 @@ export function Sides({ diff, layout, takesComments }: TextProps): ReactElement 
     <>
       <h3 className="diff-side">The box’s change</h3>
       {own}
-      <h3 className="diff-side">Your change</h3>
+      <h3 className="diff-side">{turn === undefined ? 'Your change' : `Changed after turn ${turn}`}</h3>
       <Text
         diff={{ ...diff, hunks: diff.yours, change: { ...diff.change, before: facts, after: facts } }}
         layout={layout}

@@ -26,7 +26,7 @@ function describeApplied({ files, fileCount, refs }: Applied): ReactElement {
       )}
       {refs.length > 0 && (
         <p>
-          These go back in git, unless one has moved since: <Untrusted text={refs.join(', ')} />.
+          In git, these are taken back too, unless one has moved since: <Untrusted text={refs.join(', ')} />.
         </p>
       )}
     </div>

@@ -216,3 +216,38 @@ test('a program named by the repository is not run by checkpoint, diff, apply or
   await machine.exec(['git', 'status']);
   expect(home.exists('ran')).toBe(true);
 });
+
+test('undoing an apply names what it takes back, and leaves a branch that is now checked out', async ({
+  machine,
+  project,
+  vitrine,
+}) => {
+  await project.gitInit({ a: 'old\n' });
+  await work(machine, 'd', `echo box > a; echo new > b; git add b; ${COMMIT} -am Boxed; git branch side`);
+  await vitrine.ok(['apply', 'd']);
+  const { stderr } = await vitrine.ok(['undo', 'd', '--dry-run']);
+  expect(stderr).toMatch(/put back.*: a\n.*remove.*: b\n.*in git.*: main, side\n/);
+  expect(await project.read('b')).toBe('new\n');
+
+  project.git('switch', '-q', 'side');
+  expect((await vitrine.ok(['undo', 'd'])).stderr).toContain('side is checked out');
+  expect(project.git(...SUBJECTS)).toContain('Boxed');
+  project.git('switch', '-q', 'main');
+  await vitrine.ok(['undo', 'd']);
+  expect(project.git('branch') + project.git('status', '--short')).toBe('* main\n');
+  expect(project.git(...SUBJECTS)).not.toContain('Boxed');
+});
+
+test('undoing an apply leaves alone a file for which the person kept their own version', async ({
+  machine,
+  project,
+  vitrine,
+}) => {
+  await project.gitInit({ a: 'old\n' });
+  await work(machine, 'd', 'echo box > a; echo new > b');
+  await project.write('a', 'mine\n');
+  await vitrine.ok(['apply', 'd', '--conflicts', 'mine']);
+  await project.write('a', 'later\n');
+  expect(await machine.json(['undo', 'd'])).toMatchObject([{ files: 1, merged: [] }]);
+  expect(await project.read('a')).toBe('later\n');
+});

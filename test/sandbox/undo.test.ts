@@ -256,3 +256,20 @@ test("a box cannot fold a file away through git's exclude file, and undo removes
   await vitrine.ok(['undo', 'b']);
   expect([await project.list(), await project.read(large)]).toEqual([['.git', 'a'], 'large\n']);
 });
+
+test('files of several megabytes come back whole, and a turn that never was is refused', async ({
+  machine,
+  project,
+  vitrine,
+}) => {
+  const [a, b] = [numberedLines(300_000), numberedLines(200_000).toUpperCase()];
+  await project.write('a', a);
+  await project.write('b', b);
+  await work(machine, 'l', 'rm a b', 'live');
+  expect(await vitrine(['undo', 'l', '--turn', '9'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('No turn 9'),
+  });
+  await vitrine.ok(['undo', 'l']);
+  expect([(await project.read('a')) === a, (await project.read('b')) === b]).toEqual([true, true]);
+});

@@ -146,7 +146,8 @@ export class Forks {
         const message = `What ${name} applied must be undone first, and could not be. ${messageOf(error)}`;
         throw new VitrineError('conflict', [message, ...notes].join('\n'));
       });
-      notes.push(`What ${name} had applied was undone.`, ...undone.notes);
+      if (undone.files > 0) notes.push(`What ${name} had applied was undone.`);
+      notes.push(...undone.notes);
     }
     return notes;
   }

@@ -49,7 +49,7 @@ function sayApplied({ files, fileCount, refs }: Applied): void {
     if (paths.length > 0) say(`to ${fate}: ${named(paths)}`);
   }
   if (fileCount > files.length) say(`to take back as well: ${plural(fileCount - files.length, 'more file')}`);
-  if (refs.length > 0) say(`to put back in git, unless moved since: ${named(refs)}`);
+  if (refs.length > 0) say(`to take back in git, unless moved since: ${named(refs)}`);
   if (fileCount + refs.length === 0) say('no applied file or branch would change');
 }
 
@@ -96,7 +96,8 @@ async function announce(
 
 const bothSides = (box: string, turn?: number): string =>
   `To see both sides: vitrine diff ${shellWord(box)} --conflicts${turn === undefined ? '' : ` --turn ${turn}`}\n` +
-  'Then repeat this with --conflicts mine, theirs or markers. Name paths to choose for each.';
+  'Then repeat this with --conflicts mine, theirs or markers.';
+const BY_NAME = ' Name paths to choose for each.';
 
 /** `vitrine diff` lists neither what was applied nor what was undone, so it cannot show these conflicts. */
 const TAKING_BACK =
@@ -230,7 +231,7 @@ export function register(program: Command): void {
         conflicts: flags.conflicts,
         reviewed,
       });
-      report('applied', box, await withWaysThrough(acting, bothSides(box)), flags);
+      report('applied', box, await withWaysThrough(acting, bothSides(box) + BY_NAME), flags);
     });
 
   command('diff <box> [path...]', 'list what a box changed; paths are relative to the project')
@@ -255,7 +256,7 @@ export function register(program: Command): void {
     .action((box: string, flags: Flags) =>
       withBroker(async (client) => {
         const updating = client.call('changes.update', { box, conflicts: flags.conflicts });
- const outcome = await withWaysThrough(updating, bothSides(box));
+        const outcome = await withWaysThrough(updating, bothSides(box));
         report('the draft is up to date, and differs from the project in', box, outcome, flags);
       }),
     );
@@ -282,7 +283,12 @@ export function register(program: Command): void {
           reviewed,
         });
         // Only the undo of a live box's files is bound to a list.
- report('restored', box, await withWaysThrough(undoing, reviewed ? bothSides(box, turn) : TAKING_BACK), flags);
+        report(
+          'restored',
+          box,
+          await withWaysThrough(undoing, reviewed ? bothSides(box, turn) + BY_NAME : TAKING_BACK),
+          flags,
+        );
       }),
     );
   command('restore <box> [path...]', 'bring back what undoing a live box took out')

@@ -109,12 +109,13 @@ async function printConflicts(
   { json, turn }: DiffFlags,
 ): Promise<void> {
   if (conflicts.length === 0 && !json) say('Nothing conflicts.');
+  const other = turn === undefined ? 'your change' : 'changed after that turn';
   for (const conflict of conflicts) {
     const { path, why } = conflict;
     const { hunks, yours } = await client.call('changes.file', { box, path, turn });
     const side = (text: string | null): string => asText(text || 'No text to show.\n');
     if (json) printJson({ ...conflict, box: hunks, yours });
-    else await print(`${reveal(path)}: ${why}\n--- the box's change\n${side(hunks)}--- your change\n${side(yours)}\n`);
+    else await print(`${reveal(path)}: ${why}\n--- the box's change\n${side(hunks)}--- ${other}\n${side(yours)}\n`);
   }
 }
 

@@ -25,7 +25,12 @@ export class Changed extends VitrineError {
 }
 
 /** With `reused`, every piece is read into that buffer, and is good only until the next is asked for. */
-export async function* readRange(descriptor: number, start: number, size: number, reused?: Buffer): AsyncGenerator<Buffer> {
+export async function* readRange(
+  descriptor: number,
+  start: number,
+  size: number,
+  reused?: Buffer,
+): AsyncGenerator<Buffer> {
   for (let done = 0; done < size;) {
     const chunk = reused?.subarray(0, size - done) ?? Buffer.allocUnsafe(Math.min(CHUNK, size - done));
     const count =

@@ -1,12 +1,14 @@
 import type { Applied, Outcome } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { fileContent, hashOf, type Content } from '../../system/files/content.ts';
+import { reveal } from '../../contract/text.ts';
+import { collect, fileContent, hashOf, type Content } from '../../system/files/content.ts';
 import { entryAt, plannedEntry, same, type Entry } from '../../system/files/entry.ts';
-import { ancestorsOf, leafOf } from '../../system/files/names.ts';
+import { ancestorsOf, childOf, leafOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { Root } from '../../system/files/root.ts';
-import { RepositoryEdits, type GitPlan } from '../git/commits.ts';
-import { headCommit, readRepository, shortName } from '../git/refs.ts';
+import { readPeriods, turnsOf } from '../checkpoint/periods.ts';
+import { checkedOutElsewhere, RepositoryEdits, type GitPlan } from '../git/commits.ts';
+import { headCommit, readHead, readPackedRefs, readRepository, shortName, worktreeFolder } from '../git/refs.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import { review, type Item, type Review } from '../review/review.ts';
 import { mergeText } from '../review/merge.ts';
@@ -87,6 +89,8 @@ export async function undoLive(
 ): Promise<Outcome> {
   const { selection } = request;
   const found = await review(workspace, turn);
+  if (turn !== undefined && !turnsOf(await readPeriods(workspace)).some(({ number }) => number === turn))
+    throw new VitrineError('not-found', `No turn ${turn} of this box has changed files.`);
   const covered = found.items.filter((item) => selection.coversItem(item));
   selection.assertAllMatched('The box has no change to');
   const isChosen = (item: Item): boolean => all || item.change.by === 'box' || selection.namesExactly(item);
@@ -119,6 +123,22 @@ function backupOf(store: Root, { edit, backup }: DoneEdit): Content {
 
 const isIndex = ({ edit }: DoneEdit): boolean => leafOf(edit.path) === 'index' && !edit.path.startsWith('refs/');
 
+/** A branch that has been checked out since the apply. Moving or removing it would leave a worktree's files behind. */
+async function checkedOutSince(workspace: Workspace, store: Root, done: DoneEdit[]): Promise<string | undefined> {
+  const { repository, record } = workspace;
+  if (record.project.git === null) return undefined;
+  const own = worktreeFolder(record.project.git);
+  const editOf = (name: string | null): DoneEdit | undefined => done.find(({ edit }) => edit.path === name);
+  const elsewhere = checkedOutElsewhere(workspace, own).map(editOf).find(Boolean);
+  const here = editOf(readHead(repository, own));
+  if (elsewhere || !here || editOf(childOf(own, 'HEAD'))) return elsewhere?.edit.path;
+  const former = here.edit.before
+    ? (await collect(backupOf(store, here))).toString().trim()
+    : (readPackedRefs(repository, '')[here.edit.path] ?? null);
+  // The branch that the project was on goes back together with the index.
+  return former === done.find(isIndex)?.header.headMove?.from ? undefined : here.edit.path;
+}
+
 async function takeBackRefs(
   workspace: Workspace,
   store: Root,
@@ -137,6 +157,11 @@ async function takeBackRefs(
       };
     }
     plan.edits.push({ place: 'git', path, before: now, after: before, content: () => backupOf(store, each) });
+  }
+  const inUse = await checkedOutSince(workspace, store, done);
+  if (inUse !== undefined) {
+    const note = `${reveal(shortName(inUse))} is checked out, so the commits and branches were left as they are. Switch away from it, and undo again.`;
+    return { edits: [], refs: [], notes: [note] };
   }
   const move = done.find(isIndex)?.header.headMove;
   const { git } = workspace.record.project;
@@ -173,7 +198,7 @@ export async function takeBack(workspace: Workspace, { selection, choose }: Chan
   const refs = selection.everything ? latestEdits(history, 'git') : [];
   if (named.length === 0 && refs.length === 0) {
     const message = live
-      ? 'This box works on the project itself, so its changes are already there.'
+      ? 'Nothing is undone. This box works on the project itself, so its changes are already there.'
       : 'Nothing from this draft has been applied, so there is nothing to undo. To throw it away, discard it.';
     throw new VitrineError('not-found', message);
   }
@@ -183,12 +208,13 @@ export async function takeBack(workspace: Workspace, { selection, choose }: Chan
     .filter(({ edit }) => wanted.has(edit.path))
     .map((done): FileUpdate => {
       const { path, before, after, formerBase, by } = done.edit;
+      // An edit that found nothing to do made no backup, and leaves nothing to take back.
+      const present = same(before, after) ? entryAt(project, path) : undefined;
       return {
         path,
         by,
-        expected: after,
-        // An edit that found nothing to do made no backup.
-        wanted: same(before, after) ? entryAt(project, path) : before,
+        expected: present === undefined ? after : present,
+        wanted: present === undefined ? before : present,
         base: formerBase,
         readExpected: () => workspace.bytes('project', path, after),
         readWanted: () => backupOf(store, done),

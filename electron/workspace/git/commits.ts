@@ -176,7 +176,7 @@ export async function moveIndex(
 }
 
 /** The branches that other worktrees have checked out. Moving one would leave its files behind. */
-function checkedOutElsewhere({ repository }: Workspace, own: string): (string | null)[] {
+export function checkedOutElsewhere({ repository }: Workspace, own: string): (string | null)[] {
   const linked = repository.stat('worktrees')?.isDirectory() ? repository.names('worktrees') : [];
   const folders = ['', ...linked.map((name) => `worktrees/${name}`)];
   return folders.filter((folder) => folder !== own).map((folder) => readHead(repository, folder));

@@ -93,9 +93,9 @@ export class IgnoreRules {
   }
 
   #rulesIn(folder: string): Ignore | null {
-      const text = `${folder === '' ? this.#general : ''}\n${this.#read(childOf(folder, '.gitignore'))?.toString() ?? ''}`;
-      const patterns = text.split(/\r?\n/).filter((line) => line !== '' && this.#admits(line));
-      const options = { ignoreCase: false, allowRelativePaths: true };
-      return patterns.length > 0 ? ignore(options).add(patterns.slice(0, MAX_PATTERNS)) : null;
+    const text = `${folder === '' ? this.#general : ''}\n${this.#read(childOf(folder, '.gitignore'))?.toString() ?? ''}`;
+    const patterns = text.split(/\r?\n/).filter((line) => line !== '' && this.#admits(line));
+    const options = { ignoreCase: false, allowRelativePaths: true };
+    return patterns.length > 0 ? ignore(options).add(patterns.slice(0, MAX_PATTERNS)) : null;
   }
 }
