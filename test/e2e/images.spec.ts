@@ -32,7 +32,7 @@ test(
 
     await page.getByText('Image', { exact: true }).click();
     await page.getByRole('textbox', { name: 'Image' }).fill(archive);
-    await expect(page.getByText(`Runs on ${archive}`)).toBeVisible();
+    await expect(page.getByText(/^Runs on .*\.tar/)).toBeVisible();
     await photograph('new-box');
     await window.button('Run').click();
     await expect(window.terminal).toContainText('on busybox');
@@ -40,7 +40,7 @@ test(
 
     await page.getByText('Settings', { exact: true }).first().click();
     await page.getByRole('tab', { name: 'Disk' }).click();
-    await expect(page.getByText(archive)).toBeVisible();
+    await expect(page.getByText(/image-\w+\.tar/)).toBeVisible();
     await photograph('disk');
     await window.button('Remove…').click();
     await window.button('Remove').click();

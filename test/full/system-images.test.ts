@@ -251,7 +251,7 @@ test('a dev container with a Dockerfile and a feature is built by the real podma
 }) => {
   const registry = await startRegistry(machine);
   const everything = layer(
-    Object.fromEntries('chmod cp grep cut getent sed'.split(' ').map((name) => [`bin/${name}`, { link: 'busybox' }])),
+    Object.fromEntries('chmod cp grep cut sed'.split(' ').map((name) => [`bin/${name}`, { link: 'busybox' }])),
   );
   const { reference } = await registry.push('tiny:1', { layers: [busybox(), everything, layer({ 'tmp/': '' })] });
   await home.write(

@@ -74,7 +74,7 @@ test('the monitor is confined, denied files are on no disk, and a guest that die
   await run.waitFor('up');
   await until(() => out.exists('sent'));
 
-  const monitor = monitorOf(run.pid!);
+  const monitor = monitorOf((await machine.brokerPid())!);
   expect(existsSync(`/proc/${monitor}/root/vm/kernel`)).toBe(true);
   expect(existsSync(`/proc/${monitor}/root/home`)).toBe(false);
   expect(readFileSync(`/proc/${monitor}/net/dev`, 'utf8').match(/\w+:/g)).toEqual(['lo:']);

@@ -34,6 +34,7 @@ export function busybox(): Buffer {
     'bin/busybox': { copyOf: '/bin/busybox' },
     ...Object.fromEntries(names.map((name) => [`bin/${name}`, { link: 'busybox' }])),
     'etc/passwd': 'root:x:0:0::/root:/bin/sh\nservice:x:101:101::/:/bin/false\n',
+    'etc/group': 'root:x:0:\n',
     'etc/flavour': 'busybox\n',
   }));
 }

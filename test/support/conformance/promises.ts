@@ -120,13 +120,13 @@ export function promises(test: ConformanceTest, load: typeof backendOn) {
     expect(await project.read('kept.txt')).toBe('a\nmore\n');
   });
 
-  test('when the broker dies, its box dies', async ({ subject, skip }) => {
+  test('when the broker dies, its box dies', async ({ subject, machine, skip }) => {
     if (!subject.traits.diesWithBroker) skip("it leaves that to the next broker's sweep");
     const run = subject.start({ sh: 'echo up; exec sleep 600', js: `say('up\\n'); forever();` });
     await run.waitFor('up');
-    const processes = descendantsOf(run.pid);
+    const processes = descendantsOf((await machine.brokerPid())!);
     expect(processes).not.toEqual([]);
-    await run.kill('SIGKILL');
+    await machine.stopBroker('SIGKILL');
     await until(() => new Set(processes).isDisjointFrom(livingProcesses()));
   });
 
