@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { conformance } from '../support/conformance/index.ts';
 import { debian, withPrograms } from '../support/debian.ts';
@@ -13,7 +13,7 @@ const KEPT = '/home/tester/conformance-image';
 async function onDebian(machine: Machine) {
   const [archive, images] = [`${KEPT}.tar`, join(machine.stateDir, 'images')];
   if (!existsSync(archive)) {
-    const programs = ['curl', 'git', 'make'].map((name) => `/usr/bin/${name}`);
+    const programs = ['/usr/bin/curl', '/usr/bin/git', '/usr/bin/make', realpathSync(process.execPath)];
     renameSync(
       imageArchive(machine, { layers: [...debian(), withPrograms(programs, ['/usr/share/git-core'])] }),
       archive,
@@ -27,4 +27,4 @@ async function onDebian(machine: Machine) {
   await machine.stopBroker();
 }
 
-conformance('bubblewrap', { prepare: onDebian });
+conformance('bubblewrap', { prepare: onDebian, traits: { onImage: true } });

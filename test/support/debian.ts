@@ -29,5 +29,8 @@ export function withPrograms(programs: string[], others: string[] = []): Buffer 
   const libraries = execFileSync('ldd', programs, { encoding: 'utf8' }).match(/(?<==> )\/\S+/g) ?? [];
   const files = [...programs, ...others, ...libraries].map((path) => join(realpathSync(dirname(path)), basename(path)));
   const options = ['--create', '--dereference', '--hard-dereference', '--directory', '/'];
+  // A Node of the checkout's own goes where the image's PATH leads.
+  const node = dirname(dirname(realpathSync(process.execPath)));
+  if (!node.startsWith('/usr')) options.push(`--transform=s,^${node.slice(1)}/,usr/local/,`);
   return execFileSync('tar', [...options, ...new Set(files.map((path) => path.slice(1)))], { maxBuffer: 2 ** 30 });
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { expect } from 'vitest';
 import { selfTest } from '../../../electron/backends/self-test/self-test.ts';
 import { until } from '../wait.ts';
@@ -29,7 +30,8 @@ export function promises(test: ConformanceTest, load: typeof backendOn) {
       },
       ['--no-ask', '--allow-read', home.join('notes'), '--allow-write', home.join('out')],
     );
-    expect(run.stdout, run.stderr).toBe('note\nclosed\n');
+    expect(run.stdout, run.stderr).toBe(subject.traits.onImage ? 'note\n' : 'note\nclosed\n');
+    expect(existsSync('/usr/x')).toBe(false);
     expect(await home.list('out')).toEqual([subject.traits.keepsGrantWrites ? 'new.txt' : 'old.txt']);
     expect(await home.read('notes/a.txt')).toBe('note\n');
     expect(await home.read('diary.txt')).toBe('private');

@@ -14,6 +14,8 @@ export interface Traits extends Capabilities {
   foreign: boolean;
   /** What a box writes to a granted folder reaches the host. */
   keepsGrantWrites: boolean;
+  /** Its boxes run on an image, whose system they can write to. */
+  onImage?: boolean;
   /** Its boxes end when their broker is killed, and not only at the next one's sweep. */
   diesWithBroker: boolean;
   /** Its boxes are on another machine, which is sent none of the host's programs and no secret. */
