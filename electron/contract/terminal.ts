@@ -56,6 +56,8 @@ export interface Replay {
   data: Uint8Array;
   /** Where `data` leaves the cursor, counted from the top of the screen. */
   cursorRow?: number;
+  /** There is a history above the screen, and it was not asked for. */
+  omitsHistory?: boolean;
 }
 
 export type TerminalEvent =

@@ -1,6 +1,6 @@
 import './boxes.css';
 import { Archive, Folder, ListX } from 'lucide-react';
-import { useEffect, useMemo, useRef, type ReactElement } from 'react';
+import { useDeferredValue, useEffect, useMemo, useRef, type ReactElement } from 'react';
 import {
   Collection,
   Header,
@@ -34,7 +34,12 @@ function topOf(groups: BoxGroup[], id: string | null): number | null {
 
 export function BoxList(): ReactElement {
   const boxes = useStore((state) => state.boxes);
-  const groups = useMemo(() => inGroups(boxes), [boxes]);
+  // Each row takes work even out of view, so the ended ones, which may be hundreds, follow the window's first frame.
+  const listsEnded = useDeferredValue(true, false);
+  const groups = useMemo(
+    () => inGroups(boxes).filter(({ repository }) => listsEnded || repository !== null),
+    [boxes, listsEnded],
+  );
   const shown = useNavigation(({ view }) => (view.page === 'box' ? view.box : null));
   const ended = groups.find(({ repository }) => repository === null)?.boxes;
   const list = useRef<HTMLDivElement>(null);

@@ -2,6 +2,7 @@ import { FitAddon } from '@xterm/addon-fit';
 import { SearchAddon } from '@xterm/addon-search';
 import type { Terminal } from '@xterm/xterm';
 import { useEffect, useRef, useState, type DragEvent, type ReactElement } from 'react';
+import type { TerminalSize } from '../../electron/contract/boxes.ts';
 import { SCROLLBACK_LINES } from '../../electron/contract/flow.ts';
 import { call } from '../broker.ts';
 import { attempt, ErrorState } from '../ui/index.ts';
@@ -15,6 +16,9 @@ import { selectByDragging } from './selection.ts';
 import { openViewer, quietly } from './viewer.ts';
 
 const MOST_CELLS = 1000;
+
+/** The next terminal most likely needs this size too, and is spared being laid out twice. */
+let lastSize: TerminalSize | undefined;
 
 interface Props {
   box: string;
@@ -43,12 +47,13 @@ export function TerminalView({ box, id, hasTerminal, hasEnded, visible }: Props)
       box: id,
       hasTerminal,
       host: element,
-      terminal: { scrollback: SCROLLBACK_LINES, macOptionClickForcesSelection: true },
+      terminal: { ...lastSize, scrollback: SCROLLBACK_LINES, macOptionClickForcesSelection: true },
       onFailure: setFailure,
       onLayout: () => {
         const wanted = fit.proposeDimensions();
         if (!wanted?.cols || !wanted.rows || element.clientWidth === 0) return;
         const size = { cols: Math.min(wanted.cols, MOST_CELLS), rows: Math.min(wanted.rows, MOST_CELLS) };
+        lastSize = size;
         if (size.cols === terminal.cols && size.rows === terminal.rows) return;
         terminal.resize(size.cols, size.rows);
         if (hasTerminal) quietly(call('terminal.resize', { box: id, size }));

@@ -68,13 +68,16 @@ export function themeVariables(): Record<string, string> {
   return { COLORFGBG: prefersDark.matches ? '15;0' : '0;15' };
 }
 
+/** Read once, because reading it makes the page work out every style. */
+let systemFonts: string | undefined;
+
 export function appearance(): ITerminalOptions {
   const { terminalFont, terminalFontSize } = useStore.getState().settings;
-  const system = getComputedStyle(document.documentElement).getPropertyValue('--mono');
+  systemFonts ??= getComputedStyle(document.documentElement).getPropertyValue('--mono');
   const chosen = terminalFont.replace(/["\\]/g, '').trim();
   return {
     theme: prefersDark.matches ? DARK : LIGHT,
-    fontFamily: [chosen && `"${chosen}"`, system, SYMBOL_FONTS].filter(Boolean).join(', '),
+    fontFamily: [chosen && `"${chosen}"`, systemFonts, SYMBOL_FONTS].filter(Boolean).join(', '),
     fontSize: terminalFontSize,
     // Only the WebGL renderer stretches block and line characters across the leading.
     lineHeight: hasGpu() ? 1.2 : 1,

@@ -1,6 +1,6 @@
 import '@xterm/xterm/css/xterm.css';
 import { Unicode11Addon } from '@xterm/addon-unicode11';
-import { Terminal, type IFunctionIdentifier, type ITerminalOptions } from '@xterm/xterm';
+import { Terminal, type IFunctionIdentifier, type ITerminalInitOnlyOptions, type ITerminalOptions } from '@xterm/xterm';
 import { boundMarks } from '../../electron/contract/combining.ts';
 import { messageOf } from '../../electron/contract/errors.ts';
 import { acknowledger } from '../../electron/contract/flow.ts';
@@ -8,6 +8,7 @@ import { boundRepeats } from '../../electron/contract/repeats.ts';
 import { call, onEvent } from '../broker.ts';
 import { appearance, followAppearance, terminalTheme } from './appearance.ts';
 import { boundLinks } from './link-limit.ts';
+import { holdScrollBar } from './scroll-bar.ts';
 
 /** Device attributes, status and cursor position, and modes. The broker answers these; a second answer would be typed input. */
 const QUERIES: IFunctionIdentifier[] = [
@@ -27,12 +28,16 @@ export function quietly(work: Promise<unknown>): void {
   work.catch(() => undefined);
 }
 
+function afterNextFrame(step: () => unknown): void {
+  requestAnimationFrame(() => setTimeout(step));
+}
+
 interface ViewerOptions {
   box: string;
   /** False for a box with pipes, whose lines end in a bare line feed. */
   hasTerminal: boolean;
   host: HTMLElement;
-  terminal?: ITerminalOptions;
+  terminal?: ITerminalOptions & ITerminalInitOnlyOptions;
   /** The replay is on screen, or the font has changed: the terminal may be sized now. */
   onLayout: () => void;
   onFailure: (message: string) => void;
@@ -57,7 +62,6 @@ export function openViewer({ box, hasTerminal, host, onLayout, onFailure, ...opt
   for (const query of QUERIES) terminal.parser.registerCsiHandler(query, () => true);
   terminal.parser.registerDcsHandler({ intermediates: '$', final: 'q' }, () => true);
   for (const command of COLOUR_COMMANDS) terminal.parser.registerOscHandler(command, (data) => data.includes('?'));
-  terminal.open(host);
 
   let disposed = false;
   let ready = false;
@@ -65,17 +69,28 @@ export function openViewer({ box, hasTerminal, host, onLayout, onFailure, ...opt
   let acknowledge: ((count: number) => void) | null = null;
   const write = (data: Uint8Array | string, then: () => void): void => terminal.write(data, () => disposed || then());
 
+  const attach = (scrollback: boolean): Promise<unknown> =>
+    call('terminal.attach', { box, answersQueries: false, scrollback });
+  // The screen is shown first, because a long history takes many frames to serialize and to parse.
+  const fetchHistory = (): void => {
+    if (terminal.options.scrollback !== 0) afterNextFrame(() => disposed || quietly(attach(true)));
+  };
+
   const stopListening = onEvent((event) => {
     if (event.type === 'replay' && event.box === box) {
       acknowledge = acknowledger((count) => quietly(call('terminal.acknowledge', { box, count })));
+      let releaseScrollBar: (() => void) | undefined;
       write('', () => {
         ready = false;
+        releaseScrollBar = holdScrollBar(terminal);
         terminal.reset();
         if (event.size) terminal.resize(event.size.cols, event.size.rows);
       });
       write(event.data, () => {
+        releaseScrollBar?.();
         ready = true;
         onLayout();
+        if (event.omitsHistory) fetchHistory();
       });
     } else if (event.type === 'output' && event.box === box && acknowledge) {
       const consumed = acknowledge;
@@ -92,9 +107,9 @@ export function openViewer({ box, hasTerminal, host, onLayout, onFailure, ...opt
   });
   const observer = new ResizeObserver(() => ready && onLayout());
   observer.observe(host.parentElement ?? host);
-  call('terminal.attach', { box, answersQueries: false, scrollback: options.terminal?.scrollback !== 0 }).catch(
-    (error: unknown) => disposed || onFailure(messageOf(error)),
-  );
+  attach(false).catch((error: unknown) => disposed || onFailure(messageOf(error)));
+  // Last, so that the broker makes the replay meanwhile.
+  terminal.open(host);
 
   const dispose = (): void => {
     disposed = true;

@@ -70,6 +70,11 @@ export default async ({ quick, machine, report }: Bench) => {
   await app.close();
   const empty = new Machine();
   machine.defer(() => empty.close());
+  // With a recent project, New box has more to show. Both machines get one, so that only the ended boxes differ.
+  const first = await launchApp(empty);
+  const other = await AppWindow.of(first.app, first.page, empty);
+  await other.call('boxes.remove', { box: (await other.start('true', { profile: 'shell' })).id, force: true });
+  await first.app.close();
   const ms = await interleavedValues(
     { none: () => timeToStart(empty), many: () => timeToStart(machine) },
     { rounds: quick ? 1 : 7, warmUp: 1 },

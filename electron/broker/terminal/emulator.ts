@@ -158,6 +158,7 @@ export class Emulator {
     return {
       size: { cols, rows },
       cursorRow: cursorY,
+      omitsHistory: !withScrollback && buffer.normal.baseY > 0,
       data: new TextEncoder().encode(lines + region + [...this.#modes.values()].join('')),
     };
   }
