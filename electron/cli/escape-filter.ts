@@ -10,6 +10,7 @@ const SEQUENCE = new RegExp(
 /** The start of a sequence, or of a C1 control, that the next chunk may complete. */
 const UNFINISHED = /(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*)|\xc2)$/;
 const MOST_UNFINISHED = 8192;
+const CLIPBOARD = '\x1b]52;';
 
 /** Titles, the cursor's colour, resets of colours, links, notifications and prompt marks. */
 const HARMLESS_OSC = new RegExp(
@@ -35,11 +36,12 @@ function isHarmless(sequence: string): boolean {
 }
 
 /** Returns a function that takes a stream's chunks and gives what may be shown. */
-export function escapeFilter(): (chunk: Uint8Array) => Buffer {
+export function escapeFilter(onClipboard?: () => void): (chunk: Uint8Array) => Buffer {
   let held = '';
   return (chunk) => {
     const text = held + Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString('latin1');
     held = UNFINISHED.exec(text.slice(-MOST_UNFINISHED))?.[0] ?? '';
+    if (text.includes(CLIPBOARD)) onClipboard?.();
     const shown = text
       .slice(0, text.length - held.length)
       .replace(SEQUENCE, (sequence) => (isHarmless(sequence) ? sequence : '\0'))

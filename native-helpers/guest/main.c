@@ -17,6 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/clipboard.h"
+
 enum { MAX_FIELDS = 8, LIMIT_CHECK_MS = 500 };
 
 static int open_url(const char *url) {
@@ -152,6 +154,8 @@ static _Noreturn void serve(int input, int output) {
 int main(int argc, char **argv) {
   if (argc == 2 && strcmp(basename(argv[0]), "xdg-open") == 0)
     return open_url(argv[1]);
+  if (is_clipboard_tool(argv[0]))
+    return stand_in_for_clipboard_tool(argv);
   bool is_text = argc == 2 && strcmp(argv[1], "text") == 0;
   if (is_text)
     wire_keep_to_seven_bits();

@@ -1,12 +1,15 @@
 import type { Terminal } from '@xterm/xterm';
-import { call, callShell, pathOf } from '../broker.ts';
+import { call, callShell, pathOf, platform } from '../broker.ts';
 import { chord } from '../keys.ts';
 import { useStore } from '../store.ts';
-import { attempt } from '../ui/index.ts';
+import { attempt, toast } from '../ui/index.ts';
 import { giveFiles } from './give.ts';
 import { quietly } from './viewer.ts';
 
 const CHUNK_BYTES = 64 * 1024;
+const CLIPBOARD_COMMAND = 52;
+/** A box cannot push other messages off the screen by asking again and again. */
+const CLIPBOARD_NOTE_MS = 10_000;
 
 /** An escape in pasted text could end the bracketed paste early, and the rest would count as typed. */
 export function pasteText(terminal: Terminal, text: string): void {
@@ -25,6 +28,15 @@ export function connectInput(terminal: Terminal, box: string, id: string): void 
   };
   terminal.onData((text) => send(new TextEncoder().encode(text)));
   terminal.onBinary((text) => send(Uint8Array.from(text, (character) => character.charCodeAt(0))));
+
+  let notedAt = -Infinity;
+  terminal.parser.registerOscHandler(CLIPBOARD_COMMAND, () => {
+    if (performance.now() - notedAt < CLIPBOARD_NOTE_MS) return true;
+    notedAt = performance.now();
+    const keys = platform === 'darwin' ? '⌘' : 'Ctrl+Shift+';
+    toast(`A box cannot use your clipboard. Paste with ${keys}V, or select text and copy it with ${keys}C.`);
+    return true;
+  });
 
   const paste = (text: string): void => pasteText(terminal, text);
   /** Resolves with whether the clipboard held a picture. */

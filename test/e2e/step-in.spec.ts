@@ -242,3 +242,22 @@ test('a shell on an ended draft changes that draft, below what the box last show
   expect(await vitrine.json(['ls'])).toHaveLength(1);
   await expect(project.read('second')).rejects.toThrow();
 });
+
+test('the history follows the screen and can be scrolled, and a try for the clipboard is explained', async ({
+  open,
+}) => {
+  const window = await open();
+  await window.run('seq -f "line %g." 3000; read _; xsel -b 2>/dev/null; read _');
+  await expect(window.terminal).toContainText('line 3000.');
+  await window.page.reload();
+  await expect(window.terminal).toContainText('line 3000.');
+  await window.page.locator('.terminal-host').hover();
+  await expect(async () => {
+    await window.page.mouse.wheel(0, -300);
+    await expect(window.terminal).not.toContainText('line 3000.', { timeout: 300 });
+  }).toPass();
+  await expect(window.terminal).toContainText(/line 29\d\d\./);
+  await window.page.keyboard.press('Enter');
+  await expect(window.page.getByText('A box cannot use your clipboard.')).toBeVisible();
+  await find(window.page, 'line 7.');
+});

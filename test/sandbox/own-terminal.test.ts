@@ -127,3 +127,21 @@ test("in a shell, Ctrl-Z is for that shell's own jobs", async ({ vitrine }) => {
   await terminal.waitFor('Stopped');
   expect(await vitrine.json(['ls'])).toMatchObject([{ state: 'running' }]);
 });
+
+test('a program that reaches for the clipboard is never met with silence, unless the display is its own', async ({
+  vitrine,
+  project,
+}) => {
+  await project.write('bin/xclip', '#!/bin/sh\necho "the real one, on $DISPLAY"\n', 0o755);
+  const script = `PATH=\${PATH%%:*}:$PWD/bin:$PATH; DISPLAY=:7 xclip -o; read _; xclip -o 2>/dev/null; read _; wl-paste`;
+  const terminal = await vitrine.terminal(['run', '--name', 'b', 'sh', '-c', script], { cols: 120 });
+  await terminal.waitFor('the real one, on :7');
+  expect(terminal.text).not.toContain('clipboard');
+  terminal.type('\r');
+  await terminal.waitFor('A box cannot use your clipboard.');
+  terminal.type('\r');
+  expect((await terminal.done).code).toBe(1);
+  expect(terminal.text).toContain('vitrine: A box cannot use the clipboard.');
+  expect(terminal.text).toContain('b tried to use your clipboard');
+  expect(terminal.output).not.toContain('\x1b]52');
+});

@@ -224,7 +224,9 @@ test('a second broker is refused, naming the first', async ({ broker, vitrine })
 test("terminal injection: a box cannot reach the clipboard of the person's terminal", async ({ vitrine }) => {
   const terminal = await vitrine.terminal(['run', 'printf', String.raw`\033]52;c;aGk=\007\033[31mred\033[0m\033[21t`]);
   await terminal.done;
-  expect(terminal.output).toBe('\x1b[31mred\x1b[0m');
+  expect(terminal.output).toContain('\x1b[31mred\x1b[0m');
+  expect(terminal.output).not.toMatch(/\x1b\]|aGk=|21t/);
+  expect(terminal.text).toContain('tried to use your clipboard');
 });
 
 test('terminal injection: nor can a fork, on either channel', async ({ vitrine }) => {

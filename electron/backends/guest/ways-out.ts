@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { BoxHost } from '../backend.ts';
-import { boxEnvironment, OPENER, PROXY_PORT } from '../linux/inside.ts';
+import { boxEnvironment, CLIPBOARD_TOOLS, OPENER, PROXY_PORT } from '../linux/inside.ts';
 import { BOX_RUNTIME } from '../../system/places.ts';
 import type { Plan } from '../plan.ts';
 import { check, decodeNumber } from './frames.ts';
@@ -17,7 +17,7 @@ const MAX_URL_BYTES = 16 * 1024;
 
 export function waysOutSteps(plan: Plan): Step[] {
   return [
-    ['link', OPENER, HELPER_IN_BOX],
+    ...[OPENER, ...CLIPBOARD_TOOLS].map((path) => ['link', path, HELPER_IN_BOX] as const),
     ['listen', 'proxied', PROXY_PORT],
     ['listen', 'open-url', `${BOX_RUNTIME}/open.sock`],
     ...(plan.signing ? [['listen', 'signing', SIGNING_SOCKET] as const] : []),

@@ -6,6 +6,9 @@ export const INIT = `${BOX_RUNTIME}/init`;
 export const PROGRAMS = `${BOX_RUNTIME}/bin`;
 export const SOCKETS = `${BOX_RUNTIME}/sockets`;
 export const OPENER = `${PROGRAMS}/xdg-open`;
+const CLIPBOARD = `${BOX_RUNTIME}/clipboard`;
+/** Stand-ins that say why there is no clipboard. They are also named in native-helpers/common/clipboard.c. */
+export const CLIPBOARD_TOOLS: string[] = ['xclip', 'xsel', 'wl-paste', 'wl-copy'].map((name) => `${CLIPBOARD}/${name}`);
 
 export const PROXY_PORT = 61080;
 export const CAPTURE_PORT = 61081;
@@ -29,8 +32,8 @@ export function boxEnvironment({ env, signing }: Pick<Plan, 'env' | 'signing'>):
     https_proxy: proxy,
     no_proxy: direct,
     ...env,
-    // Last, so that it shadows nothing: the system's own xdg-open, finding no desktop, runs $BROWSER.
-    PATH: `${env.PATH ?? '/usr/local/bin:/usr/bin:/bin'}:${PROGRAMS}`,
+    // The opener is last, so that it shadows nothing: the system's own xdg-open, finding no desktop, runs $BROWSER.
+    PATH: `${CLIPBOARD}:${env.PATH ?? '/usr/local/bin:/usr/bin:/bin'}:${PROGRAMS}`,
   };
   return Object.entries(all).map(([name, value]) => `${name}=${value}`);
 }

@@ -4,7 +4,7 @@ import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { BOX_RUNTIME, type Places } from '../../system/places.ts';
 import type { BoxHost } from '../backend.ts';
 import type { Layers, Mask } from '../plan.ts';
-import { INIT, OPENER, RESOLVER, SOCKETS } from './inside.ts';
+import { CLIPBOARD_TOOLS, INIT, OPENER, RESOLVER, SOCKETS } from './inside.ts';
 import type { Step } from './steps.ts';
 
 const PROGRAM_FOLDERS = `/usr /bin /sbin /lib /lib32 /lib64 /libx32
@@ -102,7 +102,7 @@ export function systemSteps(): Step[] {
   const own: Step[] = [
     ...['/proc', '/dev', SOCKETS].map((target) => ({ kind: 'folder' as const, target })),
     { kind: 'bind', source: realPathOrNull(init) ?? init, target: INIT },
-    { kind: 'link', target: OPENER, to: INIT },
+    ...[OPENER, ...CLIPBOARD_TOOLS].map((target) => ({ kind: 'link' as const, target, to: INIT })),
     { kind: 'link', target: '/etc/mtab', to: '/proc/self/mounts' },
     { kind: 'link', target: '/var/run', to: '/run' },
     { kind: 'link', target: '/var/tmp', to: '/tmp' },

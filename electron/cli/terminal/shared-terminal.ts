@@ -16,6 +16,7 @@ import { setRawMode, terminalSize } from './raw-mode.ts';
 const [FULL_SCREEN, LEAVE_FULL_SCREEN] = ['\x1b[?1049h', '\x1b[?1049l'];
 const CLEAR = '\x1b[H\x1b[2J';
 const SOFT_RESET = '\x1b[!p';
+const CLIPBOARD_NOTE_MS = 8000;
 const SHELLS = /^(ba|da|z|k|t?c|fi|a)?sh$|^(nu|pwsh|tmux|screen)$/;
 
 /** An interactive shell has jobs of its own, and Ctrl-Z is for them. */
@@ -40,7 +41,9 @@ export class SharedTerminal {
   readonly #sharing: Sharing;
   readonly #cards: WaitingCards;
   readonly #modes = new Modes();
-  readonly #filter = escapeFilter();
+  readonly #filter = escapeFilter(() => this.#noteClipboard());
+  /** Set while the banner says that the box has tried to use the clipboard. */
+  #clipboardNote: NodeJS.Timeout | null = null;
   /** Set while Vitrine has the terminal. It is bounded, because the box is paused until its output has been written. */
   #held: (() => void)[] | null = null;
   #open: DialogScreen | null = null;
@@ -109,11 +112,26 @@ export class SharedTerminal {
     }
   }
 
+  #noteClipboard(): void {
+    this.#clipboardNote ??= setTimeout(() => {
+      this.#clipboardNote = null;
+      this.#bannerChanged(false);
+    }, CLIPBOARD_NOTE_MS).unref();
+  }
+
+  #bannerText(): string | null {
+    const summary = this.#cards.summary();
+    if (summary !== null) return `Press Ctrl-\\ to answer: ${summary}`;
+    if (!this.#clipboardNote) return null;
+    const canPaste = this.#hotKeys().includes('paste');
+    return `A box cannot use your clipboard. ${canPaste ? 'Ctrl-V gives it a picture; select' : 'Paste to it, or select'} text to copy.`;
+  }
+
   #drawBanner(): string {
-    const [summary, size] = [this.#cards.summary(), terminalSize()];
-    if (summary === null || size === null || this.#isClosed) return '';
+    const [text, size] = [this.#bannerText(), terminalSize()];
+    if (text === null || size === null || this.#isClosed) return '';
     this.#hasBanner = true;
-    const characters = Array.from(` Press Ctrl-\\ to answer: ${summary} `).slice(0, size.cols);
+    const characters = Array.from(` ${text} `).slice(0, size.cols);
     while (characters.length > 0 && widthOf(characters.join('')) >= size.cols) characters.pop();
     // A line feed and a step back up, so that the cursor's own line is never the last one.
     const room = this.#modes.isFullScreen || this.#modes.hasRegion ? '' : '\x1bD\x1b[A';
@@ -128,9 +146,13 @@ export class SharedTerminal {
 
   #cardsChanged(isNew: boolean): void {
     this.#open?.dialog.refresh?.();
+    this.#bannerChanged(isNew);
+  }
+
+  #bannerChanged(rings: boolean): void {
     if (this.#held || this.#isClosed) return;
     const hadBanner = this.#hasBanner;
-    process.stdout.write((isNew ? '\x07' : '') + this.#eraseBanner() + this.#drawBanner());
+    process.stdout.write((rings ? '\x07' : '') + this.#eraseBanner() + this.#drawBanner());
     if (hadBanner && !this.#hasBanner) this.#askForRepaint('in-place');
   }
 
@@ -255,5 +277,8 @@ export class SharedTerminal {
     process.stdout.write(this.#eraseBanner() + (wasCutOff ? `${reset}\r\n` : wasOpen ? reset : ''));
     process.stdout.off('resize', this.#resize);
     setRawMode(false);
+    if (!this.#clipboardNote) return;
+    clearTimeout(this.#clipboardNote);
+    say(`${this.#sharing.box.name} tried to use your clipboard, which a box cannot do.`);
   }
 }

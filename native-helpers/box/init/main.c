@@ -18,6 +18,7 @@
 #include "box/init/open-url.h"
 #include "box/inside.h"
 #include "box/loopback.h"
+#include "common/clipboard.h"
 #include "common/descriptors.h"
 #include "common/frames.h"
 #include "common/sessions.h"
@@ -193,7 +194,7 @@ static void reap(struct init *init) {
 
 int main(int count, char **arguments) {
   if (getpid() != 1)
-    return open_url(count, arguments);
+    return is_clipboard_tool(arguments[0]) ? stand_in_for_clipboard_tool(arguments) : open_url(count, arguments);
   // The box runs as the same user. This keeps it from tracing init or opening its descriptors through /proc.
   if (prctl(PR_SET_DUMPABLE, 0) < 0 || syscall(SYS_close_range, FD_FILTER, ~0U, 0) < 0)
     die("init");
