@@ -108,6 +108,28 @@ test.for(['draft', 'copy'])(
   },
 );
 
+test("undoing a fork's apply leaves what its source applied before it", async ({ machine, project }) => {
+  await project.gitInit({ 'a.txt': 'a\n' });
+  const vitrine = await machine.sdk();
+  const box = await vitrine.create({ project: project.path, workspace: 'draft' });
+  const commit = 'git add .; git -c user.name=A -c user.email=a@example.com commit -qm';
+  await box.exec(sh(`echo 1 >> a.txt; echo kept > new.txt; ${commit} first`));
+  await box.apply();
+  const twin = await box.fork();
+  expect(await twin.diff()).toEqual([]);
+  await twin.exec(sh(`echo 2 >> a.txt; ${commit} second`));
+  await twin.apply();
+  const seen = async () => [
+    await project.read('a.txt'),
+    project.exists('new.txt'),
+    project.git('log', '-1', '--format=%s'),
+  ];
+  expect(await seen()).toEqual(['a\n1\n2\n', true, 'second\n']);
+  await vitrine.undo(twin.id);
+  expect(await seen()).toEqual(['a\n1\n', true, 'first\n']);
+  await expect(vitrine.undo(twin.id)).rejects.toThrow('nothing to undo');
+});
+
 test('a fork of a marked box is marked', async ({ machine, project, home, origin }) => {
   await home.write('.aws/credentials', 'secret');
   const site = await origin.http('collect.example.com', 'thanks');

@@ -8,6 +8,7 @@ import { untouched } from '../../system/files/entry.ts';
 import { nameToBytes } from '../../system/files/names.ts';
 import { Root } from '../../system/files/root.ts';
 import { scan } from '../../system/files/scan.ts';
+import { JOURNAL, readHistory, type Edit, type JournalHeader } from '../apply/history.ts';
 import { BASE, BASE_GIT, layersOf } from '../layers.ts';
 import type { WorkspaceRequest } from '../prepared.ts';
 import { writeRecords } from '../storage/records.ts';
@@ -20,6 +21,8 @@ const SHARED = [BASE, BASE_GIT, 'objects'];
 const SHARED_FILE = /\.(pack|jsonl)$/;
 /** The kernel's scratch space beside an overlay's upper layer. */
 const WORK = '-work';
+/** The journals and backups of a draft's applies. */
+const APPLIES = 'done';
 
 async function linkTree(from: string, to: string): Promise<void> {
   using source = new Root(from);
@@ -75,6 +78,19 @@ async function relist(source: Workspace, folder: string, copied: Copied[]): Prom
   await writeRecords(join(folder, 'manifest.jsonl'), {}, manifest.values());
 }
 
+/**
+ * What the first box has applied is no change of the fork's, and is not the fork's to undo. So the fork's history is one
+ * journal that only moves those files' bases, and goes back, which leaves nothing standing.
+ */
+async function carryBases(source: Workspace, folder: string): Promise<void> {
+  const { bases } = await readHistory(source);
+  const edits = [...bases].map(([path, base]): Edit => ({ place: 'project', path, before: base, after: base, base }));
+  const header: JournalHeader = { direction: 'back', sealed: false };
+  const first = join(folder, APPLIES, '0');
+  mkdirSync(first, { recursive: true, mode: 0o700 });
+  await writeRecords(join(first, JOURNAL), header, edits);
+}
+
 /** Fills `folder` with a draft like `source`, whose box must not be writing meanwhile. */
 export async function forkDraft(
   source: Workspace,
@@ -88,6 +104,7 @@ export async function forkDraft(
     if (!entry.isDirectory()) {
       if (SHARED_FILE.test(name)) linkSync(join(source.folder, name), join(folder, name));
     } else if (SHARED.includes(name)) await linkTree(join(source.folder, name), join(folder, name));
+    else if (name === APPLIES) await carryBases(source, folder);
     else if (name === 'tree') tree = await copyWritten(source, name, folder, request);
     else if (!name.endsWith(WORK)) await copyWritten(source, name, folder, request);
   }
