@@ -43,6 +43,8 @@ export class ClauseIndex implements ClauseSource {
   readonly clauses: readonly Clause[];
   readonly #byKey = new Map<string, Clause[]>();
   readonly #fileDenials: [key: string, clause: Clause][] = [];
+  /** The same by each folder above them, since a launch asks about every one of its mounts. */
+  #beneath: Map<string, Clause[]> | undefined;
   readonly #patterns: Clause[] = [];
   /** Hosts are slow to normalise and a launch asks only about files, so they wait for the first other question. */
   readonly #waiting: Clause[] = [];
@@ -76,8 +78,17 @@ export class ClauseIndex implements ClauseSource {
   }
 
   denialsBeneath(key: string): readonly Clause[] {
-    const prefix = `${key}/`;
-    return this.#fileDenials.filter(([each]) => each.startsWith(prefix)).map(([, clause]) => clause);
+    if (!this.#beneath) {
+      this.#beneath = new Map();
+      for (const [each, clause] of this.#fileDenials) {
+        for (let end = each.indexOf('/'); end >= 0; end = each.indexOf('/', end + 1)) {
+          const others = this.#beneath.get(each.slice(0, end));
+          if (others) others.push(clause);
+          else this.#beneath.set(each.slice(0, end), [clause]);
+        }
+      }
+    }
+    return this.#beneath.get(key) ?? NONE;
   }
 
   patterns(): readonly Clause[] {

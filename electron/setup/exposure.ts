@@ -1,6 +1,6 @@
 // Some of the person's files lie in a project, as dotfiles often do, and a box may have written them. Such a file is
 // copied like any other, but it chooses nothing beyond its project, and nothing that it holds is run outside a box.
-import { closeSync, fstatSync, readFileSync } from 'node:fs';
+import { closeSync, fstatSync, lstatSync, readFileSync, type Stats } from 'node:fs';
 import { delimiter, isAbsolute, parse, sep } from 'node:path';
 import { Root } from '../system/files/root.ts';
 import { expandPath, isWithin, realPathOrNull, realPathSoFar } from '../system/paths.ts';
@@ -36,13 +36,30 @@ export function reach(path: string, namedIn: string | undefined, launch: Launch,
   return null;
 }
 
+const MOST_KEPT = 256;
+const MOST_KEPT_BYTES = 64 * 1024;
+/** File systems keep time coarsely, so a file that has just changed could change again and look the same. */
+const SETTLED_MS = 2000;
+
+/** Small files as they were last read. Every start reads dozens, and opening one safely takes a call for each folder. */
+const kept = new Map<string, { version: string; content: Buffer }>();
+
+const versionOf = ({ dev, ino, size, ctimeMs }: Stats): string => [dev, ino, size, ctimeMs].join();
+
 /** Reads a file by its real path. A running box may have put a link there since the path was checked, so none is followed. */
 export function readReal(real: string, mostMiB: number): Buffer {
+  const known = kept.get(real);
+  if (known && known.version === versionOf(lstatSync(real))) return known.content;
   using root = new Root(parse(real).root);
   const descriptor = root.openFile(real.slice(root.path.length).replaceAll(sep, '/'));
   try {
-    if (fstatSync(descriptor).size > mostMiB * 1024 * 1024) throw new Error(`it is larger than ${mostMiB} MiB`);
-    return readFileSync(descriptor);
+    const stats = fstatSync(descriptor);
+    if (stats.size > mostMiB * 1024 * 1024) throw new Error(`it is larger than ${mostMiB} MiB`);
+    const isSettled = Date.now() - stats.ctimeMs > SETTLED_MS;
+    const content = readFileSync(descriptor);
+    if (kept.size >= MOST_KEPT) kept.clear();
+    if (isSettled && content.length <= MOST_KEPT_BYTES) kept.set(real, { version: versionOf(stats), content });
+    return content;
   } finally {
     closeSync(descriptor);
   }
