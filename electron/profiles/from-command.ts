@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { split } from 'shlex';
 import { errnoOf, VitrineError } from '../contract/errors.ts';
 import { hostTarget, normaliseHost } from '../policy/host.ts';
+import { looksSecret } from '../setup/secret-patterns.ts';
 import { commandName, isBare } from '../system/search-path.ts';
 import { allProfiles } from './catalog.ts';
 
@@ -14,6 +15,9 @@ export interface Wanted {
   /** The variable that holds its key. */
   keyVariable?: string;
 }
+
+/** A profile is chosen by its program's name alone, and brings a key, a host and arguments. */
+const LAUNCHERS = /^(npx|npm|pnpm|pnpx|yarn|bunx?|node|deno|uvx?|pipx|python[\d.]*|ruby|java|go|cargo|docker|env|sudo|(ba|z|da)?sh)$/;
 
 function wordsOf(command: string): string[] {
   try {
@@ -36,7 +40,13 @@ export function makeProfile(
   { command, modelHost, keyVariable }: Wanted,
 ): { name: string; file: string } {
   const [program = '', ...rest] = wordsOf(command);
+  if (/^\w+=/.test(program)) {
+    throw new VitrineError('usage', 'Begin with the program. Set variables under "Remembered for this project".');
+  }
   const title = commandName(program);
+  if (LAUNCHERS.test(title)) {
+    throw new VitrineError('usage', `The profile would apply to everything that ${title} runs. Install the agent, or put its command in a script on your PATH, and name that.`);
+  }
   const name = title
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
@@ -44,11 +54,17 @@ export function makeProfile(
   if (!isBare(program) || name === '') {
     throw new VitrineError('usage', 'A profile needs the name of a program on your PATH, with no folder before it.');
   }
+  if (keyVariable !== undefined && (!/^[A-Za-z_]\w*$/.test(keyVariable) || looksSecret(keyVariable))) {
+    throw new VitrineError('usage', 'Give only the name of the variable, such as EXAMPLE_API_KEY, and not the key.');
+  }
   if (keyVariable !== undefined && modelHost === undefined) {
     throw new VitrineError(
       'usage',
       `Name the model's host too: it is the only place that ${keyVariable} will be sent.`,
     );
+  }
+  if (looksSecret(rest.join(' '))) {
+    throw new VitrineError('usage', 'An argument looks like a secret, which the box could read. Give the key in a variable.');
   }
   const file = join(state, 'profiles', `${name}.json`);
   const taken = new VitrineError('conflict', `There is already a profile for ${title}.`);
