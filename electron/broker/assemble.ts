@@ -126,13 +126,13 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
   void sweepRemotes({ places, store }, store.boxes.unended());
   await endLostBoxes(places, store.boxes, backends);
   await workspaces.recover();
-  await tidy(boxes, workspaces, store).catch((error: unknown) => {
+  await tidy(boxes, workspaces, store, places).catch((error: unknown) => {
     if (error instanceof DamagedStore) throw error;
   });
   closing.defer(repeat(POLICY_FILES_MS, () => rulebook.refresh()));
   closing.defer(repeat(LOOK_MS, () => lookAtBoxes(boxes, places, store)));
   closing.defer(repeat(LOOK_MS, () => boxes.refresh()));
-  closing.defer(repeat(TIDY_MS, () => tidy(boxes, workspaces, store)));
+  closing.defer(repeat(TIDY_MS, () => tidy(boxes, workspaces, store, places)));
 
   const handlers: Handlers<typeof methods> = {
     'broker.info': () => ({ role, pid: process.pid, version: version(), home: places.home, state: places.state }),

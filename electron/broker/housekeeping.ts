@@ -1,3 +1,4 @@
+import { pruneGenerated } from '../setup/generated-files.ts';
 import type { Store } from '../store/store.ts';
 import type { Places } from '../system/places.ts';
 import type { Workspaces } from '../workspace/workspaces.ts';
@@ -26,13 +27,15 @@ function holdsConversation(id: string, workspaces: Workspaces, { boxes }: Store)
 }
 
 /** Applies the retention limits. An unapplied draft never ages out. */
-export async function tidy(boxes: Boxes, workspaces: Workspaces, store: Store): Promise<void> {
+export async function tidy(boxes: Boxes, workspaces: Workspaces, store: Store, { state }: Places): Promise<void> {
   const now = Date.now();
+  const oldest = now - ENDED_BOX_DAYS * 86_400_000;
   store.log.prune(now);
-  for (const id of store.boxes.aged(now - ENDED_BOX_DAYS * 86_400_000, ENDED_BOXES)) {
+  for (const id of store.boxes.aged(oldest, ENDED_BOXES)) {
     if (holdsConversation(id, workspaces, store) || (await workspaces.whyKept(id)) !== null) store.boxes.keep(id);
     else await boxes.remove(id, false);
   }
+  if (boxes.running.length === 0) pruneGenerated(state, oldest);
 }
 
 /** Repeats a chore, never two turns at once, and returns the function that stops it. */

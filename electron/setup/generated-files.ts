@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Mount } from '../backends/plan.ts';
 import { digestOf } from '../system/short-names.ts';
@@ -27,6 +27,18 @@ function storeOnce(state: string, files: GeneratedFile[]): string {
     if (!existsSync(folder)) throw error;
   }
   return folder;
+}
+
+/** Removes the folders written before `time`. No box may be running. One that is needed again is written again. */
+export function pruneGenerated(state: string, time: number): void {
+  const parent = join(state, 'setup');
+  const folders = existsSync(parent) ? readdirSync(parent).map((name) => join(parent, name)) : [];
+  for (const folder of folders.filter((each) => statSync(each).mtimeMs < time)) {
+    // A folder that was half removed must not pass for a whole one.
+    const going = join(parent, randomUUID());
+    renameSync(folder, going);
+    rmSync(going, { recursive: true });
+  }
 }
 
 /** Writes the files to the state folder, and returns the mounts that show them. */
