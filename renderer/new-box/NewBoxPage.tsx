@@ -125,6 +125,11 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
     revision: useStore(({ boxes }) => boxes.filter(({ lights }) => lights.privateData).length),
     keepPrevious: true,
   });
+  // The person repairs a settings file in another window, and the broker does not watch those files.
+  useEffect(() => {
+    addEventListener('focus', preview.reload);
+    return () => removeEventListener('focus', preview.reload);
+  }, [preview.reload]);
   const blocked = preview.data?.setup.find(({ state }) => state === 'blocked');
   const ready =
     input !== null &&

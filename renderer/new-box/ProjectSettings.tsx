@@ -54,7 +54,9 @@ function Variables({ view: { variables, shell }, save }: { view: ProjectView; sa
     ]),
   ];
   const add = (): void => {
-    const [, name = '', value = null] = /^([^=]*)(?:=(.*))?$/s.exec(line.trim()) ?? [];
+    // People paste these from a shell's start-up file or an `.env`.
+    const [, name = '', written] = /^(?:export +)?([^=]*?)(?: *= *(.*))?$/s.exec(line.trim()) ?? [];
+    const value = written?.replace(/^(["'])((?:(?!\1).)*)\1$/s, '$2') ?? null;
     if (line.trim() === '') return;
     save({ variables: { [name]: value } }).then(
       () => setLine(''),

@@ -17,7 +17,7 @@ test('New box remembers a variable and a set-up command, and offers a subfolder 
   await page.getByRole('textbox', { name: 'Set-up command' }).fill('echo prepared > made');
   await page.getByRole('group', { name: 'Variables from your shell' }).getByText('DATABASE_URL').click();
   const other = page.getByRole('textbox', { name: 'Other variables' });
-  await other.fill('MODE=test');
+  await other.fill('export MODE="test"');
   await other.press('Enter');
   await expect(page.getByText('2 variables, a set-up command')).toBeVisible();
   for (const colorScheme of ['light', 'dark'] as const) {

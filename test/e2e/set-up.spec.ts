@@ -23,6 +23,16 @@ test('New box lists the set-up, brings what is allowed, and makes a profile', as
   await item('Amazon Bedrock').getByRole('button').click();
   await expect(window.button('Run')).toBeEnabled();
 
+  const settings = await home.read('dotfiles/claude-settings.json');
+  const comeBackAfterSaving = async (text: string) => {
+    await home.write('dotfiles/claude-settings.json', text);
+    await page.evaluate(() => dispatchEvent(new Event('focus')));
+  };
+  await comeBackAfterSaving('{ "model" }');
+  await expect(item('Repair the file')).toBeVisible();
+  await comeBackAfterSaving(settings);
+  await expect(window.button('Run')).toBeEnabled();
+
   await setup.getByRole('button', { name: /^Left out/ }).click();
   await item('SENTRY_AUTH_TOKEN').getByRole('button', { name: 'Put it in the box' }).click();
   await setup.getByRole('button', { name: /^Comes along/ }).click();
