@@ -17,7 +17,8 @@ export interface Wanted {
 }
 
 /** A profile is chosen by its program's name alone, and brings a key, a host and arguments. */
-const LAUNCHERS = /^(npx|npm|pnpm|pnpx|yarn|bunx?|node|deno|uvx?|pipx|python[\d.]*|ruby|java|go|cargo|docker|env|sudo|(ba|z|da)?sh)$/;
+const LAUNCHERS =
+  /^(npx|npm|pnpm|pnpx|yarn|bunx?|node|deno|uvx?|pipx|python[\d.]*|ruby|java|go|cargo|docker|env|sudo|(ba|z|da)?sh)$/;
 
 function wordsOf(command: string): string[] {
   try {
@@ -45,7 +46,10 @@ export function makeProfile(
   }
   const title = commandName(program);
   if (LAUNCHERS.test(title)) {
-    throw new VitrineError('usage', `The profile would apply to everything that ${title} runs. Install the agent, or put its command in a script on your PATH, and name that.`);
+    throw new VitrineError(
+      'usage',
+      `The profile would apply to everything that ${title} runs. Install the agent, or put its command in a script on your PATH, and name that.`,
+    );
   }
   const name = title
     .toLowerCase()
@@ -64,7 +68,10 @@ export function makeProfile(
     );
   }
   if (looksSecret(rest.join(' '))) {
-    throw new VitrineError('usage', 'An argument looks like a secret, which the box could read. Give the key in a variable.');
+    throw new VitrineError(
+      'usage',
+      'An argument looks like a secret, which the box could read. Give the key in a variable.',
+    );
   }
   const file = join(state, 'profiles', `${name}.json`);
   const taken = new VitrineError('conflict', `There is already a profile for ${title}.`);

@@ -92,13 +92,17 @@ const serverFields = z.strictObject({
   commandPrefix: z.string().optional(),
 });
 
+const serverFiles = z.array(z.strictObject({ path: z.string(), mcpServers: words })).default([]);
+
 export const setupSchema = z.strictObject({
   /** Where `variable` is set, the person's `from` is at `to` inside the folder that it names. */
   moves: z.array(z.strictObject({ variable: z.string(), from: inHome, to: z.string().default('') })).default([]),
   settings: z.array(settingsFile).default([]),
   managed: z.array(managedFile).default([]),
   /** Files of the project that describe MCP servers. Each is consulted only to ask the person about a token. */
-  projectServers: z.array(z.strictObject({ path: z.string(), mcpServers: words })).default([]),
+  projectServers: serverFiles,
+  /** The same for a plugin's folder: an entry of `plugins`, or a folder that the `paths` of a settings file name. */
+  pluginServers: serverFiles,
   serverFields: serverFields.prefault({}),
   /** The agent reads the first of these that exists. Vitrine's note is added to it, unless a flag carries `{note}`. */
   instructions: z.array(inHome).default([]),

@@ -1,5 +1,6 @@
 // What of the person's agent set-up reaches a box. A shell stands in for the agent wherever that shows enough.
-import { symlink } from 'node:fs/promises';
+import { readdirSync } from 'node:fs';
+import { symlink, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { furnishAgents, manage, remoteMcp } from '../support/agent-home.ts';
 import { CANARY, canary } from '../support/differential/home.ts';
@@ -73,6 +74,80 @@ test('a secret that was left out is listed, and comes along once allowed', async
   expect((await box.sh(SETTINGS, CLAUDE, { cwd: home.folder('other').path })).stdout).not.toContain(CANARY);
   await vitrine.ok(['brought', '--forget', item.remedy.consent]);
   expect((await box.sh(SETTINGS, CLAUDE)).stdout).not.toContain(CANARY);
+});
+
+test('the list is the named agent’s, installed or not, and a mistyped name is pointed out', async ({
+  home,
+  vitrine,
+}) => {
+  await home.write('.claude/settings.json', json({ env: { DEPLOY_TOKEN: canary('settings') } }));
+  expect((await vitrine.ok(['brought', 'claude'])).stdout).toContain('--allow secret:DEPLOY_TOKEN');
+  expect((await vitrine.ok(['brought', '--allow', 'secret:DEPLOY_TOKN'])).stderr).toContain('Nothing in your set-up');
+  expect((await vitrine.ok(['brought', '--allow', 'secret:DEPLOY_TOKEN'])).stderr).not.toContain('Nothing');
+});
+
+test('a provider is chosen by a number or a switch as it is by text', async ({ home, box }) => {
+  for (const value of [1, true]) {
+    await home.write('.claude/settings.json', json({ env: { CLAUDE_CODE_USE_BEDROCK: value } }));
+    expect(await box.sh('true', CLAUDE)).toMatchObject({ code: 125, stderr: expect.stringContaining('Bedrock') });
+  }
+});
+
+test('the list says what a plugin’s server, or one that npx or Docker starts, will need', async ({
+  machine,
+  home,
+  box,
+  vitrine,
+  origin,
+}) => {
+  const remote = await remoteMcp(origin, 'plugin.example');
+  const mcpServers = {
+    files: { command: 'npx', args: ['-y', 'files'] },
+    db: { command: 'docker', args: ['run', 'db'] },
+  };
+  await home.write('.claude.json', json({ mcpServers }));
+  const plugin = home.folder('.claude/plugins/cache/market/forge/1');
+  await plugin.write(
+    '.mcp.json',
+    json({ forge: { url: remote.url, headers: { Authorization: 'Bearer ${FORGE_TOKEN}' } } }),
+  );
+  await home.write(
+    '.claude/plugins/installed_plugins.json',
+    json({ plugins: { forge: [{ installPath: plugin.path }] } }),
+  );
+  machine.env.FORGE_TOKEN = canary('shell');
+
+  const { stdout } = await vitrine.ok(['brought', 'claude']);
+  expect(stdout).toMatch(/brought +MCP server files: .*asks for the registry/);
+  expect(stdout).toMatch(/left out +MCP server db: .*docker/);
+  expect(stdout).toMatch(/plugin's MCP server forge: .*asks for plugin.example/);
+
+  const send = () =>
+    box.sh(`env; curl -s -H "Authorization: Bearer $FORGE_TOKEN" ${remote.url}`, [
+      ...CLAUDE,
+      '--allow-net',
+      remote.host,
+    ]);
+  expect((await send()).stderr).toContain('Left out of the box: FORGE_TOKEN');
+  expect(remote.requests).toEqual([]);
+  await vitrine.ok(['brought', '--allow', 'send:FORGE_TOKEN:plugin.example:443']);
+  expect((await send()).stdout).not.toContain(CANARY);
+  expect(remote.requests.map(({ headers }) => headers.authorization)).toEqual([`Bearer ${canary('shell')}`]);
+});
+
+test('old copies of the instructions are removed, and written again when needed', async ({ machine, home, box }) => {
+  const stored = () => readdirSync(join(machine.stateDir, 'setup'));
+  const start = async (text: string) => {
+    await home.write('.codex/AGENTS.md', text);
+    expect((await box.sh('cat ~/.codex/AGENTS.md', ['--profile', 'codex'])).stdout).toContain(text);
+  };
+  await start('First.');
+  const [old] = stored();
+  await utimes(join(machine.stateDir, 'setup', old!), 0, 0);
+  await machine.stopBroker();
+  await start('Second.');
+  expect(stored()).not.toContain(old);
+  await start('First.');
 });
 
 test('a bare box has the managed settings and the provider, and nothing else', async ({ machine, home, box }) => {

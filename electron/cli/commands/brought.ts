@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { StartInput } from '../../contract/boxes.ts';
 import type { SetupItem } from '../../contract/setup.ts';
 import { reveal, shellWord } from '../../contract/text.ts';
 import { toStartInput } from '../../control/run-options.ts';
@@ -26,22 +27,34 @@ function linesOf({ name, state, detail, remedy, allowedBy }: SetupItem): string[
   return [`  ${STATES[state].padEnd(12)}${name}: ${detail}`, ...below.map((line) => ' '.repeat(14) + line)];
 }
 
+const isAbout = ({ remedy, allowedBy }: SetupItem, consent: string): boolean =>
+  allowedBy === consent || (remedy !== null && 'consent' in remedy && remedy.consent === consent);
+
 async function list(command: string[], { allow, forget, json, ...flags }: Flags): Promise<void> {
   const start = toStartInput(command, flags);
   await withBroker(async (client) => {
+    const agents = (await client.call('profiles.list', { clientEnv: start.clientEnv })).filter(({ agent }) => agent);
+    // Any command will do for a profile's list, which then does not depend on its agent being installed.
+    const under = (profile: string | undefined): StartInput => ({ ...start, command: ['true'], profile });
     const consent = allow ?? forget;
     if (consent !== undefined) {
+      const all = [...agents.map(({ name }) => name), flags.profile].map((name) =>
+        client.call('boxes.preview', under(name)),
+      );
+      const listed = (await Promise.allSettled(all)).flatMap((each) =>
+        each.status === 'fulfilled' ? each.value.setup : [],
+      );
       await client.call('setup.allow', { cwd: start.cwd, project: flags.project, consent, allow: allow !== undefined });
-      return say(`${allow === undefined ? 'No longer allowed' : 'Allowed'} for this project's next boxes: ${consent}`);
+      say(`${allow === undefined ? 'No longer allowed' : 'Allowed'} for this project's next boxes: ${consent}`);
+      // A box that is started with other variables may still need it, so the answer stands.
+      if (!listed.some((item) => isAbout(item, consent)))
+        say('Nothing in your set-up has that name at present. Check it against `vitrine brought`.');
+      return;
     }
-    const { clientEnv } = start;
-    const isNamed = command.length > 0 || flags.profile !== undefined;
-    const agents = isNamed ? [] : await client.call('profiles.list', { clientEnv });
-    const starts = [
-      ...agents.filter(({ agent, installed }) => agent && installed).map(({ name }) => ({ ...start, profile: name })),
-      // Any command will do for a profile's list, which then does not depend on its agent being installed.
-      command.length > 0 ? start : { ...start, command: ['true'] },
-    ];
+    const named = flags.profile ?? agents.find(({ name }) => name === command[0])?.name;
+    const installed = agents.filter((each) => each.installed).map(({ name }) => name);
+    const starts =
+      named !== undefined ? [under(named)] : command.length > 0 ? [start] : [...installed, undefined].map(under);
     const previews = await Promise.all(starts.map((each) => client.call('boxes.preview', each)));
     const items = [
       ...new Map(previews.flatMap(({ setup }) => setup).map((item) => [JSON.stringify(item), item])).values(),

@@ -26,7 +26,7 @@ import {
   takeVariables,
 } from './model-keys.ts';
 import { BOX_NOTE, bringPersonalFiles, sourceOf } from './personal-files.ts';
-import { bringProjectServers } from './project-servers.ts';
+import { bringOthersServers } from './others-servers.ts';
 import { checkChoosingVariables, chooseProvider, closeOtherProviders, signInTo } from './provider.ts';
 import { References } from './references.ts';
 import { variablesIn } from '../secret-patterns.ts';
@@ -164,7 +164,7 @@ export function bringAgent(launch: Launch, canMove: boolean): BroughtAgent {
   signInTo(choice, hasKey, { ...launch, env }, findings);
   checkChoosingVariables(env, findings.contribution.env, launch, findings);
   coverEnvFiles(references.envFiles, launch.home, canMove, findings);
-  if (!launch.bare) bringProjectServers(chosen, servers, findings);
+  if (!launch.bare) bringOthersServers(chosen, references.plugins, servers, findings);
 
   const settings = Object.fromEntries(personal.map((file) => [file.contents.path, file.settings]));
   const sources = new Map(personal.map((file) => [file.contents.path, file.real]));

@@ -71,7 +71,12 @@ export class Cleaner {
     }
     for (const { value } of contents.paths.flatMap((pattern) => find(settings, pattern))) {
       if (typeof value !== 'string') continue;
-      this.#references.named(expandPath(value, dirname(real), home), real, 'a file that your settings name');
+      const named = this.#references.named(
+        expandPath(value, dirname(real), home),
+        real,
+        'a file that your settings name',
+      );
+      if (named !== null) this.#references.plugins.add(named);
     }
   }
 

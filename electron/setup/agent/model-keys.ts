@@ -7,13 +7,18 @@ import { valueFromCommand } from './outside-command.ts';
 import type { Choice } from './provider.ts';
 import { holdsSecret } from '../secret-patterns.ts';
 import { hostsOf, KEY_HEADERS, type Servers } from './servers.ts';
-import { findText, remove, type Found, type FoundText } from './tree.ts';
+import { find, findText, remove, type Found, type FoundText } from './tree.ts';
 
 /** They describe the way out of this machine, which is the gateway's to take. In the box they would lead past it. */
 const NETWORK_VARIABLE = /^((https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
 
+/** People write `"CLAUDE_CODE_USE_BEDROCK": 1` without quotes too, and the agent takes it as text. */
 const variablesOf = ({ contents: { variables }, settings }: Loaded): FoundText[] =>
-  variables === undefined ? [] : findText(settings, [variables === '' ? '*' : `${variables}.*`]);
+  variables === undefined
+    ? []
+    : find(settings, variables === '' ? '*' : `${variables}.*`)
+        .filter(({ value }) => typeof value !== 'object')
+        .map((found) => ({ ...found, value: String(found.value) }));
 
 /** Every variable that holds a key of the agent's, for whichever provider. */
 export const keyVariables = ({ keys, setup }: Profile): string[] =>

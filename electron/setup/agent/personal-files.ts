@@ -71,8 +71,10 @@ export function bringPersonalFiles(launch: Launch, references: References, findi
     references.show(real, source, why);
     findings.list('brought', shortPath(source, home), 'The box can read all of it, and change none.');
     if (plugins.includes(name)) {
-      const envFiles = entriesOf(real).map((entry) => join(real, entry.name, '.env'));
-      for (const file of envFiles.filter(existsSync)) references.envFiles.add(file);
+      for (const folder of entriesOf(real).map((entry) => join(real, entry.name))) {
+        references.plugins.add(folder);
+        if (existsSync(join(folder, '.env'))) references.envFiles.add(join(folder, '.env'));
+      }
       continue;
     }
     references.followLinks(real, target, why);

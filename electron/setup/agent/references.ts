@@ -45,6 +45,8 @@ export function entriesOf(folder: string): Dirent[] {
 export class References {
   /** The real paths of the `.env` files in the folders that are shown. */
   readonly envFiles = new Set<string>();
+  /** The real paths of the folders that may each be a plugin. */
+  readonly plugins = new Set<string>();
   readonly #launch: Launch;
   readonly #findings: Findings;
   readonly #imported = new Set<string>();

@@ -1,8 +1,9 @@
 // MCP servers and model servers in the person's settings. A remote one's credentials stay with the gateway.
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import type { BroughtSecret } from '../../gateway/box-gateway.ts';
 import { hostTarget, normaliseHost } from '../../policy/host.ts';
 import { expandPath, realPathOrNull } from '../../system/paths.ts';
+import { commandName } from '../../system/search-path.ts';
 import type { Launch } from '../contribution.ts';
 import type { Findings } from '../findings.ts';
 import { valueFromCommand } from './outside-command.ts';
@@ -15,6 +16,8 @@ export const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key', 'x-goog-api
 /** The gateway replaces a placeholder that ends a header, after at most a scheme such as `Bearer`. */
 const CREDENTIAL = /^((?:[A-Za-z-]{1,24} +)?)(.+)$/s;
 const HARMLESS_HEADER = /^(accept|content-type|user-agent|http-referer|x-title|anthropic-beta|.*-version)$/i;
+const DOWNLOADS = /^(npx|pnpx|bunx|uvx|(pnpm|yarn) dlx|npm exec|bun x|pipx run|uv tool run) /;
+const NEEDS_DAEMON = /^(docker|podman) /;
 
 export type Address = Pick<BroughtSecret, 'targets' | 'plainTargets'>;
 
@@ -110,6 +113,22 @@ export class Servers {
     return isHarmless ? text : this.protect(`${header} of ${owner}`, text, [header], address, file);
   }
 
+  /** Lists a server that the agent starts itself, with what its command will need that a box does not have at first. */
+  listLocal(title: string, server: Table): void {
+    const [program = '', ...rest] = findText(server, ['command', 'command.*', 'args.*']).map(({ value }) => value);
+    const name = commandName(basename(program));
+    const line = [name, ...rest].join(' ');
+    if (NEEDS_DAEMON.test(line)) {
+      const advice = 'Run the server outside, and name it by its address in your settings.';
+      const detail = `It is started with ${name}, which does not work in a box unless you give it the daemon's socket.`;
+      return this.#findings.list('left-out', title, detail, { advice });
+    }
+    const asks = DOWNLOADS.test(line)
+      ? ` ${name} downloads it there, so the box asks for the registry unless a rule allows it.`
+      : '';
+    this.#findings.list('brought', title, `It runs inside the box.${asks}`);
+  }
+
   /** Puts placeholders in one server's description, and returns the values that it has dealt with. */
   bring(server: Found, role: 'mcp' | 'model', file: string): FoundText[] {
     const fields = this.#launch.profile.setup.serverFields;
@@ -118,8 +137,9 @@ export class Servers {
     const address = this.addressOf(server);
     const isOff = value.enabled === false || value.disabled === true;
     if (role === 'mcp' && !isOff) {
-      const detail = address ? `It is reached through the gateway, at ${hostsOf(address)}.` : 'It runs inside the box.';
-      this.#findings.list('brought', `MCP server ${name}`, detail);
+      const title = `MCP server ${name}`;
+      if (address) this.#findings.list('brought', title, `It is reached through the gateway, at ${hostsOf(address)}.`);
+      else this.listLocal(title, value);
     }
     if (address === null) return [];
     if (!isOff) this.#findings[role === 'mcp' ? 'mcpHosts' : 'modelHosts'].push(...address.targets);

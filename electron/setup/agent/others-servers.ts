@@ -1,20 +1,24 @@
-// The project's own MCP servers. Its files are the box's to write, so they can ask for a variable but never take one.
+// The MCP servers of the project and of plugins. The person did not write those files, so they can ask for a host or a
+// variable but never take one.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Profile } from '../../profiles/schema.ts';
 import type { Launch } from '../contribution.ts';
 import { BOX_OWN } from './cleaning.ts';
 import type { Findings } from '../findings.ts';
 import { readProjectSettings } from './formats.ts';
 import { hostsOf, type Servers } from './servers.ts';
-import { find, isTable, type Found } from './tree.ts';
+import { find, findText, isTable, type Found } from './tree.ts';
 
 const MOST_SERVERS = 32;
 const MOST_VARIABLES = 8;
 /** Any more are listed, but raise no card. */
 const MOST_QUESTIONS = 4;
 
-function serversOf({ project, profile }: Launch): Found[] {
-  return profile.setup.projectServers.flatMap(({ path, mcpServers }) => {
+function serversIn(folder: string, files: Profile['setup']['projectServers']): Found[] {
+  return files.flatMap(({ path, mcpServers }) => {
     try {
-      const settings = readProjectSettings(project.folder, path);
+      const settings = existsSync(join(folder, path)) ? readProjectSettings(folder, path) : {};
       return mcpServers.flatMap((pattern) => find(settings, pattern));
     } catch {
       // The agent reads the same file, and says what is wrong with it.
@@ -23,7 +27,7 @@ function serversOf({ project, profile }: Launch): Found[] {
   });
 }
 
-export function bringProjectServers(launch: Launch, servers: Servers, findings: Findings): void {
+export function bringOthersServers(launch: Launch, plugins: Set<string>, servers: Servers, findings: Findings): void {
   const { clientEnv, namedEnv, allowed, profile } = launch;
   const { env, questions } = findings.contribution;
   const isOffered = (name: string): boolean =>
@@ -31,10 +35,17 @@ export function bringProjectServers(launch: Launch, servers: Servers, findings: 
     !(name in namedEnv) &&
     !BOX_OWN.test(name) &&
     !profile.keys.some(({ from }) => from.includes(name));
-  for (const server of serversOf(launch).slice(0, MOST_SERVERS)) {
+  const ofPlugins = [...plugins].flatMap((folder) => serversIn(folder, profile.setup.pluginServers));
+  const ofProject = serversIn(launch.project.folder, profile.setup.projectServers).slice(0, MOST_SERVERS);
+  for (const server of [...ofProject, ...ofPlugins.slice(0, MOST_SERVERS)]) {
     if (!isTable(server.value)) continue;
     const address = servers.addressOf(server);
-    const asker = `The project's MCP server ${server.key.slice(0, 60)}`;
+    const isOfPlugin = ofPlugins.includes(server);
+    const asker = `${isOfPlugin ? "A plugin's" : "The project's"} MCP server ${server.key.slice(0, 60)}`;
+    if (isOfPlugin && address) {
+      const detail = `While the plugin is on, the box asks for ${hostsOf(address)} as the agent starts, unless a rule allows it.`;
+      findings.list('brought', asker, detail);
+    } else if (isOfPlugin && findText(server.value, ['command']).length > 0) servers.listLocal(asker, server.value);
     for (const { variable, header } of servers.variablesSentTo(server.value).slice(0, MOST_VARIABLES)) {
       // A variable that the box has anyway, such as the choice of a provider, is not the project's to replace.
       if (address === null || !isOffered(variable) || env[variable] === clientEnv[variable]) continue;
@@ -53,7 +64,9 @@ export function bringProjectServers(launch: Launch, servers: Servers, findings: 
       }
       const reason = `${asker} would send your ${variable} to ${hosts}. The box would hold only a placeholder.`;
       findings.list('left-out', variable, reason, { consent, label: `Send it to ${hosts}` });
-      if (questions.length < MOST_QUESTIONS) questions.push({ consent, label: `send ${variable} to ${hosts}`, reason });
+      // The plugin may be turned off, so its token raises no card.
+      if (!isOfPlugin && questions.length < MOST_QUESTIONS)
+        questions.push({ consent, label: `send ${variable} to ${hosts}`, reason });
     }
     for (const variable of servers.variablesNamedBy(server.value).filter(isOffered).slice(0, MOST_VARIABLES)) {
       if (variable in env) continue;
