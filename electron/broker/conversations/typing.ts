@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { BEFORE_ENTER_MS, pasted } from '../../contract/paste.ts';
-import type { LiveBox } from '../boxes/live-box.ts';
+import type { BoxRecord } from '../boxes/box-record.ts';
+import type { Console } from '../terminal/console.ts';
 
 const LOOK_MS = 500;
 const MOST_LOOKS = 600;
@@ -14,7 +15,7 @@ export interface TypedTask {
 
 /** Types the task once the agent is ready. The box's screen only decides when the box gets its own task. */
 export async function typeTask(
-  { console, record }: Pick<LiveBox, 'console' | 'record'>,
+  { console, record }: { console: Console; record: BoxRecord },
   { text, after }: TypedTask,
 ): Promise<void> {
   let wasReady = false;
