@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { GIT_CONTROL_FILES } from '../../policy/git-files.ts';
 import { isWithin } from '../../system/paths.ts';
 import { BOX_RUNTIME } from '../../system/places.ts';
+import { strictestMasks } from '../masks.ts';
 import type { FixedAccess, Mask, Mount, Plan } from '../plan.ts';
 import type { Step } from './steps.ts';
 
@@ -67,7 +68,7 @@ function mountStep({ source, target, access }: Mount, create: boolean): Step {
 function maskSteps(masks: readonly Mask[], mounts: readonly Mount[]): Step[] {
   const pins = new Map<string, Step>();
   const covers: Step[] = [];
-  for (const { path, access, isFolder } of masks.toSorted((a, b) => a.path.length - b.path.length)) {
+  for (const { path, access, isFolder } of strictestMasks(masks)) {
     const holder = holderOf(path, mounts);
     if (holder?.access === 'write') {
       for (let folder = dirname(path); folder.length > holder.target.length; folder = dirname(folder)) {

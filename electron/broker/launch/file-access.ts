@@ -1,4 +1,5 @@
 import { lstatSync, type Stats } from 'node:fs';
+import { strictestMasks } from '../../backends/masks.ts';
 import type { FixedAccess, Mask, Mount } from '../../backends/plan.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import type { Request } from '../../contract/requests.ts';
@@ -81,13 +82,11 @@ export function masksFor(mounts: Mount[], policy: BoxRules, writable: string[] =
   const readOnly = folders
     .flatMap(({ target, access }) => (access === 'write' ? policy.exceptionsBeneath('write', target) : []))
     .filter((path) => !hidden.has(path) && !writable.some((folder) => isWithin(path, folder)));
-  const masks = [
+  return strictestMasks([
     ...[...hidden].flatMap((path) => maskAt(path, 'none')),
     ...folders.flatMap((mount) => patternMasks(mount, policy)),
     ...[...new Set(readOnly)].flatMap((path) => maskAt(path, 'read')),
-  ].sort((a, b) => a.path.length - b.path.length);
-  const hiddenFolders = masks.filter((mask) => mask.isFolder && mask.access === 'none');
-  return masks.filter((mask) => !hiddenFolders.some((outer) => outer !== mask && isWithin(mask.path, outer.path)));
+  ]);
 }
 
 /**
