@@ -89,7 +89,8 @@ export interface Clearing {
 }
 
 export interface KeyFiles {
-  files: { path: string; hidden: boolean }[];
+  /** Hiding a file that git has `tracked` does not hide what was staged or committed. */
+  files: { path: string; hidden: boolean; tracked: boolean }[];
   /** False where the project was too large to search to its end. */
   complete: boolean;
 }

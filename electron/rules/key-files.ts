@@ -2,6 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { KeyFiles } from '../contract/rules.ts';
 import { textOrEmpty } from './files.ts';
+import { trackedIn } from './tracked.ts';
 
 const MOST_FOLDERS = 5000;
 const MOST_FILES = 100;
@@ -26,6 +27,7 @@ function holdsKeys(folder: string, name: string): boolean {
 /** The files of a project that look as if they hold keys, nearest its top first. No link is followed. */
 export async function findKeyFiles(project: string, isHidden: (path: string) => boolean): Promise<KeyFiles> {
   const folders = [project];
+  const isTracked = trackedIn(project);
   const files: KeyFiles['files'] = [];
   for (const [count, folder] of folders.entries()) {
     if (count === MOST_FOLDERS) return { files, complete: false };
@@ -34,7 +36,7 @@ export async function findKeyFiles(project: string, isHidden: (path: string) => 
       if (entry.isDirectory() && !SKIPPED.has(entry.name)) folders.push(path);
       if (!entry.isFile() || !holdsKeys(folder, entry.name)) continue;
       if (files.length === MOST_FILES) return { files, complete: false };
-      files.push({ path, hidden: isHidden(path) });
+      files.push({ path, hidden: isHidden(path), tracked: isTracked(path) });
     }
   }
   return { files, complete: true };

@@ -9,6 +9,7 @@ import { isFileKind, isHostKind, PUBLIC_WEB, sampleRequest, SITE_PREFIX } from '
 import type { NewRule } from '../store/rules.ts';
 import { PLATFORM, statOrNull } from './files.ts';
 import { isTooWide, ownDomainOf, surroundingsOf, type Setting } from './surroundings.ts';
+import { trackedIn } from './tracked.ts';
 
 /** The gravest request that a rule would answer, as a box would make it. */
 export function gravestRequest(rule: Pick<NewRule, 'kind' | 'target'>): Request {
@@ -27,8 +28,18 @@ function domainOf({ kind, target }: NewRule): string | null {
   return target.startsWith('*.') ? target.slice(2).replace(/:.*/, '') : null;
 }
 
-function denialNotes({ kind, target }: NewRule): string[] {
-  if (!isFileKind(kind) || !isPattern(target)) return [];
+/** An import reviews many rules in one setting. */
+const trackers = new WeakMap<Setting, (path: string) => boolean>();
+
+function trackedNotes(target: string, setting: Setting): string[] {
+  const isTracked = trackers.get(setting) ?? trackedIn(setting.project);
+  trackers.set(setting, isTracked);
+  return isTracked(target) ? ['Git tracks it, so a box can still read what was staged or committed.'] : [];
+}
+
+function denialNotes({ kind, target }: NewRule, setting: Setting): string[] {
+  if (!isFileKind(kind)) return [];
+  if (!isPattern(target)) return kind === 'read' ? trackedNotes(target, setting) : [];
   const { names } = splitPattern(target, PLATFORM);
   return [
     ...(names.length === 1 ? [`It covers that one folder. For any depth, write **/${names.join()}.`] : []),
@@ -42,7 +53,7 @@ function denialNotes({ kind, target }: NewRule): string[] {
 /** The second step that a card would take for this rule, and what else the person should know before making it. */
 export function reviewRule(rule: NewRule, setting: Setting): Omit<RuleReview, 'suggestion'> {
   const { effect, kind, target, readOnly } = rule;
-  if (effect === 'deny') return { target, caution: null, notes: denialNotes(rule) };
+  if (effect === 'deny') return { target, caution: null, notes: denialNotes(rule, setting) };
 
   const { policy } = setting;
   const request = gravestRequest(rule);

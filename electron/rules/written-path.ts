@@ -6,6 +6,8 @@ import { pathProblem, tidyPattern } from '../policy/written-path.ts';
 import { expandPath, realPathSoFar } from '../system/paths.ts';
 import { PLATFORM, statOrNull } from './files.ts';
 
+const BACKSLASH = 'would match nothing, because \\ does not separate folders on this system. Write / between them';
+
 /** Whether a path, however odd it looks, is the very name of something on the disk. */
 export const existsFrom =
   (base: string, home: string) =>
@@ -14,7 +16,8 @@ export const existsFrom =
 
 /** A path as a person wrote it, tidied. Throws where it could never match what they mean. */
 export function checkedPath(effect: Effect, written: string, base: string, home: string): string {
-  const problem = pathProblem(effect, written);
+  const isForWindows = effect === 'deny' && PLATFORM !== 'win32' && written.includes('\\');
+  const problem = pathProblem(effect, written) ?? (isForWindows ? BACKSLASH : null);
   if (problem === null) return tidyPattern(written);
   if (existsFrom(base, home)(written)) return written;
   throw new VitrineError('usage', `"${written}" ${problem}.`);

@@ -188,6 +188,30 @@ test('without the gate, patterns hide what is there at the start', async ({ box,
   expect(run.stderr).toContain('only as they are when the box starts');
 });
 
+test.for([
+  { backend: 'gvisor', without: '' },
+  { backend: 'bubblewrap', without: '' },
+  { backend: 'bubblewrap', without: 'gate' },
+  { backend: 'bubblewrap', without: 'namespaces' },
+])('where denials overlap, the strictest holds: %o', async ({ backend, without }, { box, project }) => {
+  await project.gitInit({ 'sub/e.pem': 'key', 'a/b/c/f.pem': 'key', 'a/b/plain': 'plain' });
+  const deny = { read: ['**/*.pem', '.git/config'], write: ['sub/e.pem', 'a'] };
+  await project.write('.vitrine.json', JSON.stringify({ deny }));
+  const script = `cat sub/e.pem a/b/c/f.pem .git/config a/b/plain
+    for folder in a a/b a/b/c sub; do touch $folder/new && echo " $folder"; done`;
+  const run = await box.sh(script, ['--backend', backend], { env: { VITRINE_WITHOUT: without } });
+  expect(run.stdout, run.stderr).toBe('plain sub\n');
+});
+
+test('denying a path that git tracks says that its commits stay readable', async ({ machine, project }) => {
+  await project.gitInit({ 'config/prod.env': 'key', top: 'key' });
+  await project.write('config/local.env', 'key');
+  const warns = async (path: string) =>
+    (await machine.ok(['rules', 'add', 'deny', 'read', path])).stderr.includes('Git tracks it');
+  const paths = ['config/prod.env', 'top', 'config', 'config/local.env'];
+  expect(await Promise.all(paths.map(warns))).toEqual([true, true, true, false]);
+});
+
 test('without the gate, Access and Explain say which denials may not hold', async ({ machine, project }) => {
   await project.write('.env', 'secret');
   const options = { env: { VITRINE_WITHOUT: 'gate' } };

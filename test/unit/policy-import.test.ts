@@ -80,6 +80,15 @@ test('a denial that was learned is still one after a round trip, and a pattern i
   ]);
 });
 
+test("a denial written with Windows' separator is listed as not carried over", () => {
+  using desk = new Desk();
+  const { added, skipped } = desk.import(
+    JSON.stringify({ permissions: { deny: ['Read(.\\keys\\a)', 'Read(./b)'] } }),
+    'project',
+  );
+  expect([added, skipped.map(({ why }) => why)]).toEqual([1, [expect.stringContaining('Write / between')]]);
+});
+
 test('key files are found by name and content, and samples are left alone', async () => {
   using desk = new Desk();
   const files = {
@@ -93,8 +102,8 @@ test('key files are found by name and content, and samples are left alone', asyn
   expect(await findKeyFiles(desk.project, (path) => path.endsWith('.env'))).toEqual({
     complete: true,
     files: [
-      { path: `${desk.project}/.env`, hidden: true },
-      { path: `${desk.project}/certs/server.pem`, hidden: false },
+      { path: `${desk.project}/.env`, hidden: true, tracked: false },
+      { path: `${desk.project}/certs/server.pem`, hidden: false, tracked: false },
     ],
   });
 });

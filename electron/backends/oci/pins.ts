@@ -8,7 +8,9 @@ const isWritablePin = (step: Step): boolean => step.kind === 'pin' && step.writa
 
 /** The mount that shows `path`. Mounts come parents first. A read-only pin counts, so that no writable one opens it. */
 function holderOf(path: string, steps: readonly Step[]): Step | undefined {
-  return steps.findLast((step) => ['bind', 'overlay', 'pin'].includes(step.kind) && !isWritablePin(step) && isWithin(path, step.target));
+  return steps.findLast(
+    (step) => ['bind', 'overlay', 'pin'].includes(step.kind) && !isWritablePin(step) && isWithin(path, step.target),
+  );
 }
 
 /** Renaming a granted folder above `path` would move the real thing aside, and free its name for the box's own. */
