@@ -185,6 +185,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
             onChange={(folder) => fill({ project: folder, profileName: profile.name })}
             onChosen={(folder) => fill({ chosen: folder, project: folder, profileName: profile.name })}
           />
+          {project !== undefined && <KeyFiles project={project} />}
           <AgentPicker
             profiles={profiles}
             value={profile}
@@ -291,7 +292,6 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
             limits={report?.capabilities.limits}
           />
           {project !== undefined && <ProjectSettings key={project} project={project} profile={profile} />}
-          {project !== undefined && <KeyFiles project={project} />}
           {project !== undefined && !takesCommand && <LaunchPacks project={project} />}
           {needsConsent && (
             <Checkbox isSelected={openNetwork} onChange={setOpenNetwork}>
