@@ -13,8 +13,14 @@ import { useUnseen } from './unseen.ts';
 function ChangeSize({ box }: { box: Box }): ReactElement | null {
   const totals = useChangeSize(box);
   if (!totals?.files) return null;
-  if (totals.linesAdded + totals.linesRemoved === 0) return <span>{plural(totals.files, 'file')}</span>;
-  return <Lines added={totals.linesAdded} removed={totals.linesRemoved} />;
+  const { files, linesAdded: added, linesRemoved: removed } = totals;
+  const whose =
+    box.workspace === 'live' ? 'Changed in its folder, by this box or by anyone else' : 'Changed in its draft';
+  return (
+    <span title={whose}>
+      {added + removed === 0 ? plural(files, 'file') : <Lines added={added} removed={removed} />}
+    </span>
+  );
 }
 
 /** What a box is about, and beneath that how it is doing. */

@@ -126,7 +126,7 @@ export function imageSteps({ lower, upper, work }: Layers): Step[] {
     ...['/proc', '/run/lock'].map((target) => ({ kind: 'folder' as const, target })),
     ...ELSEWHERE.filter((path) => isWithin(path, '/sys')).flatMap(show),
     { kind: 'bind', source: realPathOrNull(init) ?? init, target: INIT },
-    { kind: 'link', target: OPENER, to: INIT },
+    ...[OPENER, ...CLIPBOARD_TOOLS].map((target) => ({ kind: 'link' as const, target, to: INIT })),
     { kind: 'file', target: `${BOX_RUNTIME}/etc/resolv.conf`, content: `nameserver ${RESOLVER}\n` },
   ];
   return steps.map((step) => ({ ...step, create: true }));

@@ -301,7 +301,7 @@ export class Boxes {
     if (work !== null) {
       throw new VitrineError(
         'conflict',
-        `The worktree of ${name} has ${work}. Merge or push the work first, or add --force.`,
+        `The worktree of ${name} has ${work}. Commit the work and merge or push it first, or add --force.`,
       );
     }
     await worktrees.remove(worktree);
