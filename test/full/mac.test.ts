@@ -36,14 +36,16 @@ function macOn(machine: Machine) {
     ...['--symlink', 'private/var', '/var', '--bind', brew.path, '/opt/homebrew'],
     ...['/Users', '/System/Volumes/Data/Users'].flatMap((path) => ['--bind', disk.join('Users'), path]),
   ];
+  const pretence = `--import=${pathToFileURL(join(root, 'test/support/mac/pretend.js')).href}`;
   const env = {
     HOME,
     PATH: `/opt/homebrew/bin:${machine.env.PATH}`,
     VITRINE_HOME: undefined,
     VITRINE_NATIVE: native.path,
+    VITRINE_NODE_OPTIONS: pretence,
     NODE_EXTRA_CA_CERTS: undefined,
   };
-  const pretending = [process.execPath, '--import', pathToFileURL(join(root, 'test/support/mac/pretend.js')).href];
+  const pretending = [process.execPath, pretence];
   const node = (...words: string[]) => [
     'bwrap',
     ...tree,
@@ -94,6 +96,16 @@ test("rules reach the profile by the kernel's names, however they were written",
   expect(run.code, run.stderr).toBe(0);
   expect(paths()).toEqual(expect.arrayContaining(['/private/tmp/out', `${HOME}/notes`, `${HOME}/notes/hidden`]));
   expect(paths().filter((path) => /^\/(tmp|var|System)\//.test(path ?? ''))).toEqual([]);
+});
+
+test("Java takes the box's home, its proxy and its roots, and prints no token", async ({ machine }) => {
+  const { vitrine, serve } = macOn(machine);
+  await serve();
+  const script = `java -XshowSettings:properties -version 2>&1 | grep -E 'Picked|user.home|https.proxyHost|trustStore '
+    keytool -list -storepass changeit -keystore "\${SSL_CERT_FILE%/*}/java.jks" | grep -c trustedCertEntry`;
+  expect((await vitrine('run', '--', 'sh', '-c', script)).stdout).toMatch(
+    /OPTIONS: @\S+\n.*Host = 127.0.0.1\n.*trustStore = .*java.jks\n.*home = .*Application Support\/Vitrine\/homes.*\n[1-9]\d*\n$/,
+  );
 });
 
 test('home and the shared folders are no project under any of their names', async ({ machine }) => {
