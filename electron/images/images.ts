@@ -1,6 +1,6 @@
 // Images, and the layers on top of them that hold what each project has installed.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Layers } from '../backends/plan.ts';
 import { VitrineError } from '../contract/errors.ts';
 import type { StoredImage } from '../contract/images.ts';
@@ -28,6 +28,8 @@ export interface Stack {
   layers: Layers;
   /** Another live box has the project's layer, so what this one installs goes when it ends. */
   isBorrowed: boolean;
+  /** The project or the draft has been on another image and never on this one, so it lacks what was installed there. */
+  isAfresh: boolean;
   release(): void;
 }
 
@@ -35,6 +37,9 @@ function made(path: string): string {
   mkdirSync(path, { recursive: true });
   return path;
 }
+
+const hasLayers = (folder: string): boolean =>
+  existsSync(folder) && readdirSync(folder).some((name) => /^[a-f\d]{64}$/.test(name));
 
 /** Mount points are empty, and so count as nothing. */
 async function bytesInstalled(layer: string): Promise<number> {
@@ -71,6 +76,7 @@ export class Images {
       ...(draft !== null && !live ? [join(draft, 'systems', hex)] : []),
       lasting,
     ];
+    const isAfresh = folders.some((folder) => !existsSync(folder) && hasLayers(dirname(folder)));
     const [written = lasting, ...beneath] = folders;
     const use = { digest: image.digest, written };
     const layers = {
@@ -79,20 +85,7 @@ export class Images {
       lower: [...beneath.map((folder) => made(join(folder, 'files'))), fitting, join(image.folder, 'root')],
     };
     this.#inUse.add(use);
-    return { layers, isBorrowed, release: () => void this.#inUse.delete(use) };
-  }
-
-  /** Gives a fork's draft what the box that it was forked from has installed. A box wrote that, so the copying is confined. */
-  async fork({ digest }: Image, from: string, to: string, signal: AbortSignal): Promise<void> {
-    const layerIn = (draft: string): string => join(draft, 'systems', hexOf(digest), 'files');
-    if (!existsSync(layerIn(from))) return;
-    const { runConfined } = await import('../backends/linux/confine.ts');
-    const bindings = [
-      { path: layerIn(from), at: '/from', access: 'read' as const },
-      { path: made(layerIn(to)), at: '/to', access: 'write' as const },
-    ];
-    const command = ['cp', '--archive', '--reflink=auto', '/from/.', '/to'];
-    await runConfined('copy what the box has installed', { command, bindings }, undefined, signal);
+    return { layers, isBorrowed, isAfresh, release: () => void this.#inUse.delete(use) };
   }
 
   /** Clears what the project has installed, on every image. Returns whether it had used one. */

@@ -154,10 +154,10 @@ export class ImageStore {
 
   /** It is gone for every launch before this first waits. */
   async remove(image: Image): Promise<void> {
-    const others = Object.entries(this.#names()).filter(([, entry]) => entry?.digest !== image.digest);
     const work = this.#workFolder();
     renameSync(image.folder, work);
     await removeTree(work).finally(() => this.#working.delete(work));
+    const others = Object.entries(this.#names()).filter(([, entry]) => entry?.digest !== image.digest);
     this.#settings.setValue(NAMES, Object.fromEntries(others));
   }
 }

@@ -84,5 +84,8 @@ export async function unpack(job: Job, layers: string[], root: string): Promise<
     (text) => (said += text.toString()),
     signal,
   );
-  return parseInt(said) * 1024;
+  // A folder or a tiny file takes more of the disk than of the archive, which is all that the dots count.
+  const taken = parseInt(said) * 1024;
+  if (taken > mostBytes()) throw tooLarge();
+  return taken;
 }

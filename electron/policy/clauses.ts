@@ -17,6 +17,8 @@ export interface Clause {
   readOnly?: boolean;
   /** The person gave this very target. Only such a clause opens something sensitive or lifts a concern. */
   personal?: boolean;
+  /** An image named this host, so it opens no private network. */
+  publicOnly?: boolean;
   /** It comes with the box, like the project. */
   implied?: boolean;
   /** Set on a rule for one box: the policy's revision when it was made. */

@@ -72,15 +72,19 @@ function allows(clause: Clause, request: Request, isRead: () => boolean): boolea
   return (!clause.readOnly && request.concern !== 'credential') || isRead();
 }
 
+const isPublicOnly = ({ target, publicOnly }: Clause): boolean => publicOnly === true || isWildcard(target);
+
 function liftsConcern({ clause, width }: Match, { concern }: Request): boolean {
-  if (concern === 'private-address') return !isWildcard(clause.target);
+  if (concern === 'private-address') return !isPublicOnly(clause);
   if (concern !== 'runs-on-host') return true;
   return clause.personal === true && (width === 0 || /[\\/]\.git[\\/]./.test(clause.target));
 }
 
 function whyAsk(request: Request, found: readonly Match[]): string {
-  if (request.concern === 'private-address')
-    return 'Only a wildcard allows this name, and it leads to a private network';
+  if (request.concern === 'private-address') {
+    const source = found.some(({ clause }) => clause.publicOnly) ? "the image's list of sources" : 'a wildcard';
+    return `Only ${source} allows this name, and it leads to a private network`;
+  }
   if (request.concern === 'runs-on-host') return 'Your machine would later run what is written here';
   if (request.concern === 'credential') return 'It would be sent with your credential';
   const isReadable = found.some(({ clause }) => clause.effect === 'allow');
@@ -109,7 +113,7 @@ function grant({ policy, request, bound, sendingDenied }: Case, usable: Match[],
   const checked = {
     ...request,
     readOnly: request.kind === 'connect' && (sendingDenied || !isWhole(chosen)),
-    byWildcard: isHostKind(request.kind) && usable.every((match) => isWildcard(match.clause.target)),
+    byWildcard: isHostKind(request.kind) && usable.every((match) => isPublicOnly(match.clause)),
     publicPage: clause.target === PUBLIC_WEB,
     ...(hasRoot && { root }),
   };

@@ -8,7 +8,7 @@ export type Grant = Readonly<Request> & {
   readonly [checked]: true;
   /** `connect`: the host is granted for reading only, so each HTTP request must be put as a `send`. */
   readonly readOnly: boolean;
-  /** `connect`: no rule names this host; a wildcard let it through. */
+  /** `connect`: no rule names this host; a wildcard, or an image's list of sources, let it through. */
   readonly byWildcard: boolean;
   /** `connect`: only the rule for any public web page lets it through. */
   readonly publicPage: boolean;

@@ -58,9 +58,12 @@ export class Packs {
       ...pack.hosts,
       ...pack.registries.flatMap((each) => registryHosts(each, this.#settings)),
     ];
+    const isOfImage = Boolean(this.#settings.image) && pack.registries.includes('apt');
     const clauses =
       part === 'hosts'
-        ? packClauses(pack, [...new Set(hosts())], [])
+        ? packClauses(pack, [...new Set(hosts())], []).map((clause) =>
+            isOfImage ? { ...clause, publicOnly: true } : clause,
+          )
         : packClauses(
             pack,
             [],

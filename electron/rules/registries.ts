@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { isAddress, normaliseHost } from '../policy/host.ts';
 import type { Registry } from '../policy/packs.ts';
 import { hostPattern } from '../policy/targets.ts';
 import { isWithin, realPathOrNull } from '../system/paths.ts';
@@ -122,6 +123,12 @@ function go(settings: ToolSettings): Address[] {
   return first([...urlsIn(settings.env.GOPROXY), ...stored], 'GOPROXY');
 }
 
+/** A rule for an address or for `localhost` opens this machine's ports and its network, which is not for an image to choose. */
+function namesAnotherMachine(url: string): boolean {
+  const host = normaliseHost(URL.parse(url)?.hostname ?? '');
+  return host !== null && host !== 'localhost' && !isAddress(host);
+}
+
 function apt(settings: ToolSettings): Address[] {
   const root = settings.image ? settings.image.root : '/';
   if (root === undefined) return [];
@@ -133,7 +140,8 @@ function apt(settings: ToolSettings): Address[] {
     ...['etc/apt/sources.list', 'etc/apk/repositories'].map((name) => join(root, name)),
     ...names.filter((name) => /\.(list|sources)$/.test(name)).map((name) => join(folder, name)),
   ].filter(isThere);
-  return plain(files.flatMap((file) => urlsIn(uncommented(read(settings, file)))));
+  const urls = files.flatMap((file) => urlsIn(uncommented(read(settings, file))));
+  return plain(settings.image ? urls.filter(namesAnotherMachine) : urls);
 }
 
 const READERS: Record<Registry, (settings: ToolSettings) => Address[]> = { npm, pip, conda, go, apt };

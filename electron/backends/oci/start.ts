@@ -1,9 +1,11 @@
 // Starts an OCI runtime, itself confined, on a bundle whose one process is the guest helper.
 import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { Duplex } from 'node:stream';
 import type { Capabilities } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import { reveal } from '../../contract/text.ts';
+import { Root } from '../../system/files/root.ts';
 import { nativeHelper } from '../../system/installation.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { BOX_RUNTIME, type Places } from '../../system/places.ts';
@@ -18,7 +20,7 @@ import { confine as limit, processBreach } from '../linux/limits.ts';
 import { programPath } from '../linux/programs.ts';
 import type { Step } from '../linux/steps.ts';
 import { systemMasks, systemSteps } from '../linux/system.ts';
-import { NO_GRANTS, type Plan } from '../plan.ts';
+import { NO_GRANTS, type Layers, type Plan } from '../plan.ts';
 import { BUNDLE, bundleFor, type Additions, type Bundle } from './bundle.ts';
 import { arrangePins } from './pins.ts';
 
@@ -56,6 +58,29 @@ const isReal = (path: string): boolean => realPathOrNull(path) === path;
 const isForHelper = ({ system, home }: Plan, { kind, target }: Step): boolean =>
   kind === 'link' && (system !== undefined || isWithin(target, home.target) || isWithin(target, '/tmp'));
 
+/**
+ * The runtime follows a link on the way to a mount, anew for each. One left by an image or a box could lead the project
+ * to one place and its masks to another.
+ */
+function assertNoLinkOnTheWay({ upper, lower }: Layers, targets: string[]): void {
+  const outermost = targets.filter((target) => !targets.some((other) => other !== target && isWithin(target, other)));
+  const wayTo = (path: string): string[] => (path === '/' ? [] : [...wayTo(dirname(path)), path]);
+  const unseen = new Set(outermost.flatMap(wayTo));
+  for (const layer of [upper, ...lower]) {
+    using root = new Root(layer);
+    for (const path of unseen) {
+      const stats = root.stat(path.slice(1));
+      if (stats) unseen.delete(path);
+      if (!stats?.isSymbolicLink()) continue;
+      const remedy = 'If a box made it, `vitrine reset` or a new draft clears it.';
+      throw new VitrineError(
+        'refused',
+        `${reveal(path)} is a link in the image, where the box needs a folder. ${remedy}`,
+      );
+    }
+  }
+}
+
 function writeBundle(places: Places, plan: Plan, host: BoxHost, runtime: OciRuntime): Bundle & Pick<Started, 'steps'> {
   const etc = etcFiles(plan);
   const isShared = (step: Step): boolean => !(step.target in etc) && !isWithin(step.target, BOX_RUNTIME);
@@ -76,6 +101,8 @@ function writeBundle(places: Places, plan: Plan, host: BoxHost, runtime: OciRunt
   );
   for (const [target, source] of Object.entries(runtime.files ?? {}))
     mounted.push({ kind: 'bind', source: realpathSync(source), target });
+  if (plan.system)
+    assertNoLinkOnTheWay(plan.system, ['/dev', '/proc', '/run', CPU_LIST, ...mounted.map(({ target }) => target)]);
   if (plan.system) steps.push(['folder', '/run/lock', 0o1777, 0, 0]);
   for (const [target, content] of Object.entries(etc)) {
     // An image has its own users, and links to the others.

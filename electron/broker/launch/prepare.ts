@@ -179,17 +179,12 @@ export async function prepareBox(
   seedHome({ intent, record }, gateway, home.seedAt, seenAt);
 
   const notice = record.notice.bind(record);
-  const folderOfDraft = (box: string | null | undefined): string | null => {
-    const id = box ? needs.workspaces.find(box) : null;
-    return id && needs.workspaces.storage.folderOf(id);
-  };
-  const [forked, layered] = [folderOfDraft(intent.forkOf?.box), folderOfDraft(options.trial ? resume : boxId)];
-  if (image && forked !== null && layered !== null) await needs.images.fork(image.image, forked, layered, signal);
+  const layered = options.trial && resume !== null ? needs.workspaces.find(resume) : draft;
   const system = image
     ? imageSystem(needs.images, image, {
         intent,
         home: places.home,
-        draft: layered,
+        draft: layered && needs.workspaces.storage.folderOf(layered),
         scratch: boxFolders(places, boxId).scratchDir,
         notice,
         cleanUp,

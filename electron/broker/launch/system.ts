@@ -72,12 +72,15 @@ interface Got {
   dev: Dev | null;
 }
 
+const isInProject = (path: string, { folder, repository }: Project): boolean =>
+  isWithin(path, folder) || isWithin(path, repository);
+
 export async function getImage(
   { images, settings }: ImageNeeds,
   { name, project, isPlanted, again }: ImageRequest,
   asker: Asker,
 ): Promise<Got> {
-  const isBoxes = (path: string): boolean => isWithin(path, project.folder) || isPlanted(path);
+  const isBoxes = (path: string): boolean => isInProject(path, project) || isPlanted(path);
   const outside = { ...asker, env: { ...asker.env, PATH: trustedPath(asker.env.PATH, isBoxes) } };
   if (name === DEV_CONTAINER) {
     const { DevContainer } = await import('../../images/dev-container/dev-container.ts');
@@ -104,7 +107,9 @@ export async function imageFor(
     record.starter.send({ type: 'progress', job: 'images', text, fraction: null });
   };
   const got = await getImage(needs, { name: image.name, project, isPlanted }, { env: clientEnv, signal, progress });
-  image.root = join(got.image.folder, 'root');
+  // A box could rewrite an archive in its project, and so choose the hosts of the `system` pack.
+  if (!isArchive(image.name) || !isInProject(realPathSoFar(image.name), project))
+    image.root = join(got.image.folder, 'root');
   return got;
 }
 
@@ -178,7 +183,7 @@ export function imageSystem(images: Images, { image, dev }: Got, setting: Settin
   const { intent, home, notice } = setting;
   const { options, project, agent, policy } = intent;
   const user = userOf(intent, image, dev);
-  const { layers, isBorrowed, release } = images.stack({
+  const { layers, isBorrowed, isAfresh, release } = images.stack({
     ...setting,
     image,
     fitting: fittingFor(image, user.uid === 0 ? currentUser() : user, home),
@@ -190,6 +195,7 @@ export function imageSystem(images: Images, { image, dev }: Got, setting: Settin
   const theirs = { ...image.env, ...dev?.env };
   const path = (theirs.PATH ?? USUAL_PATH).split(':').filter((folder) => folder.startsWith('/'));
   if (isBorrowed) notice(BORROWED);
+  if (isAfresh) notice('This is another image than before. What was installed on an earlier one is not on it.');
   if (dev?.leftOut.length) notice(`Left out of the dev container: ${dev.leftOut.map(reveal).join('; ')}.`);
   for (const text of coveredNotice(image, path, intent, home)) notice(text);
 

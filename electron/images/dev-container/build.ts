@@ -9,9 +9,9 @@ import { randomId } from '../../system/short-names.ts';
 import { runProgram, type Job } from '../job.ts';
 import type { Definition } from './definition.ts';
 
-/** What an engine needs. A feature can ask the builder for any variable that it has. */
+/** What an engine needs. A feature can ask the builder for any variable that it has, so DOCKER_PASSWORD and its like stay out. */
 const FOR_THE_ENGINE =
-  /^(PATH|HOME|USER|LANG|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(DOCKER|BUILDX|BUILDKIT|BUILDAH|CONTAINERS?|STORAGE)_(?!AUTH)\w+|REGISTRY_AUTH_FILE|(https?|no)_proxy|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS)$/i;
+  /^(PATH|HOME|USER|LANG|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS|TLS_VERIFY|API_VERSION|BUILDKIT|DEFAULT_PLATFORM)|BUILDX_(BUILDER|CONFIG)|BUILDKIT_HOST|BUILDAH_(ISOLATION|FORMAT|RUNTIME|LAYERS)|CONTAINER_(HOST|CONNECTION|SSHKEY)|CONTAINERS_\w*CONF|STORAGE_(DRIVER|OPTS)|REGISTRY_AUTH_FILE|(https?|no)_proxy|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS)$/i;
 
 /** All that the builder is given of the file. */
 export function recipeOf({ config, dockerfile, folder }: Definition, copy: string): object {

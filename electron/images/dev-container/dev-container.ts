@@ -1,6 +1,7 @@
 import { VitrineError } from '../../contract/errors.ts';
 import type { DevContainerReview } from '../../contract/images.ts';
 import { reveal } from '../../contract/text.ts';
+import { decodeText } from '../../policy/settings-text.ts';
 import type { SettingTable } from '../../store/settings.ts';
 import type { Project } from '../../system/project.ts';
 import { digestOf } from '../../system/short-names.ts';
@@ -85,7 +86,16 @@ export class DevContainer {
   }
 
   review(): DevContainerReview {
-    const { digest, config, dockerfile, hostVariables, files } = this.#definition;
+    const { digest, config, dockerfile, file, hostVariables, files } = this.#definition;
+    // One zero byte in a comment must not hide a recipe from the person who approves it.
+    const textOf = (path: string, content: Buffer): string | null =>
+      path === file
+        ? decodeText(content, file)
+        : path === dockerfile?.path || !content.includes(0)
+          ? content.toString()
+          : null;
+    const shown = [...files].map(([path, { content }]) => ({ path, text: textOf(path, content) }));
+    const unseen = shown.filter(({ text }) => text === null).map(({ path }) => path);
     const ports = portsOf([config]);
     const does = [
       this.#wanted.build
@@ -94,6 +104,9 @@ export class DevContainer {
       ...(dockerfile?.context === '.'
         ? ['The build can read and run every file of the project, even those that are denied to boxes.']
         : []),
+      ...(unseen.length > 0
+        ? [`The build can run these, which are not text and so are not shown: ${unseen.join(', ')}.`]
+        : []),
       ...(ports.length > 0 ? [`Each box publishes ${ports.join(', ')} on this machine's loopback.`] : []),
     ];
     return {
@@ -101,7 +114,7 @@ export class DevContainer {
       approved: this.#isApproved(false),
       does,
       leftOut: leftOutOf([config], hostVariables),
-      files: [...files].map(([path, { content }]) => ({ path, text: content.includes(0) ? null : content.toString() })),
+      files: shown,
     };
   }
 
@@ -112,9 +125,10 @@ export class DevContainer {
         `${reveal(this.#definition.file)} needs your approval, since a box could have written it. Read it in New box, or with: vitrine images approve`,
       );
     }
-    const image = await this.#store.get(this.#wanted, asker, again);
-    if (this.#definition.dockerfile?.context === '.') this.#record('built');
-    return image;
+    // A build that fails uses the approval too, or a box could make it fail and then choose what the next one runs.
+    return this.#store.get(this.#wanted, asker, again).finally(() => {
+      if (this.#definition.dockerfile?.context === '.') this.#record('built');
+    });
   }
 
   settingsOn(image: Image): DevSettings & { ports: number[]; leftOut: string[] } {

@@ -21,6 +21,11 @@ const SHARED = [BASE, BASE_GIT, 'objects'];
 const SHARED_FILE = /\.(pack|jsonl)$/;
 /** The kernel's scratch space beside an overlay's upper layer. */
 const WORK = '-work';
+/** These hold an overlay for each profile or image, whatever the kind of draft. The value names its scratch space. */
+const OVERLAYS = new Map([
+  ['homes', `home${WORK}`],
+  ['systems', 'work'],
+]);
 /** The journals and backups of a draft's applies. */
 const APPLIES = 'done';
 
@@ -47,10 +52,11 @@ async function copyWritten(
   request: Pick<WorkspaceRequest, 'signal' | 'notice'>,
 ): Promise<Copied[]> {
   const [from, to] = [join(source, name), join(folder, name)];
+  const work = OVERLAYS.get(name);
   const copied: Copied[] = [];
   const unreadable: string[] = [];
   await copyTree(from, to, {
-    hidden: name === 'homes' ? readdirSync(from).map((profile) => join(from, profile, `home${WORK}`)) : [],
+    hidden: work === undefined ? [] : readdirSync(from).map((each) => join(from, each, work)),
     signal: request.signal,
     onCopied: (each) => copied.push(each),
     onUnreadable: (path) => unreadable.push(path),
@@ -63,7 +69,7 @@ async function copyWritten(
     request.notice(`The fork lacks ${count} that you cannot read, such as ${reveal(unreadable[0] ?? '')}.`);
   }
   const folders = copied.filter(({ original }) => original.type === 'folder').map(({ path }) => path);
-  if (record.kind === 'draft' || (name === 'homes' && process.platform === 'linux'))
+  if (record.kind === 'draft' || (work !== undefined && process.platform === 'linux'))
     await opaqueAmong(from, folders, to);
   return copied;
 }
