@@ -26,7 +26,6 @@ function ofThisProcess(name: string, read = (path: string): string => readFileSy
 
 function ownUmask(): number {
   const listed = /^Umask:\s*(\d+)/m.exec(ofThisProcess('status'))?.[1];
-  // eslint-disable-next-line @typescript-eslint/no-deprecated -- It clears the mask for an instant, so it comes second.
   return listed === undefined ? process.umask() : parseInt(listed, 8);
 }
 
