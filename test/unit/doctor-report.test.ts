@@ -10,6 +10,10 @@ const ADA = {
 test.for([
   ['Sandbox: git deny file-read-data /Users/ada/Tax returns/2026.pdf', 'Sandbox: git deny file-read-data ~/…'],
   ['Sandbox: ssh deny file-read-data /Users/ada/.ssh/id_work', 'Sandbox: ssh deny file-read-data ~/.ssh/…'],
+  ['deny file-read-data /System/Volumes/Data/Users/ada/Tax returns/2026.pdf', 'deny file-read-data ~/…'],
+  ['deny file-read-data /System/Volumes/Data/srv/merger', 'deny file-read-data <path>'],
+  ['cc: bad option -I/Users/ada/merger/include', 'cc: bad option -I~/…'],
+  ['deny network-outbound 192.0.2.7:443, not 127.0.0.1:80', 'deny network-outbound <address>, not 127.0.0.1:80'],
   ['deny file-read-data /Volumes/Client A/plan', 'deny file-read-data <path>'],
   ['cannot run /usr/bin/git in /srv/merger', 'cannot run /usr/bin/git in <path>'],
   ['PATH=/usr/bin:/srv/merger/bin', 'PATH=/usr/bin:<path>'],
@@ -21,6 +25,11 @@ test.for([
   ['key sk-made-up-0123456789abcdefghij refused', 'key <token> refused'],
 ])('a report keeps nothing private of: %s', ([line, kept]) => {
   expect(scrubbed(line!, ADA)).toBe(kept);
+});
+
+test('home is found where the account has a name as long as a secret', () => {
+  const person = { home: '/Users/augustaada', names: ['augustaada'], env: { USER: 'augustaada' } };
+  expect(scrubbed('augustaada: -L/Users/augustaada/merger', person)).toBe('<name>: -L~/…');
 });
 
 test.for([

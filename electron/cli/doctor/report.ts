@@ -10,7 +10,9 @@ const SHORTEST_SECRET = 8;
 /** What lies beneath these belongs to the system. The rest of any other path could be private, spaces and all. */
 const SYSTEM_PATH =
   /^(\/(bin|sbin|lib\w*|usr|dev|proc|sys|System|Library|opt\/homebrew|(private\/)?(etc|var\/(db|run|select)))(\/|$)|\/$|\w:\\Windows(\\|$))/i;
-const PATH_START = /(?<![\w.~…>/:-])(?:~?\/(?=\S)|[A-Za-z]:[\\/]|\\\\)|(?<=\w:)\/(?!\/)/g;
+const PATH_START = /(?<![\w.~…>/:-])(?:~?\/(?=\S)|[A-Za-z]:[\\/]|\\\\)|(?<=\w:)\/(?!\/)/;
+/** A Mac's log may name any of the person's files by way of this folder, which is not the system's. */
+const DATA_VOLUME = /\/System\/Volumes\/Data(?=\/)/gi;
 /** In home, the names that tell which tool was refused. */
 const TOOL_FOLDER = /^\/(\.[\w.-]+|Library\/(Preferences|Caches|Keychains|Application Support))(?=\/|$)/;
 
@@ -21,9 +23,12 @@ export interface Person {
   env: NodeJS.ProcessEnv;
 }
 
+const literally = (text: string): string => text.replace(/\W/g, '\\$&');
+
 /** One line, up to its first private path, and on from the quotation mark that ends that path, if one does. */
 function withoutPaths(line: string, home: string): string {
-  for (const { index } of line.matchAll(PATH_START)) {
+  // Home also counts in the middle of a word, as after a compiler's `-I` or a colour's code.
+  for (const { index } of line.matchAll(new RegExp(`${PATH_START.source}|${literally(home)}[\\\\/]`, 'g'))) {
     const [before, rest] = [line.slice(0, index), line.slice(index)];
     if (SYSTEM_PATH.test(rest.split(/[\s"']/, 1)[0] ?? '')) continue;
     const inHome = [home, '~'].find((start) => rest.startsWith(`${start}/`) || rest === start);
@@ -38,8 +43,13 @@ export function scrubbed(text: string, { home, names, env }: Person): string {
   const values = Object.values(env).filter(
     (value = '') => value.length >= SHORTEST_SECRET && !/^(\/|\w:\\)/.test(value),
   );
-  const bare = values.reduce<string>((left, value = '') => left.replaceAll(value, '<variable>'), text);
+  // A long account name is a variable's value too, and must not hide where home begins.
+  const bare = values
+    .filter((value = '') => !home.includes(value))
+    .reduce<string>((left, value = '') => left.replaceAll(value, '<variable>'), text);
   const lines = bare
+    .replace(DATA_VOLUME, '')
+    .replace(/\b(?!127\.)\d+(\.\d+){3}:\d+/g, '<address>')
     .replace(/\b\w+:\/\/\S+/g, (url) =>
       /^https:\/\/canary\.vitrine\.invalid\//.test(url) ? 'the test site' : '<address>',
     )
@@ -47,7 +57,7 @@ export function scrubbed(text: string, { home, names, env }: Person): string {
     .replace(/(?=[\w+=-]*\d)[\w+=-]{24,}/g, '<token>')
     .split('\n')
     .map((line) => reveal(withoutPaths(line, home)));
-  const escaped = names.filter(Boolean).map((name) => name.replace(/\W/g, '\\$&'));
+  const escaped = names.filter(Boolean).map(literally);
   return lines.join('\n').replace(new RegExp(`(?<!\\w)(${escaped.join('|')})(?!\\w)`, 'gi'), '<name>');
 }
 

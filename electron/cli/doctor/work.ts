@@ -26,10 +26,13 @@ interface Task {
   visits?: string;
   /** How the tool says that it is not installed, where its program is. */
   missing?: RegExp;
+  /** The person has it, so a box that cannot find it or its interpreter is at fault. */
+  isInstalled?: boolean;
   remedy: string;
 }
 
 const NOT_FOUND = 127;
+const LONGEST_LINE = 200;
 const PATIENCE_SECONDS = 90;
 const OTHER_BACK_END = 'Try another back end with --backend, and attach `vitrine doctor --report` to a bug report.';
 const PYTHON = process.platform === 'win32' ? 'python' : 'python3';
@@ -90,9 +93,13 @@ const TOOLS: Task[] = [
 async function agentTasks(client: Client): Promise<Task[]> {
   const profiles = await client.call('profiles.list', { clientEnv: clientEnvironment() });
   return profiles.flatMap(({ title, agent, installed, trial }) =>
-    agent && installed && trial ? [{ work: `${title} starts`, command: trial, remedy: OTHER_BACK_END }] : [],
+    agent && installed && trial ? [{ work: `${title} starts`, command: trial, isInstalled: true, remedy: OTHER_BACK_END }] : [],
   );
 }
+
+/** Cut at the end, and between words: the report could not recognise half of a secret, or a path without its start. */
+const shortened = (line: string): string =>
+  line.length > LONGEST_LINE ? line.slice(0, LONGEST_LINE).replace(/\S*$/, '…') : line;
 
 async function attempt(
   client: Client,
@@ -101,7 +108,7 @@ async function attempt(
   site: Site,
   task: Task,
 ): Promise<WorkResult> {
-  const { work, command, visits, missing, remedy } = task;
+  const { work, command, visits, missing, isInstalled, remedy } = task;
   try {
     const { boxId, exitCode, stdout, stderr } = await run(client, {
       ...{ command, project, cwd: project, backend: report.backend, timeout: PATIENCE_SECONDS },
@@ -109,9 +116,9 @@ async function attempt(
     });
     await client.call('boxes.remove', { box: boxId, force: true });
     if (visits === undefined ? exitCode === 0 : site.visited.has(visits)) return { work, outcome: 'works', detail: '' };
-    if (exitCode === NOT_FOUND || missing?.test(stderr))
+    if ((exitCode === NOT_FOUND && !isInstalled) || missing?.test(stderr))
       return { work, outcome: 'not-tried', detail: 'The box does not have this tool.' };
-    const said = (stderr.trim() || stdout.trim()).split('\n').slice(-3).join(' / ').slice(-400);
+    const said = (stderr.trim() || stdout.trim()).split('\n').slice(-3).map(shortened).join(' / ');
     return {
       work,
       outcome: 'broken',
