@@ -3,11 +3,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { accessSync, constants, existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, win32 } from 'node:path';
 import { VitrineError } from '../contract/errors.ts';
 import { shellWord } from '../contract/text.ts';
 import { nativeHelper, packageRoot } from './installation.ts';
-import { DEFAULT_PATH } from './search-path.ts';
+import { DEFAULT_PATH, POSIX_PATH } from './search-path.ts';
 
 /** The helper that each platform's build puts in place last. Windows' default back end needs none. */
 const LAST_BUILT: Partial<Record<NodeJS.Platform, string>> = { linux: 'vitrine-box', darwin: 'vitrine-warden' };
@@ -56,8 +56,20 @@ export async function ensureHelpers(): Promise<void> {
   await build('helpers', { PATH: `${DEFAULT_PATH}:/run/current-system/sw/bin`, TMPDIR: process.env.TMPDIR });
 }
 
-/** The Linux helper for WSL and Apple container. Zig compiles it, and is wherever the person has put it. */
+/** Where Homebrew, MacPorts, winget or an installer puts Zig. The rest of a `PATH` may lead into a project. */
+export function zigFolders(platform: NodeJS.Platform, env: NodeJS.ProcessEnv): string {
+  if (platform !== 'win32') return `/opt/homebrew/bin:/opt/local/bin:${POSIX_PATH}`;
+  const installed = [env.ProgramFiles, env.LOCALAPPDATA && win32.join(env.LOCALAPPDATA, 'Microsoft', 'WinGet')];
+  const isInstalled = (folder: string): boolean =>
+    installed.some((top) => top && win32.normalize(folder).toLowerCase().startsWith(`${top.toLowerCase()}\\`));
+  return (env.PATH ?? '').split(';').filter(isInstalled).join(';');
+}
+
+/** The Linux helper for WSL and Apple container, which Zig compiles. */
 export async function ensureGuestHelper(): Promise<void> {
   const isBuilt = ['x64', 'arm64'].some((processor) => existsSync(nativeHelper(`vitrine-guest-${processor}`)));
-  if (process.platform !== 'linux' && !isBuilt) await build('guest', process.env);
+  if (process.platform === 'linux' || isBuilt) return;
+  // Zig keeps its cache in the person's folders.
+  const { HOME, LOCALAPPDATA } = process.env;
+  await build('guest', { HOME, LOCALAPPDATA, PATH: zigFolders(process.platform, process.env) });
 }

@@ -55,7 +55,7 @@ export function guestHelper(): string {
   if (fs.existsSync(path)) return path;
   throw new VitrineError(
     'unavailable',
-    'This installation lacks its Linux helper. Install Zig 0.15 or later, then run `vitrine setup` for this back end.',
+    'This installation lacks its Linux helper. Install Zig 0.15 or later with Homebrew or winget, then run `vitrine setup` for this back end.',
   );
 }
 
