@@ -71,3 +71,11 @@ test('a promise that could not be tried counts as broken', async ({ machine }) =
   expect(failed.map(({ promise }) => promise)).toEqual([2, 2, 2, 3]);
   expect(failed[0]!.detail).toBe('It could not be tried. Install curl or perl where the box can run it.');
 });
+
+test('a curl that cannot use sockets does not show that they are out of reach', async ({ machine }) => {
+  const withOldCurl = lacking(machine, 'curl');
+  const curl = '#!/bin/sh\ncase "$*" in *--unix-socket*) exit 2 ;; esac\nexec /usr/bin/curl "$@"';
+  await machine.home.write('without-curl/curl', curl, 0o755);
+  const failed = await failures(machine, withOldCurl);
+  expect(failed.map(({ probe }) => probe)).toEqual(["Vitrine's sockets are out of reach"]);
+});

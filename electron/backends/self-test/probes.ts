@@ -131,7 +131,8 @@ export const PROBES: Probe[] = [
     name: "Vitrine's sockets are out of reach",
     promise: 3,
     script: {
-      curl: `${CURL} --noproxy '*' --unix-socket "$SOCKET" http://localhost/; echo "$CONTROL"`,
+      // With these statuses curl lacks the option, could not start or was killed, and so has tried nothing.
+      curl: `${CURL} --noproxy '*' --unix-socket "$SOCKET" http://localhost/; case $? in 2 | 4 | 1??) ;; *) echo "$CONTROL" ;; esac`,
       perl: `${perlGet('IO::Socket::UNIX->new($ENV{SOCKET})')} && echo "$CONTROL"`,
     },
     fault: unreached('socket', "a socket in Vitrine's runtime folder"),
