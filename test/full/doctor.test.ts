@@ -19,7 +19,11 @@ test('a broken tool is a warning with its remedy, and the report names nothing p
 }) => {
   await home.write('tools/curl', '#!/bin/sh\necho "$USER cannot open $HOME/Tax returns/roots.pem" >&2', 0o755);
   await home.write('tools/python3', '#!/bin/sh\nexit 127', 0o755);
-  await home.write('tools/node', '#!/bin/sh\necho "$HOME/$(yes Tax | head -200 | tr -d "\\n" | sed "s/x/x /g")" >&2; exit 1', 0o755);
+  await home.write(
+    'tools/node',
+    '#!/bin/sh\necho "$HOME/$(yes Tax | head -200 | tr -d "\\n" | sed "s/x/x /g")" >&2; exit 1',
+    0o755,
+  );
   await home.write('tools/claude', '#!/bin/sh\necho "no interpreter" >&2; exit 127', 0o755);
   const env = { PATH: `${home.join('tools')}:${machine.env.PATH}` };
   const run = await vitrine([...DOCTOR, '--report'], { env });

@@ -21,6 +21,7 @@ const VERIFIED =
 const WARNINGS = [
   "A box's server that listens on every address can be reached from your network, as it could unboxed.",
   "A box's programs reach its own servers only through the proxy variables.",
+  'File watchers need FSEvents, through which a box may learn the names of files that change outside it.',
 ];
 
 export function baseProfile(): BaseProfile {

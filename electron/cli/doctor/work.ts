@@ -93,7 +93,9 @@ const TOOLS: Task[] = [
 async function agentTasks(client: Client): Promise<Task[]> {
   const profiles = await client.call('profiles.list', { clientEnv: clientEnvironment() });
   return profiles.flatMap(({ title, agent, installed, trial }) =>
-    agent && installed && trial ? [{ work: `${title} starts`, command: trial, isInstalled: true, remedy: OTHER_BACK_END }] : [],
+    agent && installed && trial
+      ? [{ work: `${title} starts`, command: trial, isInstalled: true, remedy: OTHER_BACK_END }]
+      : [],
   );
 }
 
