@@ -14,10 +14,9 @@ async function onDebian(machine: Machine) {
   const [archive, images] = [`${KEPT}.tar`, join(machine.stateDir, 'images')];
   if (!existsSync(archive)) {
     const programs = ['/usr/bin/curl', '/usr/bin/git', '/usr/bin/make', realpathSync(process.execPath)];
-    renameSync(
-      imageArchive(machine, { layers: [...debian(), withPrograms(programs, ['/usr/share/git-core'])] }),
-      archive,
-    );
+    const layers = [...debian(), withPrograms(programs, ['/usr/share/git-core'])];
+    // That Node would look for OpenSSL's settings where it was installed.
+    renameSync(imageArchive(machine, { layers, config: { Env: ['OPENSSL_CONF=/dev/null'] } }), archive);
   }
   mkdirSync(dirname(images), { recursive: true, mode: 0o700 });
   if (existsSync(KEPT)) renameSync(KEPT, images);
