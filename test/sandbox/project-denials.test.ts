@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { globSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Folder } from '../support/folder.ts';
 import { expect, test } from '../support/sandbox.ts';
 
@@ -201,6 +202,23 @@ test.for([
     for folder in a a/b a/b/c sub; do touch $folder/new && echo " $folder"; done`;
   const run = await box.sh(script, ['--backend', backend], { env: { VITRINE_WITHOUT: without } });
   expect(run.stdout, run.stderr).toBe('plain sub\n');
+});
+
+test("a link that a box leaves in its home cannot part the next box's project from its denials", async ({
+  box,
+  home,
+  machine,
+}) => {
+  await home.write('work/app/.env', 'key');
+  const run = (script: string) =>
+    box.sh(script, ['--backend', 'gvisor', '--deny-read', '.env'], { cwd: home.join('work/app') });
+  expect((await run('cat .env; echo ran')).stdout).toBe('ran\n');
+  const homes = globSync(join(machine.stateDir, 'homes/*/plain'));
+  for (const own of homes) {
+    rmSync(join(own, 'work'), { recursive: true });
+    symlinkSync('elsewhere', join(own, 'work'));
+  }
+  expect(await run('cat .env')).toMatchObject({ code: 125, stderr: expect.stringContaining('is a link in') });
 });
 
 test('denying a path that git tracks says that its commits stay readable', async ({ machine, project }) => {

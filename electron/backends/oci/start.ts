@@ -1,6 +1,6 @@
 // Starts an OCI runtime, itself confined, on a bundle whose one process is the guest helper.
 import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { Duplex } from 'node:stream';
 import type { Capabilities } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
@@ -20,7 +20,7 @@ import { confine as limit, processBreach } from '../linux/limits.ts';
 import { programPath } from '../linux/programs.ts';
 import type { Step } from '../linux/steps.ts';
 import { systemMasks, systemSteps } from '../linux/system.ts';
-import { NO_GRANTS, type Layers, type Plan } from '../plan.ts';
+import { NO_GRANTS, type Plan } from '../plan.ts';
 import { BUNDLE, bundleFor, type Additions, type Bundle } from './bundle.ts';
 import { arrangePins } from './pins.ts';
 
@@ -62,20 +62,20 @@ const isForHelper = ({ system, home }: Plan, { kind, target }: Step): boolean =>
  * The runtime follows a link on the way to a mount, anew for each. One left by an image or a box could lead the project
  * to one place and its masks to another.
  */
-function assertNoLinkOnTheWay({ upper, lower }: Layers, targets: string[]): void {
+function assertNoLinkOnTheWay(layers: string[], at: string, what: string, targets: string[]): void {
   const outermost = targets.filter((target) => !targets.some((other) => other !== target && isWithin(target, other)));
-  const wayTo = (path: string): string[] => (path === '/' ? [] : [...wayTo(dirname(path)), path]);
+  const wayTo = (path: string): string[] => (path === at ? [] : [...wayTo(dirname(path)), path]);
   const unseen = new Set(outermost.flatMap(wayTo));
-  for (const layer of [upper, ...lower]) {
+  for (const layer of layers) {
     using root = new Root(layer);
     for (const path of unseen) {
-      const stats = root.stat(path.slice(1));
+      const stats = root.stat(relative(at, path));
       if (stats) unseen.delete(path);
       if (!stats?.isSymbolicLink()) continue;
       const remedy = 'If a box made it, `vitrine reset` or a new draft clears it.';
       throw new VitrineError(
         'refused',
-        `${reveal(path)} is a link in the image, where the box needs a folder. ${remedy}`,
+        `${reveal(path)} is a link in ${what}, where the box needs a folder. ${remedy}`,
       );
     }
   }
@@ -95,14 +95,21 @@ function writeBundle(places: Places, plan: Plan, host: BoxHost, runtime: OciRunt
     isForHelper(plan, step) && 'to' in step ? [['link', step.target, step.to]] : [],
   );
   const repositories = plan.mounts.filter(({ access, isFolder }) => access === 'write' && isFolder);
+  const anchored = [plan.project, ...repositories].map(({ target }) => target);
   const mounted = arrangePins(
     all.filter((step) => !isForHelper(plan, step)),
-    [plan.project, ...repositories].map(({ target }) => target),
+    anchored,
   );
   for (const [target, source] of Object.entries(runtime.files ?? {}))
     mounted.push({ kind: 'bind', source: realpathSync(source), target });
-  if (plan.system)
-    assertNoLinkOnTheWay(plan.system, ['/dev', '/proc', '/run', CPU_LIST, ...mounted.map(({ target }) => target)]);
+  const { source: home, target: homeAt } = plan.home;
+  const homeLayers = home.kind === 'bind' ? [home.path] : [home.upper, ...home.lower];
+  const inHome = anchored.filter((target) => isWithin(target, homeAt));
+  assertNoLinkOnTheWay(homeLayers, homeAt, "the box's private home", inHome);
+  if (plan.system) {
+    const targets = ['/dev', '/proc', '/run', CPU_LIST, ...mounted.map(({ target }) => target)];
+    assertNoLinkOnTheWay([plan.system.upper, ...plan.system.lower], '/', 'the image', targets);
+  }
   if (plan.system) steps.push(['folder', '/run/lock', 0o1777, 0, 0]);
   for (const [target, content] of Object.entries(etc)) {
     // An image has its own users, and links to the others.
