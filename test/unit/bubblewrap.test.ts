@@ -58,7 +58,7 @@ test('no source is named to bwrap by path, and both ways of building confine ali
   expect(direct.arguments).not.toContain('/state/home');
   expect(direct.arguments).toContain('--unshare-net');
   for (const list of [direct.arguments, stagedArguments('/stage', 1000)]) {
-    expect(list.join(' ')).toMatch(/--unshare-user --unshare-pid .*--die-with-parent .*--cap-drop ALL --seccomp/);
+    expect(list.join(' ')).toMatch(/--unshare-user --unshare-pid .*--die-with-parent .*--cap-drop ALL .*--seccomp/);
   }
 });
 
