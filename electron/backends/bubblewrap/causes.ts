@@ -13,10 +13,10 @@ export const INSTALL_BUBBLEWRAP =
 export type ReadSetting = (name: string) => string;
 const readSetting: ReadSetting = (name) => readOrEmpty(`/proc/sys/${name}`).trim();
 
-/** The profile lifts the restriction for Vitrine's helpers, through which every back end starts bubblewrap, and for nothing else on the machine. */
+/** The profile lifts the restriction for Vitrine's helpers, through which every back end starts bubblewrap. */
 function appArmorRemedy(): string {
   const helpers = realPathSoFar(nativeHelper('.')).replace(/["\\*?[\]{}^]/g, '\\$&');
-  return `AppArmor restricts user namespaces on this machine. To allow them for Vitrine alone, save this as /etc/apparmor.d/vitrine-box:
+  return `AppArmor restricts user namespaces on this machine. To allow them for Vitrine's helpers, and for whatever an account on this machine starts through those, save this as /etc/apparmor.d/vitrine-box:
 
   abi <abi/4.0>,
   profile vitrine-box "${helpers}/vitrine-*" flags=(unconfined) {

@@ -102,7 +102,7 @@ export function previewOf(intent: Intent, markedAt: number | null, secrets: Acce
       })),
       {
         topic: 'hidden',
-        text: `${programs(intent)} Your other files, keys and variables are out of reach${
+        text: `${programs(intent)} Apart from your set-up, your other files, keys and variables are out of reach${
           backend.declared.heldFiles ? ' until you allow them' : ''
         }.`,
       },
