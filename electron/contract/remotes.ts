@@ -72,7 +72,7 @@ export const REMOTE_FIELDS: Record<RemoteKind, { needs: string[]; takes: string[
 const PROVIDER = 'Never run against the service. Its real SDK has run boxes on a stand-in.';
 export const REMOTES_VERIFIED: Record<RemoteKind, string> = {
   ssh: 'Passes the conformance suite from Linux, against a real sshd.',
-  kubernetes: 'Has run boxes from Linux, on a real cluster with runc. Never run with Kata or gVisor.',
+  kubernetes: 'Passes the conformance suite from Linux, on a real cluster with runc. Never run with Kata or gVisor.',
   e2b: PROVIDER,
   modal: PROVIDER,
   daytona: PROVIDER,
