@@ -266,7 +266,9 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
             <p className="field-note">
               {forks > 1
                 ? `${forks} boxes each work on their own ${workspace}. Compare them, and keep the best.`
-                : workspaces.find(({ value }) => value === workspace)?.description}
+                : remote === undefined && workspaces.find(({ value }) => value === workspace)?.description}
+              {remote !== undefined &&
+                ` The project is sent off this machine, to ${remote}. Nothing here changes until you apply.`}
               {neighbour && isOnRealFiles(workspace) && (
                 <>
                   {' '}

@@ -6,7 +6,8 @@ import { addSshRemote } from '../support/remote/sshd.ts';
 import { livingProcesses } from '../support/conformance/processes.ts';
 import { interleavedValues, syntheticTree, time, type Bench } from './harness/index.ts';
 
-const mebibytes = (pid: number) => Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))![1]) / 1024;
+const mebibytes = (pid: number) =>
+  Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))![1]) / 1024;
 
 export default async ({ quick, machine, report }: Bench) => {
   const { connections } = await addSshRemote(machine);
@@ -26,7 +27,13 @@ export default async ({ quick, machine, report }: Bench) => {
   await run('lab', large);
   const [first, second] = connections.slice(1).map(({ bytesRead }) => bytesRead / 1024);
   const against = { name: 'the first', value: first! };
-  report({ measure: 'second upload of an unchanged project over ssh', value: second!, unit: 'KiB', against, atMost: 0.05 });
+  report({
+    measure: 'second upload of an unchanged project over ssh',
+    value: second!,
+    unit: 'KiB',
+    against,
+    atMost: 0.05,
+  });
 
   const carry = async (remote: string, count: number) => {
     const before = mebibytes(broker);
@@ -36,7 +43,11 @@ export default async ({ quick, machine, report }: Bench) => {
       parent === broker && /^(ssh|kubectl)\n/.test(readFileSync(`/proc/${pid}/comm`, 'utf8')) ? [mebibytes(pid)] : [],
     );
     const value = (mebibytes(broker) - before + clients.reduce((sum, size) => sum + size)) / count;
-    report({ measure: `memory here for each of ${count} open boxes on ${remote === 'lab' ? 'ssh' : 'Kubernetes'}`, value, unit: 'MiB' });
+    report({
+      measure: `memory here for each of ${count} open boxes on ${remote === 'lab' ? 'ssh' : 'Kubernetes'}`,
+      value,
+      unit: 'MiB',
+    });
     await Promise.all(boxes.map(({ boxId }) => vitrine.rm(boxId, { force: true })));
   };
   await carry('lab', quick ? 5 : 50);
@@ -63,6 +74,12 @@ export default async ({ quick, machine, report }: Bench) => {
     },
     { rounds: quick ? 3 : 11 },
   );
-  report({ measure: "a pod's box is ready", value: ms.box, unit: 'ms', against: { name: 'a bare pod', value: ms.bare }, atMost: 1.5 });
+  report({
+    measure: "a pod's box is ready",
+    value: ms.box,
+    unit: 'ms',
+    against: { name: 'a bare pod', value: ms.bare },
+    atMost: 1.5,
+  });
   await carry('farm', quick ? 3 : 10);
 };
