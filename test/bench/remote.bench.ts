@@ -12,8 +12,7 @@ const mebibytes = (pid: number) =>
 export default async ({ quick, machine, report }: Bench) => {
   const { connections } = await addSshRemote(machine);
   await addClusterRemote(machine);
-  await machine.serve();
-  const broker = (await machine.brokerPid())!;
+  const broker = (await machine.serve()).process.pid;
   const vitrine = await machine.sdk();
   const [small, large] = [await syntheticTree(100), await syntheticTree(quick ? 1000 : 10_000)];
   const run = async (remote: string, cwd: string, options = {}) => {
