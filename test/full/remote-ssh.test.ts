@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { encodeFields, encodeFrame, FRAME } from '../../electron/backends/guest/frames.ts';
 import { guestHelper } from '../../electron/backends/hosted/kit.ts';
 import { conformance } from '../support/conformance/index.ts';
@@ -159,6 +159,43 @@ describe('a project leaves', () => {
     };
     expect(await answered('deny')).toMatchObject({ code: 125, stdout: '' });
     expect(await answered('allow')).toMatchObject({ code: 0, stdout: 'ran\n' });
+  });
+
+  test('without a denied file that only its draft still has, and names the grants that go along', async ({
+    machine,
+    box,
+    project,
+    home,
+  }) => {
+    const { far } = await addSshRemote(machine);
+    await Promise.all([project.write('.env', 'the-denied-text'), home.write('notes/a', 'note\n')]);
+    expect((await box.sh('cat .env; echo a > work', ['--workspace', 'copy', '--name', 'first'])).stdout).toBe('the-denied-text');
+    rmSync(project.join('.env'));
+    const flags = [...LAB, '--resume', 'first', '--deny-read', '.env', '--allow-read', home.join('notes')];
+    const run = await box.sh('cat work .env ~/notes/a', flags);
+    expect(run.stdout, run.stderr).toBe('a\nnote\n');
+    expect(run.stderr).toContain(`is sent to lab too: ${home.join('notes')}`);
+    expect(keptOn(far).filter(({ bytes }) => bytes.includes('the-denied-text'))).toEqual([]);
+  });
+
+  test('by the rules as they are once the question is answered', async ({ machine, box, project, home }) => {
+    const { far } = await addSshRemote(machine);
+    await Promise.all([project.write('private', 'the-denied-text'), project.write('public', 'public')]);
+    const credentials = await home.write('.aws/credentials', 'the-secret-text');
+    await box.sh('cat ~/.aws/credentials', ['--allow-read', credentials]);
+    await machine.stopBroker();
+    const broker = await machine.serve();
+    const allowedAfter = async (rule: string[]) => {
+      const run = box.sh('cat public private', LAB);
+      const prompt = await broker.nextPrompt();
+      await machine.ok(['rules', 'add', ...rule]);
+      await broker.answer(prompt, 'allow');
+      return run;
+    };
+    const first = await allowedAfter(['deny', 'read', project.join('private')]);
+    expect(first.stdout, first.stderr).toBe('public');
+    expect((await allowedAfter(['allow', 'read', credentials])).stderr).toContain('a remote is sent no secret');
+    expect(keptOn(far).filter(({ bytes }) => /the-(denied|secret)-text/.test(bytes.toString()))).toEqual([]);
   });
 
   test("by the person's own ssh, whatever the project puts on PATH", async ({ machine, box, project }) => {

@@ -229,6 +229,18 @@ test('a service that keeps failing can be stopped between its runs', async ({ ma
   expect((await machine.json(['ls']))[0]).toMatchObject({ state: 'ended' });
 });
 
+test('a service that is resumed without --detach says that it is not restarted', async ({ machine }) => {
+  await machine.ok(['run', '--detach', '--restart', 'on-failure', '--name', 'service', 'true']);
+  const notices = async () => {
+    await expect.poll(async () => (await machine.json(['ls']))[0].state).toBe('ended');
+    return (await machine.json(['ls']))[0].notices.join();
+  };
+  await notices();
+  await machine.ok(['resume', 'service', '--detach']);
+  expect(await notices()).not.toContain('not restarted');
+  expect((await machine.ok(['resume', 'service'])).stderr).toContain('It is not restarted if it fails this time');
+});
+
 test('a service that is frozen between its runs waits to be thawed or stopped', async ({ machine, project }) => {
   const api = await apiOf(machine);
   await machine.ok(['run', '--detach', '--restart', 'on-failure', '--name', 'service', ...sh('echo >> runs; exit 1')]);

@@ -49,11 +49,16 @@ interface Ready {
 }
 
 /** Whether the gateway is the box's only way out. Refuses a box that was to be closed, and is not known to be. */
-async function closeNetwork(arrival: Arrival, { remote, capabilities }: Destination): Promise<boolean> {
+async function closeNetwork(arrival: Arrival, { remote, capabilities }: Destination, host: BoxHost): Promise<boolean> {
   if (remote.kind === 'ssh') return true;
   const probe: Step[] = remote.probe === undefined ? [] : [['probe', ...remote.probe.split(':')]];
   const [network, outcome] = await arrival.take([['isolate'], ...probe]);
   const isClosed = outcome === undefined ? network === 'own' : outcome === 'unreached';
+  if (isClosed && network !== 'own') {
+    host.notice(
+      `Its network is taken to be closed only because ${remote.probe ?? ''} did not answer. If that server is down, this shows nothing.`,
+    );
+  }
   if (isClosed || !capabilities.enforcedNetwork) return isClosed;
   const why =
     outcome === undefined
@@ -91,7 +96,7 @@ async function arrive(destination: Destination, contents: Contents, objects: Obj
     const arrival = new Arrival(link.stream);
     const machine = await arrival.greet(layout.shell, mode, (found) => layout.check(found));
     // Before any file is sent.
-    const isClosed = await closeNetwork(arrival, destination);
+    const isClosed = await closeNetwork(arrival, destination, host);
     await arrival.send(objects, contents.tops, (bytes) => {
       silence.refresh();
       host.progress?.(`Sending ${formatBytes(bytes)} to ${name}`);

@@ -8,6 +8,8 @@ const OPTIONS = [
   'ForwardAgent=no',
   'ForwardX11=no',
   'ClearAllForwardings=yes',
+  // A shared connection that is there is used. One that a box owned would take the others with it when the box ends.
+  'ControlMaster=no',
   'RemoteCommand=none',
   'EscapeChar=none',
   'ConnectTimeout=30',

@@ -12,7 +12,7 @@ import { withFlags } from '../launch/command.ts';
 import { fixedAccessOf } from '../launch/file-access.ts';
 import { withHints } from '../launch/hints.ts';
 import type { Intent } from '../launch/intent.ts';
-import { assertMayLeave, withoutSignIn } from '../launch/leaving.ts';
+import { assertMayLeave, planToSend } from '../launch/leaving.ts';
 import { seedHome, type Launch, type Prepared } from '../launch/prepare.ts';
 import { MARKED_NOTICE } from '../launch/preview.ts';
 import type { BoxRecord } from './box-record.ts';
@@ -141,9 +141,9 @@ export class LiveBox {
       const holdsFiles = await intent.backend.holdsFiles?.();
       this.#cancel.signal.throwIfAborted();
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();
-      const sent = withoutSignIn(plan, intent, (text) => record.notice(text));
+      const sent = planToSend({ ...plan, granted }, intent, (text) => record.notice(text));
       this.#running = await intent.backend.launch(
-        { ...sent, granted, umask: record.starter.umask },
+        { ...sent, umask: record.starter.umask },
         { ...this.#host(gateway, plan.env), ...repository },
       );
     } catch (error) {

@@ -87,6 +87,8 @@ export class Resumer {
     const notices = missing.map(
       (name) => `It runs without ${name}, which it had before: the value is not stored, and is not set here.`,
     );
+    if (options.restart === 'on-failure' && !options.detach)
+      notices.push('It is not restarted if it fails this time: --restart on-failure needs a resume with --detach.');
     const intent = {
       ...planned,
       ...changes,

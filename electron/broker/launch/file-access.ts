@@ -1,4 +1,5 @@
 import { lstatSync, type Stats } from 'node:fs';
+import { join, relative } from 'node:path';
 import { strictestMasks } from '../../backends/masks.ts';
 import type { FixedAccess, Mask, Mount } from '../../backends/plan.ts';
 import { VitrineError } from '../../contract/errors.ts';
@@ -39,6 +40,14 @@ function maskAt(path: string, access: Mask['access']): Mask[] {
   } catch {
     return [];
   }
+}
+
+/** A draft that is a copy may hold a denied path that the project itself no longer has. */
+function masksInCopy({ source, target }: Mount, policy: BoxRules): Mask[] {
+  if (source.kind !== 'bind' || source.path === target) return [];
+  return policy
+    .exceptionsBeneath('read', target)
+    .flatMap((path) => maskAt(join(source.path, relative(target, path)), 'none').map((mask) => ({ ...mask, path })));
 }
 
 /** A mask for each file or folder in a mount that a denial's pattern matches. Without a pattern, nothing is searched. */
@@ -83,6 +92,7 @@ export function masksFor(mounts: Mount[], policy: BoxRules, writable: string[] =
     .flatMap(({ target, access }) => (access === 'write' ? policy.exceptionsBeneath('write', target) : []))
     .filter((path) => !hidden.has(path) && !writable.some((folder) => isWithin(path, folder)));
   return strictestMasks([
+    ...folders.flatMap((mount) => masksInCopy(mount, policy)),
     ...[...hidden].flatMap((path) => maskAt(path, 'none')),
     ...folders.flatMap((mount) => patternMasks(mount, policy)),
     ...[...new Set(readOnly)].flatMap((path) => maskAt(path, 'read')),

@@ -1,10 +1,11 @@
 // What may leave this machine for a remote.
 import { join } from 'node:path';
+import { strictestMasks } from '../../backends/masks.ts';
 import type { Plan } from '../../backends/plan.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { reveal, shellWord } from '../../contract/text.ts';
 import type { BoxAuthority } from '../asking/authority.ts';
-import { fixedAccessOf } from './file-access.ts';
+import { fixedAccessOf, masksFor } from './file-access.ts';
 import type { Intent } from './intent.ts';
 
 type Asking = Pick<BoxAuthority, 'markedAt' | 'absence' | 'offer' | 'refuse' | 'record' | 'askSeconds'>;
@@ -53,12 +54,17 @@ export async function assertMayLeave(
 ): Promise<void> {
   const { remote } = options;
   if (remote === undefined) return;
-  const [secret] = fixedAccessOf(policy, project.folder, authority.markedAt).sensitive;
-  if (secret)
-    throw new VitrineError('refused', `${reveal(secret.target)} is sensitive, and a remote is sent no secret.`);
+  const assertNoSecret = (): void => {
+    const [secret] = fixedAccessOf(policy, project.folder, authority.markedAt).sensitive;
+    if (secret)
+      throw new VitrineError('refused', `${reveal(secret.target)} is sensitive, and a remote is sent no secret.`);
+  };
+  assertNoSecret();
   if (authority.markedAt === null) return;
   const why = authority.absence() ?? (await ask(authority, remote, signal));
   signal.throwIfAborted();
+  // The rules may have changed while the card waited.
+  assertNoSecret();
   if (why === null) return authority.record.notice(`You agreed to send this project, which is marked, to ${remote}.`);
   const reason = `A box in this project was given private data, so sending it to ${remote} needs your answer, and ${why}`;
   authority.refuse({ kind: 'send', target: `remote:${remote}` }, reason);
@@ -68,9 +74,15 @@ export async function assertMayLeave(
   );
 }
 
-/** A subscription's token cannot be swapped at the gateway, and so would itself have to travel. */
-export function withoutSignIn(plan: Plan, { options, profile }: Intent, notice: (text: string) => void): Plan {
+/** What of a plan is sent, where it is for a remote. */
+export function planToSend(plan: Plan, { options, profile, policy }: Intent, notice: (text: string) => void): Plan {
   if (options.remote === undefined) return plan;
+  // A standing rule was made with this machine in mind.
+  const granted = plan.granted?.mounts.map(({ target }) => reveal(target)) ?? [];
+  if (granted.length > 0) notice(`What your rules grant is sent to ${options.remote} too: ${granted.join(', ')}`);
+  // Someone who is asked whether the project may leave may well deny a part of it first.
+  const denied = masksFor([plan.project], policy).filter(({ access }) => access === 'none');
+  // A subscription's token cannot be swapped at the gateway, and so would itself have to travel.
   const variables = profile.setup.subscriptionVariables.filter((name) => name in plan.env);
   const file = profile.signIn === undefined ? null : join(plan.home.target, profile.signIn);
   const signIn = plan.mounts.filter(({ target }) => target === file);
@@ -82,5 +94,6 @@ export function withoutSignIn(plan: Plan, { options, profile }: Intent, notice: 
     ...plan,
     env: Object.fromEntries(Object.entries(plan.env).filter(([name]) => !variables.includes(name))),
     mounts: plan.mounts.filter((mount) => !signIn.includes(mount)),
+    masks: strictestMasks([...plan.masks, ...denied]),
   };
 }
