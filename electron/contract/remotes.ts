@@ -21,7 +21,10 @@ function remoteSchema() {
       .refine((text) => {
         const [address, port, ...rest] = text.split(':');
         return (
-          z.ipv4().safeParse(address).success && /^[1-9]\d*$/.test(port ?? '') && Number(port) < 65_536 && rest.length === 0
+          z.ipv4().safeParse(address).success &&
+          /^[1-9]\d*$/.test(port ?? '') &&
+          Number(port) < 65_536 &&
+          rest.length === 0
         );
       }, 'must be an IPv4 address and a port')
       .optional(),

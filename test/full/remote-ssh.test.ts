@@ -169,7 +169,9 @@ describe('a project leaves', () => {
   }) => {
     const { far } = await addSshRemote(machine);
     await Promise.all([project.write('.env', 'the-denied-text'), home.write('notes/a', 'note\n')]);
-    expect((await box.sh('cat .env; echo a > work', ['--workspace', 'copy', '--name', 'first'])).stdout).toBe('the-denied-text');
+    expect((await box.sh('cat .env; echo a > work', ['--workspace', 'copy', '--name', 'first'])).stdout).toBe(
+      'the-denied-text',
+    );
     rmSync(project.join('.env'));
     const flags = [...LAB, '--resume', 'first', '--deny-read', '.env', '--allow-read', home.join('notes')];
     const run = await box.sh('cat work .env ~/notes/a', flags);

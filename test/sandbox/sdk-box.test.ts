@@ -231,13 +231,13 @@ test('a service that keeps failing can be stopped between its runs', async ({ ma
 
 test('a service that is resumed without --detach says that it is not restarted', async ({ machine }) => {
   await machine.ok(['run', '--detach', '--restart', 'on-failure', '--name', 'service', 'true']);
-  const notices = async () => {
-    await expect.poll(async () => (await machine.json(['ls']))[0].state).toBe('ended');
-    return (await machine.json(['ls']))[0].notices.join();
-  };
-  await notices();
+  const api = await apiOf(machine);
+  const service = () => api.call('boxes.get', { box: 'service' });
+  const ended = () => until(async () => (await service()).state === 'ended', 'its end');
+  await ended();
   await machine.ok(['resume', 'service', '--detach']);
-  expect(await notices()).not.toContain('not restarted');
+  await ended();
+  expect((await service()).notices.join()).not.toContain('not restarted');
   expect((await machine.ok(['resume', 'service'])).stderr).toContain('It is not restarted if it fails this time');
 });
 
