@@ -71,10 +71,9 @@ test.for(['sh', 'node'])('the process that the %s script leaves answers a knock'
   for (const name of ['readable', 'knock']) fs.writeFileSync(join(home, name), '');
   if (form === 'sh') execFileSync('sh', ['-c', plan.command[2]!.split('\n')[0]!], { cwd: home });
   else {
-    const script = translateProbes(
-      plan,
-      PROBES.map(({ name }) => name),
-    ).env.PROBES!;
+    const names = PROBES.map(({ name }) => name);
+    const { command } = translateProbes({ ...plan, project: { ...plan.project, target: home } }, names);
+    const script = fs.readFileSync(join(home, command[1]!), 'utf8');
     expect(() => new Script(script)).not.toThrow();
     const listener = runInNewContext(/const listener = (.*\n.*);/.exec(script)![1]!);
     spawn(process.execPath, ['-e', listener], { cwd: home, stdio: 'ignore' });
