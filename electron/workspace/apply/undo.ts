@@ -125,9 +125,10 @@ const isIndex = ({ edit }: DoneEdit): boolean => leafOf(edit.path) === 'index' &
 
 /** A branch that has been checked out since the apply. Moving or removing it would leave a worktree's files behind. */
 async function checkedOutSince(workspace: Workspace, store: Root, done: DoneEdit[]): Promise<string | undefined> {
-  const { repository, record } = workspace;
-  if (record.project.git === null) return undefined;
-  const own = worktreeFolder(record.project.git);
+  const { git } = workspace.record.project;
+  if (git === null || done.length === 0) return undefined;
+  const { repository } = workspace;
+  const own = worktreeFolder(git);
   const editOf = (name: string | null): DoneEdit | undefined => done.find(({ edit }) => edit.path === name);
   const elsewhere = checkedOutElsewhere(workspace, own).map(editOf).find(Boolean);
   const here = editOf(readHead(repository, own));
