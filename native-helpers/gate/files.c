@@ -25,6 +25,8 @@ static void add_handle(struct question *question, const struct answer *answer, s
                             .epoch = question->gate->epoch};
   node->handles = handle;
   question->file.fh = (uintptr_t)handle;
+  // The kernel would cache appended bytes at the size that it last heard of, which may be a placeholder's.
+  question->file.direct_io = (question->file.flags & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND);
 }
 
 static void remove_handle(struct gate *gate, struct node *node, struct handle *handle) {
