@@ -70,6 +70,15 @@ function variables({ clientEnv }: Launch): Contribution {
   };
 }
 
+/** npm keeps its settings for the whole machine, tokens included, inside each installation of Node. */
+function withoutGlobalSettings(shown: Shown): Shown[] {
+  const { path, target = path } = shown;
+  if (!namesIn(join(path, 'etc')).includes('npmrc')) return [shown];
+  return namesIn(path)
+    .filter((name) => name !== 'etc' && realPathOrNull(join(path, name)) === join(path, name))
+    .map((name) => ({ ...shown, path: join(path, name), target: join(target, name) }));
+}
+
 /** Every interpreter is shown, whichever the project's environment points to: the project may not choose what is brought. */
 function downloads({ home, clientEnv, project, isPlanted }: Launch): Contribution {
   const folders = knownToolchains().downloads.flatMap((written) => placesOf(written, home, clientEnv));
@@ -89,7 +98,7 @@ function downloads({ home, clientEnv, project, isPlanted }: Launch): Contributio
   };
   const [shown, rest] = [found.slice(0, MOST_DOWNLOADS), found.slice(MOST_DOWNLOADS)];
   const advice = `Only the first ${MOST_DOWNLOADS} come along. Remove old ones, or give the box their folder.`;
-  return { shown, items: [...item(shown, 'brought', null), ...item(rest, 'left-out', { advice })] };
+  return { shown: shown.flatMap(withoutGlobalSettings), items: [...item(shown, 'brought', null), ...item(rest, 'left-out', { advice })] };
 }
 
 /** What the project or an activated environment puts first stays first. */
