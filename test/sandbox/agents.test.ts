@@ -1,6 +1,7 @@
 // The real agents, each against a scripted model under its provider's real host name.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { asIfOpenCodeHadRun } from '../support/agent-home.ts';
 import { HEADLESS, type Agent } from '../support/model.ts';
 import { expect, test } from '../support/sandbox.ts';
 
@@ -20,6 +21,7 @@ test.for(AGENTS)(
   '%s runs a tool with no prompt, and only its model sees the real key',
   async (agent, { broker, vitrine, model, project, machine }) => {
     await project.gitInit({ 'README.md': 'A project\n' });
+    await asIfOpenCodeHadRun(machine.home);
     const script = `(${LOOK_AROUND}) > seen.txt; echo edited >> README.md; echo sum-$((20 + 22))`;
     const mock = await model(agent, [{ shell: `sh ${await project.write('task.sh', script)}` }]);
 

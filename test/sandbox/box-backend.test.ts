@@ -70,9 +70,9 @@ test('each request names the program that made it', async ({ machine }) => {
     },
   );
   expect(asked).toEqual([
-    'curl',
-    [{ host: 'example.org', port: 22 }, 'python3'],
-    ['https://example.net/é', 'xdg-open'],
+    'curl\ncurl -s example.com ',
+    [{ host: 'example.org', port: 22 }, expect.stringMatching(/^python3\npython3 -c import socket/)],
+    ['https://example.net/é', expect.stringMatching(/^xdg-open\n/)],
   ]);
   expect(said).toBe('0\n');
 });

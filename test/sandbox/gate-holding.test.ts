@@ -193,7 +193,8 @@ test("the host's sockets cannot be reached through the gate", async ({ box, home
   machine.defer(() => server.close());
   const connect = (to: string) =>
     `python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("${to}"); print("reached")'`;
-  expect((await box.sh(connect(path), ['--allow-write', path])).stderr).toContain('ConnectionRefusedError');
+  // Only a rule that names a socket for writing gives it to a box.
+  expect((await box.sh(connect(path), ['--allow-read', path])).stderr).toContain('ConnectionRefusedError');
   expect(connections).toBe(0);
   expect((await machine.exec(['sh', '-c', connect(path)])).stdout).toBe('reached\n');
 });

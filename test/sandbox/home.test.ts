@@ -244,7 +244,7 @@ test('links that a box leaves in a dotfiles project open nothing at the next lau
   symlinkSync(project.join('skills'), home.folder('.claude').join('skills'));
   symlinkSync(project.join('ignore'), home.folder('.config/git').join('ignore'));
   const look = async (cwd: string) => {
-    const script = 'cat ~/bin/today ~/.claude/skills/today "$(git config core.excludesfile)" ~/diary/today';
+    const script = 'cat ~/bin/today ~/.claude/skills/today ~/.config/git/ignore ~/diary/today';
     const env = { PATH: `${home.join('bin')}:${machine.env.PATH}` };
     return (await box.sh(script, ['--profile', 'claude'], { cwd, env })).stdout;
   };

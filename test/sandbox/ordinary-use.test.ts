@@ -4,12 +4,12 @@ import { descendants } from '../support/linux.ts';
 import { expect, test } from '../support/sandbox.ts';
 
 test('row 7: ~/.claude.json is saved by lock folder, temporary file and rename', async ({ box, home }) => {
-  await home.write('.claude.json', 'host');
+  await home.write('.claude.json', '{}');
   const save = `mkdir ~/.claude.json.lock && echo $1 > ~/.claude.json.tmp.1 && mv ~/.claude.json.tmp.1 ~/.claude.json &&
     rmdir ~/.claude.json.lock && cat ~/.claude.json`;
   const run = await box.sh(`save() { ${save}; }; save one; save two`, ['--profile', 'claude']);
   expect(run.stdout, run.stderr).toBe('one\ntwo\n');
-  expect(await home.read('.claude.json')).toBe('host');
+  expect(await home.read('.claude.json')).toBe('{}');
 });
 
 test('row 16: thousands of rules and a denied folder of 5,000 files add no argument and no mount', async ({

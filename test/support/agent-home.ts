@@ -132,11 +132,7 @@ http_headers = { Authorization = "${headers.Authorization}" }
       },
     })}`,
   );
-  // OpenCode installed this for its plugins when it first ran.
-  const dependencies = { '@opencode-ai/plugin': '1.0.0' };
-  await json('.config/opencode/package.json', { dependencies });
-  await json('.config/opencode/package-lock.json', { lockfileVersion: 3, packages: { '': { dependencies } } });
-  await json('.config/opencode/node_modules/@opencode-ai/plugin/package.json', { version: '1.0.0' });
+  await asIfOpenCodeHadRun(home);
   await home.write('.config/opencode/AGENTS.md', 'Personal: be brief.\n');
   const oauth = { type: 'oauth', access: canary('access'), refresh: canary('refresh'), expires: 4e12 };
   await json('.local/share/opencode/auth.json', { groq: { type: 'api', key: canary('saved') }, poe: oauth });
@@ -157,4 +153,13 @@ http_headers = { Authorization = "${headers.Authorization}" }
   // pi downloaded these when it first ran.
   for (const name of ['fd', 'rg']) await home.write(`.pi/agent/bin/${name}`, '#!/bin/sh\n', 0o755);
   await home.write('.pi/agent/AGENTS.md', 'Personal: be brief.\n');
+}
+
+/** OpenCode installs a package for its plugins when it first runs, and in a box that would raise a card. */
+export async function asIfOpenCodeHadRun(home: Folder) {
+  const json = (path: string, value: object) => home.write(`.config/opencode/${path}`, JSON.stringify(value));
+  const dependencies = { '@opencode-ai/plugin': '1.0.0' };
+  await json('package.json', { dependencies });
+  await json('package-lock.json', { lockfileVersion: 3, packages: { '': { dependencies } } });
+  await json('node_modules/@opencode-ai/plugin/package.json', { version: '1.0.0' });
 }

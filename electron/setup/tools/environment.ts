@@ -98,7 +98,10 @@ function downloads({ home, clientEnv, project, isPlanted }: Launch): Contributio
   };
   const [shown, rest] = [found.slice(0, MOST_DOWNLOADS), found.slice(MOST_DOWNLOADS)];
   const advice = `Only the first ${MOST_DOWNLOADS} come along. Remove old ones, or give the box their folder.`;
-  return { shown: shown.flatMap(withoutGlobalSettings), items: [...item(shown, 'brought', null), ...item(rest, 'left-out', { advice })] };
+  return {
+    shown: shown.flatMap(withoutGlobalSettings),
+    items: [...item(shown, 'brought', null), ...item(rest, 'left-out', { advice })],
+  };
 }
 
 /** What the project or an activated environment puts first stays first. */
