@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { split } from 'shlex';
 import { errnoOf, VitrineError } from '../contract/errors.ts';
 import { hostTarget, normaliseHost } from '../policy/host.ts';
-import { looksSecret } from '../setup/secret-patterns.ts';
+import { looksSecret } from '../policy/secret-patterns.ts';
 import { commandName, isBare } from '../system/search-path.ts';
 import { allProfiles } from './catalog.ts';
 

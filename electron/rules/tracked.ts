@@ -3,8 +3,8 @@ import { relative, sep } from 'node:path';
 import { Root } from '../system/files/root.ts';
 import { isWithin } from '../system/paths.ts';
 import { describeProject } from '../system/project.ts';
-import { readIndex, type GitIndex } from '../workspace/git/index-file.ts';
-import { worktreeFolder } from '../workspace/git/refs.ts';
+import { readIndex, type GitIndex } from '../system/git/index-file.ts';
+import { worktreeFolder } from '../system/git/refs.ts';
 
 function indexOf(project: string): GitIndex | null {
   const { git } = describeProject(project);

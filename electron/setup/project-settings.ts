@@ -6,7 +6,7 @@ import { plural } from '../contract/text.ts';
 import { allProfiles, profileNamed } from '../profiles/catalog.ts';
 import type { SettingTable } from '../store/settings.ts';
 import { isToolVariable } from './tools/environment.ts';
-import { holdsSecret, withoutLogins } from './secret-patterns.ts';
+import { holdsSecret, withoutLogins } from '../policy/secret-patterns.ts';
 
 type Env = Record<string, string>;
 

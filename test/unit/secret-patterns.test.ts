@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { holdsSecret, withoutEvidentSecrets, withoutSecrets } from '../../electron/setup/secret-patterns.ts';
+import { holdsSecret, withoutEvidentSecrets, withoutSecrets } from '../../electron/policy/secret-patterns.ts';
 
 test.for([
   'curl -H "Authorization: Bearer hunter-2" https://ci.example',

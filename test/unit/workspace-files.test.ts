@@ -9,7 +9,7 @@ import { readSmallFile } from '../../electron/system/files/content.ts';
 import { nameFromBytes, nameToBytes } from '../../electron/system/files/names.ts';
 import { Root } from '../../electron/system/files/root.ts';
 import { insideGitFolder, isInertGitData } from '../../electron/workspace/git/paths.ts';
-import { isRefName } from '../../electron/workspace/git/refs.ts';
+import { isRefName } from '../../electron/system/git/refs.ts';
 import { removeTree } from '../../electron/system/files/remove-tree.ts';
 import { IgnoreRules } from '../../electron/workspace/review/ignored.ts';
 import { nameRunsOnHost, scriptsDiffer } from '../../electron/workspace/review/runs-on-host.ts';

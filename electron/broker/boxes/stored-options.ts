@@ -4,7 +4,7 @@ import { NO_IMAGE } from '../../contract/images.ts';
 import type { ResumeOptions } from '../../contract/resume.ts';
 import type { Profile } from '../../profiles/schema.ts';
 import { isPassed } from '../../setup/agent/model-keys.ts';
-import { holdsSecret } from '../../setup/secret-patterns.ts';
+import { holdsSecret } from '../../policy/secret-patterns.ts';
 import type { Launch } from '../../store/boxes.ts';
 
 type Env = Record<string, string>;

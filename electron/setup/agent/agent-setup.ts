@@ -29,7 +29,7 @@ import { BOX_NOTE, bringPersonalFiles, sourceOf } from './personal-files.ts';
 import { bringOthersServers } from './others-servers.ts';
 import { checkChoosingVariables, chooseProvider, closeOtherProviders, signInTo } from './provider.ts';
 import { References } from './references.ts';
-import { variablesIn } from '../secret-patterns.ts';
+import { variablesIn } from '../../policy/secret-patterns.ts';
 import { Servers } from './servers.ts';
 import { copyOf, find, isTable, overlay, pick, remove, union, type Table } from './tree.ts';
 

@@ -15,7 +15,7 @@ import {
   variablesIn,
   withoutEvidentSecrets,
   withoutSecrets,
-} from '../secret-patterns.ts';
+} from '../../policy/secret-patterns.ts';
 import type { Servers } from './servers.ts';
 import { find, isTable, leaves, remove, type Found } from './tree.ts';
 

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
 import { shortPath, type Findings } from '../findings.ts';
 import { formatSettings, readSettings } from './formats.ts';
-import { holdsSecret } from '../secret-patterns.ts';
+import { holdsSecret } from '../../policy/secret-patterns.ts';
 import type { Table } from './tree.ts';
 
 function read(real: string): Table {

@@ -5,7 +5,7 @@ import type { Loaded } from './loaded.ts';
 import type { Findings } from '../findings.ts';
 import { valueFromCommand } from './outside-command.ts';
 import type { Choice } from './provider.ts';
-import { holdsSecret } from '../secret-patterns.ts';
+import { holdsSecret } from '../../policy/secret-patterns.ts';
 import { hostsOf, KEY_HEADERS, type Servers } from './servers.ts';
 import { find, findText, remove, type Found, type FoundText } from './tree.ts';
 

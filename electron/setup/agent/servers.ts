@@ -8,7 +8,7 @@ import type { Launch } from '../contribution.ts';
 import type { Findings } from '../findings.ts';
 import { valueFromCommand } from './outside-command.ts';
 import { readText } from './references.ts';
-import { expand, holdsSecret, isPlainValue, variablesIn } from '../secret-patterns.ts';
+import { expand, holdsSecret, isPlainValue, variablesIn } from '../../policy/secret-patterns.ts';
 import { find, findText, isTable, type Found, type FoundText, type Table } from './tree.ts';
 
 /** A model server's description seldom says which of these its key travels in. */

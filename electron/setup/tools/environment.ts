@@ -4,7 +4,7 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import type { SetupItem } from '../../contract/setup.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { DEFAULT_PATH } from '../../system/search-path.ts';
-import { LEFT_OUT } from '../secret-patterns.ts';
+import { LEFT_OUT } from '../../policy/secret-patterns.ts';
 import { combine, type Contribution, type Launch, type Shown } from '../contribution.ts';
 import type { HomeFile } from '../home-files.ts';
 import { knownToolchains, placesOf } from './catalog.ts';

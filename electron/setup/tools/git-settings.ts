@@ -1,6 +1,6 @@
 // Which of git's settings may enter a box, and how one is written down again.
 import type { Setting } from '../../gate/git-config.ts';
-import { isSecretVariable, looksSecret, withoutLogins } from '../secret-patterns.ts';
+import { isSecretVariable, looksSecret, withoutLogins } from '../../policy/secret-patterns.ts';
 
 /** Git's own sections, and those of extensions whose keys are known. Any other program may keep a token under any name. */
 const SECTIONS = new Set(

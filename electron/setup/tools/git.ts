@@ -5,7 +5,7 @@ import { dirname, join, matchesGlob } from 'node:path';
 import { parseGitConfig, type Setting } from '../../gate/git-config.ts';
 import { expandPath, isWithin, realPathOrNull } from '../../system/paths.ts';
 import { findProgram } from '../../system/search-path.ts';
-import { looksSecret } from '../secret-patterns.ts';
+import { looksSecret } from '../../policy/secret-patterns.ts';
 import type { Contribution, Launch, Shown } from '../contribution.ts';
 import { exposedIn, isExposed, readReal } from '../exposure.ts';
 import { judge, nameOf, writeGitConfig } from './git-settings.ts';

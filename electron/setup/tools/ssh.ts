@@ -3,7 +3,7 @@ import { globSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestOf } from '../../system/short-names.ts';
 import { expandPath } from '../../system/paths.ts';
-import { looksSecret } from '../secret-patterns.ts';
+import { looksSecret } from '../../policy/secret-patterns.ts';
 import type { Contribution, Launch } from '../contribution.ts';
 import { ToolFiles } from './tool-files.ts';
 

@@ -9,7 +9,7 @@ import { pace } from '../../system/files/pace.ts';
 import { planBranch } from '../git/branch.ts';
 import { draftRefs, planCommits, RepositoryEdits, switchedBranch, type GitPlan } from '../git/commits.ts';
 import { insideGitFolder } from '../git/paths.ts';
-import { headCommit, shortName } from '../git/refs.ts';
+import { headCommit, shortName } from '../../system/git/refs.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import { isTrackable } from '../review/present.ts';
 import { review, type Item, type Review } from '../review/review.ts';

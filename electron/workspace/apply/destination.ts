@@ -12,7 +12,7 @@ import {
   type Placement,
 } from '../git/commits.ts';
 import { commitsBeyond } from '../git/log.ts';
-import { operationUnderWay, shortName } from '../git/refs.ts';
+import { operationUnderWay, shortName } from '../../system/git/refs.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import type { Workspace } from '../workspace.ts';
 

@@ -9,7 +9,7 @@ import { childOf } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import { scanFolders, unlessGone } from '../../system/files/scan.ts';
 import { blobSizes, canReadBlobs, linkPacks, mayConvert } from '../git/blobs.ts';
-import type { GitIndex, Indexed } from '../git/index-file.ts';
+import type { GitIndex, Indexed } from '../../system/git/index-file.ts';
 import { isManagedByGit } from '../git/paths.ts';
 import { IgnoreRules, personalIgnores, repositoryExcludes } from '../review/ignored.ts';
 import { FEW_FILES, type Workspace } from '../workspace.ts';

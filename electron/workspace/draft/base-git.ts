@@ -6,7 +6,7 @@ import { readSmallFile } from '../../system/files/content.ts';
 import { childOf, nameToBytes } from '../../system/files/names.ts';
 import { Root } from '../../system/files/root.ts';
 import { linkPacks } from '../git/blobs.ts';
-import { OPERATIONS, readRepository, worktreeFolder } from '../git/refs.ts';
+import { OPERATIONS, readRepository, worktreeFolder } from '../../system/git/refs.ts';
 import { baseGitFolder } from '../layers.ts';
 import type { Workspace } from '../workspace.ts';
 import { whiteOut } from './whiteouts.ts';

@@ -5,7 +5,7 @@ import { ancestorsOf, nameToBytes } from '../../system/files/names.ts';
 import { pace } from '../../system/files/pace.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
-import { headCommit } from './refs.ts';
+import { headCommit } from '../../system/git/refs.ts';
 import { ScratchRepository } from './scratch.ts';
 
 const MAX_FILES = 500;

@@ -8,7 +8,7 @@ import type { Entry } from '../../system/files/entry.ts';
 import type { Root } from '../../system/files/root.ts';
 import { DEFAULT_PATH } from '../../system/search-path.ts';
 import type { Workspace } from '../workspace.ts';
-import type { GitIndex } from './index-file.ts';
+import type { GitIndex } from '../../system/git/index-file.ts';
 import { ScratchRepository } from './scratch.ts';
 
 const BATCH_BYTES = 16_000_000;

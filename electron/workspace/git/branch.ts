@@ -9,7 +9,7 @@ import { gitMode, isTrackable } from '../review/present.ts';
 import type { Pair } from '../survey/pair.ts';
 import type { Workspace } from '../workspace.ts';
 import { isTaken, tipsOf, type DraftRefs, type GitPlan, type RepositoryEdits } from './commits.ts';
-import { headCommit, isRefName } from './refs.ts';
+import { headCommit, isRefName } from '../../system/git/refs.ts';
 import type { ScratchRepository } from './scratch.ts';
 
 /** The person's name and address, read as text from the real repository's settings and their own. */

@@ -18,8 +18,8 @@ import {
   readStashes,
   shortName,
   worktreeFolder,
-} from './refs.ts';
-import type { Refs, RepositoryState } from './refs.ts';
+} from '../../system/git/refs.ts';
+import type { Refs, RepositoryState } from '../../system/git/refs.ts';
 import type { ScratchRepository } from './scratch.ts';
 
 export interface DraftRefs {

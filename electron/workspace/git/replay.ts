@@ -7,7 +7,7 @@ import { childOf } from '../../system/files/names.ts';
 import type { Workspace } from '../workspace.ts';
 import { identity } from './branch.ts';
 import { isStash, isTaken, moveIndex, spareBranch, tipsOf, type DraftRefs } from './commits.ts';
-import { headCommit, shortName, worktreeFolder } from './refs.ts';
+import { headCommit, shortName, worktreeFolder } from '../../system/git/refs.ts';
 import type { ScratchRepository } from './scratch.ts';
 
 /** Null where they conflict. No file is checked out, so the cost follows the commits and not the tree. */

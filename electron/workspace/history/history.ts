@@ -8,7 +8,7 @@ import { plural, reveal } from '../../contract/text.ts';
 import { childOf } from '../../system/files/names.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
 import { Root } from '../../system/files/root.ts';
-import { worktreeFolder } from '../git/refs.ts';
+import { worktreeFolder } from '../../system/git/refs.ts';
 import type { RunTool } from '../prepared.ts';
 import { readRecord, writeRecords } from '../storage/records.ts';
 import { joinMoves, movesBetween, present, RefWriters, type Move } from './moves.ts';

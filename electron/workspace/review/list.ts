@@ -8,7 +8,7 @@ import { appliedIn, updatesToUndo } from '../apply/undo.ts';
 import { readPeriods, turnsOf, wipedByTurns } from '../checkpoint/periods.ts';
 import type { DraftRefs } from '../git/commits.ts';
 import { insideGitFolder } from '../git/paths.ts';
-import { headCommit, shortName } from '../git/refs.ts';
+import { headCommit, shortName } from '../../system/git/refs.ts';
 import type { Workspace } from '../workspace.ts';
 import { alsoChanged, countLines, totalsOf } from './present.ts';
 import type { Item, Review } from './review.ts';

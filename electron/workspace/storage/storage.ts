@@ -5,7 +5,7 @@ import type { CheckpointReport } from '../../contract/changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { tryLock, type Lock } from '../../system/lock.ts';
 import type { Project } from '../../system/project.ts';
-import type { RepositoryState } from '../git/refs.ts';
+import type { RepositoryState } from '../../system/git/refs.ts';
 import { readRecord, writeRecords } from './records.ts';
 
 export interface WorkspaceRecord {

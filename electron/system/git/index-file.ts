@@ -1,7 +1,7 @@
 // Git's index, read here because a launch cannot wait for git. See gitformat-index(5).
-import { readSmallFile } from '../../system/files/content.ts';
-import { childOf, nameFromBytes } from '../../system/files/names.ts';
-import type { Root } from '../../system/files/root.ts';
+import { readSmallFile } from '../files/content.ts';
+import { childOf, nameFromBytes } from '../files/names.ts';
+import type { Root } from '../files/root.ts';
 
 const MAX_INDEX_BYTES = 200_000_000;
 const HEADER = 12;

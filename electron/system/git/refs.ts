@@ -1,10 +1,10 @@
 // Refs are read here, not by git: a launch cannot wait for a box to start, and nothing in them needs a program.
 import { relative, sep } from 'node:path';
 import type { GitFolders } from '../../backends/plan.ts';
-import { readSmallFile } from '../../system/files/content.ts';
-import { childOf } from '../../system/files/names.ts';
-import type { Root } from '../../system/files/root.ts';
-import { scan } from '../../system/files/scan.ts';
+import { readSmallFile } from '../files/content.ts';
+import { childOf } from '../files/names.ts';
+import type { Root } from '../files/root.ts';
+import { scan } from '../files/scan.ts';
 
 /** Branches and tags by their full names. */
 export type Refs = Record<string, string>;
