@@ -1,4 +1,4 @@
-import type { ReactElement, ReactNode } from 'react';
+import { useEffect, useRef, type ReactElement, type ReactNode } from 'react';
 import * as aria from 'react-aria-components';
 import { create } from 'zustand';
 import { Button } from './Button.tsx';
@@ -15,10 +15,21 @@ interface DialogProps {
 
 /** Open for as long as it is drawn. */
 export function Dialog({ title, onClose, footer, wide, role, children }: DialogProps): ReactElement {
+  const dialog = useRef<HTMLElement>(null);
+  // A button that goes once it is pressed takes the focus with it. The next key is still meant for the dialog.
+  useEffect(() => {
+    const onKey = ({ key }: KeyboardEvent): void => {
+      if (document.activeElement !== document.body || dialog.current?.closest('[inert]')) return;
+      if (key === 'Escape') onClose();
+      else dialog.current?.focus();
+    };
+    document.addEventListener('keydown', onKey, true);
+    return () => document.removeEventListener('keydown', onKey, true);
+  }, [onClose]);
   return (
     <aria.ModalOverlay className="scrim" isOpen isDismissable onOpenChange={onClose}>
       <aria.Modal className="modal" data-wide={wide}>
-        <aria.Dialog className="dialog" role={role}>
+        <aria.Dialog ref={dialog} className="dialog" role={role}>
           <aria.Heading slot="title">{title}</aria.Heading>
           <div className="dialog-body stack">{children}</div>
           {footer && <div className="dialog-footer">{footer}</div>}
