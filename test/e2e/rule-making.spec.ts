@@ -86,6 +86,7 @@ test('a double click denies one card, the digest stays true, and Activity allows
   await window.screenshot('digest-rows');
   await page.getByRole('button', { name: 'Undo' }).click();
   await window.button('Allow in project', row('read')).click();
+  await expect(row('read')).toContainText('Allowed');
   await window.button('Done').click();
   await expect
     .poll(async () => (await window.call('refusals.list', {})).map(({ kind }) => kind))

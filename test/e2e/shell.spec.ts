@@ -12,7 +12,7 @@ test('the page is sandboxed, reaches nothing, and has one checked way to the bro
   const { page, app } = window;
 
   expect(await page.evaluate(() => [typeof require, typeof process, Object.keys((globalThis as any).vitrine)])).toEqual(
-    ['undefined', 'undefined', ['platform', 'call', 'onEvent']],
+    ['undefined', 'undefined', ['platform', 'call', 'pathOf', 'onEvent']],
   );
   const renderer = await app.evaluate(({ BrowserWindow }) =>
     BrowserWindow.getAllWindows()[0]!.webContents.getOSProcessId(),

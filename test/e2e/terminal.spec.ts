@@ -11,12 +11,22 @@ test('a reload or a crash of the page loses nothing, and a closed window stops n
   const box = await window.run(`read _; ${paint}; while read word; do echo "got $word"; done`);
   await page.keyboard.type('\nfirst\n');
   await expect(window.terminal).toContainText('got first');
-  const screen = () => window.terminal.evaluate((rows) => rows.innerHTML.replace(/ ?xterm-cursor[\w-]*/g, ''));
+  // xterm corrects its spacing by hundredths of a pixel, according to when it measured the font.
+  const screen = () =>
+    window.terminal.evaluate((rows) =>
+      [...rows.children].map((row) =>
+        [...row.querySelectorAll('span')].map(({ textContent, className, style }) => [
+          textContent,
+          className.replace(/ ?xterm-cursor[\w-]*/g, ''),
+          style.color,
+        ]),
+      ),
+    );
   const before = await screen();
-  expect(before).toContain('placed');
+  expect(JSON.stringify(before)).toContain('placed');
 
   await page.reload();
-  await expect.poll(screen).toBe(before);
+  await expect.poll(screen).toEqual(before);
   await page.keyboard.type('second\n');
   await expect(window.terminal).toContainText('got second');
 

@@ -96,12 +96,15 @@ export class AppWindow {
   async showBox(name: string) {
     const row = this.page.getByRole('listbox', { name: 'Boxes' }).locator(`[data-name="${name}"]`);
     // The list takes no pointer while it scrolls, and on focus it undoes a scroll that it has yet to hear of.
-    await row.scrollIntoViewIfNeeded();
-    await this.page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
-    await expect(row).toHaveCSS('pointer-events', 'auto');
-    await row.click();
-    const { title } = await this.call('boxes.get', { box: name });
-    await expect(this.page.getByRole('heading', { level: 1 })).toHaveText(title ?? name);
+    // A box that ends meanwhile moves to another part of it.
+    await expect(async () => {
+      await row.scrollIntoViewIfNeeded();
+      await this.page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+      await expect(row).toHaveCSS('pointer-events', 'auto');
+      await row.click();
+      const { title } = await this.call('boxes.get', { box: name });
+      await expect(this.page.getByRole('heading', { level: 1 })).toHaveText(title ?? name, { timeout: 5000 });
+    }).toPass({ timeout: 60_000 });
     await expect(this.page.getByRole('textbox', { name: 'Terminal input' })).toBeFocused();
   }
 

@@ -3,7 +3,13 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LOGIN_PLACEHOLDER } from '../../contract/secrets.ts';
 import { findProgram } from '../../system/search-path.ts';
-import { isSecretVariable, LEFT_OUT, looksSecret, withoutLogins, withoutSecrets } from '../../policy/secret-patterns.ts';
+import {
+  isSecretVariable,
+  LEFT_OUT,
+  looksSecret,
+  withoutLogins,
+  withoutSecrets,
+} from '../../policy/secret-patterns.ts';
 import { combine, type Contribution, type Launch } from '../contribution.ts';
 import { knownToolchains, placesOf, type Toolchains } from './catalog.ts';
 import { ToolFiles } from './tool-files.ts';

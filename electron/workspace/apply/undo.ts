@@ -8,7 +8,14 @@ import { pace } from '../../system/files/pace.ts';
 import { Root } from '../../system/files/root.ts';
 import { readPeriods, turnsOf } from '../checkpoint/periods.ts';
 import { checkedOutElsewhere, RepositoryEdits, type GitPlan } from '../git/commits.ts';
-import { headCommit, readHead, readPackedRefs, readRepository, shortName, worktreeFolder } from '../../system/git/refs.ts';
+import {
+  headCommit,
+  readHead,
+  readPackedRefs,
+  readRepository,
+  shortName,
+  worktreeFolder,
+} from '../../system/git/refs.ts';
 import { ScratchRepository } from '../git/scratch.ts';
 import { review, type Item, type Review } from '../review/review.ts';
 import { mergeText } from '../review/merge.ts';
