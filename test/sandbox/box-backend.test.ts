@@ -78,7 +78,7 @@ test('each request names the program that made it', async ({ machine }) => {
 });
 
 test.for(['', 'namespaces'])(
-  "row 14: the box's servers and its memory are seen (without '%s')",
+  "the box's servers and its memory are seen (without '%s')",
   async (without, { machine }) => {
     machine.env.VITRINE_WITHOUT = without;
     const box = await backendOn(machine).launch(

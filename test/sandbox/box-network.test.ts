@@ -45,7 +45,7 @@ print([name for _, name in socket.if_nameindex() if name == "lo" or name.startsw
     expect([datagrams, lookups, other.connections]).toEqual([['control'], [], []]);
   });
 
-  test("row 14: a box's servers are noticed and can be published, IPv6-only ones too", async ({
+  test("a box's servers are noticed and can be published, IPv6-only ones too", async ({
     box,
     machine,
     vitrine,
@@ -78,7 +78,7 @@ test.for([MODES[0], NO_CAPTURE])(
   },
 );
 
-test('row 10: fetch and a raw client are asked about by name, and an address as an address', async ({
+test('fetch and a raw client are asked about by name, and an address as an address', async ({
   box,
   broker,
   origin,
@@ -102,7 +102,7 @@ test('row 10: fetch and a raw client are asked about by name, and an address as 
   expect((await run.done).stdout).toBe('hi\nping\nclosed\nclosed\n');
 });
 
-test("row 15: a granted port of the host's loopback works, and the others stay closed", async ({ box, origin }) => {
+test("a granted port of the host's loopback works, and the others stay closed", async ({ box, origin }) => {
   const [granted, other] = [await origin.tcp('127.0.0.1'), await origin.tcp('127.0.0.1')];
   const ownServer = python(`
 import socket, threading
@@ -148,7 +148,7 @@ test('a port of localhost is refused at once until the host has a server there, 
   expect((await run.done).stdout).toBe('refused\nping\n');
 });
 
-test('row 19: 500 captured connections are open at once', async ({ box, origin }) => {
+test('500 captured connections are open at once', async ({ box, origin }) => {
   const echo = await origin.tcp('example.com');
   const run = await box.sh(
     python(`

@@ -17,7 +17,7 @@ describe.for([MODES[0], MODES[2]])('$mode', ({ env }) => {
     expect(run).toMatchObject({ stderr: 'said\n', code: 138 });
   });
 
-  test('rows 11 and 12: a resize and Ctrl-C arrive', async ({ vitrine }) => {
+  test('a resize and Ctrl-C arrive', async ({ vitrine }) => {
     const script = `tty; stty size; trap 'stty size; resized=1' WINCH; echo waiting; until [ $resized ]; do sleep 0.05; done
       trap 'echo cancelled' INT; sh -c 'echo sleeping; exec sleep 600'; echo alive; seq 20000`;
     const terminal = await vitrine.terminal(['run', '--', 'bash', '-c', script], { env, cols: 90, rows: 20 });

@@ -3,7 +3,7 @@ import { expect, test } from '../support/sandbox.ts';
 
 const IDENTITY = 'git config user.name X; git config user.email x@example.com';
 
-test('row 3: everyday git works with nothing refused', async ({ box, project }) => {
+test('everyday git works with nothing refused', async ({ box, project }) => {
   await project.gitInit({ a: '1', '.gitignore': '.worktrees' });
   const script = `set -e; ${IDENTITY}; git init -q --bare /tmp/remote.git; git remote add origin /tmp/remote.git
     git push -qu origin main; echo 2 > b; git stash -qu; git stash pop -q; git add -A; git commit -qm second
@@ -123,7 +123,7 @@ test('a linked worktree commits, and guards its repository and its pointer', asy
   expect(await project.read('.git/config')).not.toContain('evil');
 });
 
-test('row 2: nothing is left in the project when the broker is killed with a setting held', async ({
+test('nothing is left in the project when the broker is killed with a setting held', async ({
   box,
   broker,
   project,

@@ -70,7 +70,7 @@ test('reading a folder does not let the box write to it', async ({ box, broker, 
   expect((await run.done).stdout).toBe('old\nnew\n');
 });
 
-test('row 9: making a folder next door and filling it takes one prompt, and stalls nothing else', async ({
+test('making a folder next door and filling it takes one prompt, and stalls nothing else', async ({
   box,
   broker,
   home,
@@ -117,7 +117,7 @@ test('a sweep of home raises a handful of cards', async ({ box, broker, home }) 
   expect(await sweep(['--exact'])).toEqual({ cards: 1, found: 40 });
 });
 
-test('row 8: a granted file that the host replaces is read anew', async ({ box, home }) => {
+test('a granted file that the host replaces is read anew', async ({ box, home }) => {
   const file = await home.write('notes/a.txt', 'first\n');
   await home.write('notes/b.txt', 'private\n');
   const run = box.start('cat ~/notes/*.txt ~/notes/a.txt ~/notes/b.txt; read go; cat ~/notes/a.txt', [

@@ -6,7 +6,7 @@ import { expect, test } from '../support/sandbox.ts';
 const program = (body: string) => `#!/bin/sh\n${body}\n`;
 const identity = '[user]\n\tname = "Pat Example" ; me\n\temail = pat@example.com\n';
 
-test("row 4: commits carry the person's name through linked dotfiles, and none of their credentials", async ({
+test("commits carry the person's name through linked dotfiles, and none of their credentials", async ({
   box,
   home,
   project,
@@ -35,7 +35,7 @@ test('a conditional include picks the identity for this project', async ({ box, 
   expect((await box.sh('git config user.email', [], { cwd: other.path })).stdout).toBe('pat@example.com\n');
 });
 
-test('row 1: a linked worktree commits, and shares the rules of its repository', async ({
+test('a linked worktree commits, and shares the rules of its repository', async ({
   box,
   home,
   project,
@@ -52,7 +52,7 @@ test('row 1: a linked worktree commits, and shares the rules of its repository',
   expect(await vitrine.json(['rules', 'list'])).toMatchObject([{ project: project.path }]);
 });
 
-test("row 1: a forged .git pointer opens nobody's repository", async ({ box, home, project }) => {
+test("a forged .git pointer opens nobody's repository", async ({ box, home, project }) => {
   const victim = home.folder('victim');
   await victim.gitInit({ a: 'a' });
   await victim.git('worktree', 'add', '../genuine');
@@ -64,7 +64,7 @@ test("row 1: a forged .git pointer opens nobody's repository", async ({ box, hom
   }
 });
 
-test('row 5: tools on PATH run, and tokens beside them stay hidden', async ({ box, home, machine }) => {
+test('tools on PATH run, and tokens beside them stay hidden', async ({ box, home, machine }) => {
   await home.write('.nvm/versions/node/v22/lib/node_modules/tool/cli', program('echo nvm'), 0o755);
   home.folder('.nvm/versions/node/v22/bin');
   symlinkSync('../lib/node_modules/tool/cli', home.join('.nvm/versions/node/v22/bin/from-nvm'));
@@ -100,7 +100,7 @@ test('home itself, relative entries and links in the project grant nothing by be
   expect((await box.sh('cat ~/diary/today ~/tools/today', [], { env: { PATH } })).stdout).toBe('public');
 });
 
-test("rows 6 and 7: caches and agent state persist for the project, and the host's are unchanged", async ({
+test("caches and agent state persist for the project, and the host's are unchanged", async ({
   box,
   home,
   vitrine,

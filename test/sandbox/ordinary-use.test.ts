@@ -1,9 +1,9 @@
-// Everyday work that fails in other sandboxes. The other rows are tested beside the parts that they exercise.
+// Everyday work that fails in other sandboxes. The rest is tested beside the parts that they exercise.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { descendants } from '../support/linux.ts';
 import { expect, test } from '../support/sandbox.ts';
 
-test('row 7: ~/.claude.json is saved by lock folder, temporary file and rename', async ({ box, home }) => {
+test('~/.claude.json is saved by lock folder, temporary file and rename', async ({ box, home }) => {
   await home.write('.claude.json', '{}');
   const save = `mkdir ~/.claude.json.lock && echo $1 > ~/.claude.json.tmp.1 && mv ~/.claude.json.tmp.1 ~/.claude.json &&
     rmdir ~/.claude.json.lock && cat ~/.claude.json`;
@@ -12,7 +12,7 @@ test('row 7: ~/.claude.json is saved by lock folder, temporary file and rename',
   expect(await home.read('.claude.json')).toBe('{}');
 });
 
-test('row 16: thousands of rules and a denied folder of 5,000 files add no argument and no mount', async ({
+test('thousands of rules and a denied folder of 5,000 files add no argument and no mount', async ({
   box,
   broker,
   home,
@@ -43,13 +43,13 @@ test('row 16: thousands of rules and a denied folder of 5,000 files add no argum
   expect(await measure(1000)).toEqual(few);
 });
 
-test("row 18: curl's flags are its own without --, and mktemp works", async ({ box, origin, vitrine }) => {
+test("curl's flags are its own without --, and mktemp works", async ({ box, origin, vitrine }) => {
   const site = await origin.http('example.com', 'hello');
   expect((await vitrine(['run', '--allow-net', site.target, 'curl', '-sS', site.url])).stdout).toBe('hello');
   expect((await box.sh('f=$(mktemp) && echo kept > $f && cat $f')).stdout).toBe('kept\n');
 });
 
-test('row 19: a path under a deny rule is refused with no prompt, while the one beside it asks', async ({
+test('a path under a deny rule is refused with no prompt, while the one beside it asks', async ({
   box,
   broker,
   home,

@@ -138,7 +138,7 @@ test('a model key in the vault needs no grant, and reaches only its own agent’
   expect(site.requests.map(({ headers }) => headers['x-api-key'])).toEqual([KEY, undefined]);
 });
 
-test('row 17: relayed and inspected hosts both work behind a company proxy with its own CA', async ({
+test('relayed and inspected hosts both work behind a company proxy with its own CA', async ({
   box,
   vitrine,
   origin,
