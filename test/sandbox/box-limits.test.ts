@@ -77,6 +77,8 @@ test('a limit that cannot be enforced refuses the launch', async ({ machine, pro
   ];
   const refused = await machine.exec([...withoutCgroups, 'run', '--memory', '1G', '--', 'touch', 'limited']);
   expect(refused).toMatchObject({ code: 125, stderr: expect.stringMatching(/memory.*cgroup/s) });
-  await machine.exec([...withoutCgroups, 'run', '--', 'touch', 'unlimited']);
+  // This has a /tmp of its own too, so it could not reach the first one's broker.
+  const env = { VITRINE_HOME: machine.home.join('second-state') };
+  await machine.exec([...withoutCgroups, 'run', '--', 'touch', 'unlimited'], { env });
   expect(await project.list()).toEqual(['unlimited']);
 });

@@ -1,4 +1,3 @@
 import { conformance } from '../support/conformance/index.ts';
 
 conformance('bubblewrap');
-conformance('gvisor');

@@ -1,0 +1,3 @@
+import { conformance } from '../support/conformance/index.ts';
+
+conformance('gvisor');
