@@ -45,11 +45,7 @@ print([name for _, name in socket.if_nameindex() if name == "lo" or name.startsw
     expect([datagrams, lookups, other.connections]).toEqual([['control'], [], []]);
   });
 
-  test("a box's servers are noticed and can be published, IPv6-only ones too", async ({
-    box,
-    machine,
-    vitrine,
-  }) => {
+  test("a box's servers are noticed and can be published, IPv6-only ones too", async ({ box, machine, vitrine }) => {
     await machine.serve({ env });
     const run = box.start('echo served > index.html; exec python3 -u -m http.server --bind ::1 5173', [
       '--name',

@@ -35,12 +35,7 @@ test('a conditional include picks the identity for this project', async ({ box, 
   expect((await box.sh('git config user.email', [], { cwd: other.path })).stdout).toBe('pat@example.com\n');
 });
 
-test('a linked worktree commits, and shares the rules of its repository', async ({
-  box,
-  home,
-  project,
-  vitrine,
-}) => {
+test('a linked worktree commits, and shares the rules of its repository', async ({ box, home, project, vitrine }) => {
   await project.gitInit({ a: 'a' });
   await home.write('.gitconfig', identity);
   await project.git('worktree', 'add', '../feature');
@@ -100,11 +95,7 @@ test('home itself, relative entries and links in the project grant nothing by be
   expect((await box.sh('cat ~/diary/today ~/tools/today', [], { env: { PATH } })).stdout).toBe('public');
 });
 
-test("caches and agent state persist for the project, and the host's are unchanged", async ({
-  box,
-  home,
-  vitrine,
-}) => {
+test("caches and agent state persist for the project, and the host's are unchanged", async ({ box, home, vitrine }) => {
   await home.write('.cache/uv/host', 'host');
   const save = `mkdir -p ~/.cache/uv && echo x > ~/.cache/uv/a
     mkdir ~/.tool.json.lock && echo y > ~/.tool.json.tmp && mv ~/.tool.json.tmp ~/.tool.json && rmdir ~/.tool.json.lock`;
