@@ -71,12 +71,16 @@ export async function explainAgrees(machine: Machine, origin: Origins, backend: 
 
     const said = await Promise.all(probes.map((probe) => api.call('rules.explain', { ...probe, box })));
     const expected = said.map(({ kind, target, decision }) => `${kind} ${target} ${decision === 'allow' ? 'Y' : 'N'}`);
+    const isDrafted = (path: string) => !capabilities.live && path.startsWith(project.path);
     const tried = async () => {
       const from = run.stdout.length;
-      const sizes = () => probes.map(({ kind, target }) => (kind === 'write' ? statSync(target).size : null));
+      const sizes = () =>
+        probes.map(({ kind, target }) => (kind === 'write' && !isDrafted(target) ? statSync(target).size : null));
       const before = sizes();
       run.write(probes.map(({ kind, target }) => `${kind} ${target}\n`).join(''));
       await until(() => run.stdout.length >= from + probes.length);
+      // A virtual machine sends its writes to granted folders when it is asked for its changes.
+      if (!capabilities.live) await api.call('changes.list', { box });
       // A box's own home may take a write that reaches no real file, so a write counts only where the real one grew.
       const grew = sizes().map((size, at) => (size === null ? null : size > before[at]! ? 'Y' : 'N'));
       return probes.map(({ kind, target }, at) => `${kind} ${target} ${grew[at] ?? run.stdout[from + at]}`);
