@@ -30,7 +30,7 @@ test('a full state disk refuses a copy or checkpoint and leaves nothing behind',
     withSmallDisk(
       state,
       `vitrine run --workspace copy -- true; echo $?; vitrine run --profile shell -- true; echo $?
-       ls ${state}/workspaces; vitrine run --workspace draft -- true; echo $?`,
+       ls ${state}/workspaces; rm big; vitrine run --workspace draft -- true; echo $?`,
     ),
   );
   expect(run.stderr.match(/The disk is full/g)).toHaveLength(2);

@@ -36,6 +36,8 @@ function behaviour(agent: Agent, { script, command, host, observe, given, ...res
         OPENCODE_DISABLE_MODELS_FETCH: '1',
         PI_OFFLINE: '1',
       });
+      // Codex is not a Node program, so outside a box it needs the test's authority under this name.
+      if (agent === 'codex') machine.env.SSL_CERT_FILE = machine.env.NODE_EXTRA_CA_CERTS!;
       await Promise.all([furnishAgents(machine), remoteMcp(origin)]);
       await given?.(world);
     },
