@@ -159,7 +159,7 @@ export const agentCases: Case[] = [
   }),
 
   behaviour('codex', BRIEF),
-  behaviour('codex', SKILL),
+  behaviour('codex', { ...SKILL, shows: /linked-skill/ }),
   behaviour('codex', {
     name: 'the settings’ effort is used',
     shows: 'low',
