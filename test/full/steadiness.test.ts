@@ -21,12 +21,12 @@ function descendants(pid: number | string): string[] {
   return children.flatMap((child) => [child, ...descendants(child)]);
 }
 
-/** Files and folders under the state and runtime folders, the store's own aside. */
+/** Files and folders under the state and runtime folders, the store's own and ended boxes' screens aside. */
 function litter(machine: Machine) {
   const runtime = `/tmp/vitrine-${process.getuid!()}`;
   return [machine.stateDir, runtime]
     .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }))
-    .filter((path) => !/^(vitrine\.db|compile-cache)/.test(path));
+    .filter((path) => !/^(vitrine\.db|screens\/)/.test(path));
 }
 
 test('2,000 boxes in turn leave nothing behind', async ({ machine, project, broker }) => {
@@ -57,6 +57,9 @@ test('2,000 boxes in turn leave nothing behind', async ({ machine, project, brok
   const [before, memory] = [await settled(), residentMb(pid)];
   await runBoxes(2000);
   await expect.poll(settled).toEqual(before);
+  // Ended boxes age out once a minute, down to the newest 200.
+  const screens = () => readdirSync(join(machine.stateDir, 'screens')).length;
+  await expect.poll(screens, { timeout: 120_000, interval: 1000 }).toBeLessThanOrEqual(200);
   // The collector returns memory at its own pace; a leak of 10 kB for each box would stay above this.
   await expect.poll(() => residentMb(pid), { timeout: 180_000, interval: 1000 }).toBeLessThan(memory + 20);
 });
@@ -95,7 +98,7 @@ test('a broker killed at any moment takes its boxes with it and loses no answer 
     expect(await project.read('made')).toBe(`${round}\n`);
   }
   expect(await project.list()).toEqual(['made']);
-  expect(readdirSync(join(machine.stateDir, 'scratch'))).toEqual([]);
+  expect(litter(machine).filter((path) => path.startsWith('scratch/'))).toEqual([]);
 });
 
 test('on a full disk an answer is refused, not lost, and works once there is room', async ({
