@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { globSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { cli } from '../support/checkout.ts';
@@ -98,7 +98,7 @@ test('a broker killed at any moment takes its boxes with it and loses no answer 
     expect(await project.read('made')).toBe(`${round}\n`);
   }
   expect(await project.list()).toEqual(['made']);
-  expect(litter(machine).filter((path) => path.startsWith('scratch/'))).toEqual([]);
+  expect(globSync('scratch/*', { cwd: machine.stateDir })).toEqual([]);
 });
 
 test('on a full disk an answer is refused, not lost, and works once there is room', async ({
