@@ -4,7 +4,8 @@ import type { BoxRecord } from '../boxes/box-record.ts';
 import type { Console } from '../terminal/console.ts';
 
 const LOOK_MS = 500;
-const MOST_LOOKS = 600;
+const LOOKS_FOR_START = 600;
+const LOOKS_FOR_KEYS = 40;
 
 /** A task for an agent that would take it, as an argument, before it had loaded its conversation. */
 export interface TypedTask {
@@ -18,18 +19,25 @@ export async function typeTask(
   { console, record }: { console: Console; record: BoxRecord },
   { text, after }: TypedTask,
 ): Promise<void> {
-  let wasReady = false;
-  for (let look = 0; look < MOST_LOOKS && record.box.state !== 'ended'; look++) {
-    const isReady = (await console.text()).includes(after);
-    // It may show its prompt for a moment before it begins to load.
-    if (isReady && wasReady) {
-      await console.input(Buffer.from(pasted(text)));
-      await delay(BEFORE_ENTER_MS);
-      return console.input(Buffer.from('\r'));
+  const isEmpty = async (): Promise<boolean> => (await console.text()).includes(after);
+  const comesTrue = async (looks: number, test: () => Promise<boolean>): Promise<boolean> => {
+    for (let look = 0; look < looks && record.box.state !== 'ended'; look++) {
+      if (await test()) return true;
+      await delay(LOOK_MS, undefined, { ref: false });
     }
-    wasReady = isReady;
-    await delay(LOOK_MS, undefined, { ref: false });
+    return false;
+  };
+  // It may show its prompt for a moment before it begins to load.
+  const isReady = async (): Promise<boolean> => (await isEmpty()) && (await delay(LOOK_MS).then(isEmpty));
+  const isTaken = async (): Promise<boolean> => record.box.activity !== 'idle' || (await isEmpty());
+
+  if (await comesTrue(LOOKS_FOR_START, isReady)) {
+    await console.input(Buffer.from(pasted(text)));
+    // A busy agent would read the paste and the Enter together, so the Enter waits until the paste shows.
+    const hasShown = await comesTrue(LOOKS_FOR_KEYS, async () => !(await isEmpty()));
+    await delay(BEFORE_ENTER_MS);
+    await console.input(Buffer.from('\r'));
+    if (hasShown && (await comesTrue(LOOKS_FOR_KEYS, isTaken))) return;
   }
-  if (record.box.state !== 'ended')
-    record.notice(`The agent did not become ready, so it was not given its task: ${text}`);
+  if (record.box.state !== 'ended') record.notice(`The agent does not seem to have taken its task: ${text}`);
 }
