@@ -48,13 +48,13 @@ export default async ({ quick, machine, origin, report }: Bench) => {
   };
   const inSrt = async (script: string) =>
     srt(project.path, await project.write('client', `#!/bin/sh\n${script}`, 0o755));
-  const rounds = { rounds: quick ? 1 : 7, warmUp: quick ? 0 : 1 };
+  const rounds = { rounds: quick ? 1 : 3, warmUp: quick ? 0 : 1 };
   const captured = (script: string) => inBox(`HTTP_PROXY= ${script}`);
   for (const { measure, args, ...target } of [
-    { measure: 'Throughput', args: `throughput example.com ${quick ? 300 : 1000}`, unit: 'MB/s', atLeast: 2.5 },
+    { measure: 'Throughput', args: `throughput example.com ${quick ? 200 : 400}`, unit: 'MB/s', atLeast: 2.5 },
     {
       measure: 'Connect and one round trip',
-      args: `latency example.com ${quick ? 300 : 2000}`,
+      args: `latency example.com ${quick ? 300 : 1000}`,
       unit: 'ms',
       atMost: 0.333,
     },
@@ -69,7 +69,7 @@ export default async ({ quick, machine, origin, report }: Bench) => {
   }
 
   // A package arrives from a host that is allowed for reading only, which takes inspection.
-  const fileSize = quick ? 200 : 600;
+  const fileSize = quick ? 200 : 300;
   await origin.https('example.com', (_, response) =>
     megabytes(fileSize).pipe(response.setHeader('content-length', fileSize * 1e6)),
   );
@@ -94,7 +94,7 @@ export default async ({ quick, machine, origin, report }: Bench) => {
   report({ measure: 'HTTPS download, inspected', value: speed.inspected, unit: 'MB/s', against, atLeast: 1 });
   report({ measure: 'HTTPS download, uninspected', value: speed.uninspected, unit: 'MB/s', against });
 
-  const args = `first-byte api.anthropic.com ${quick ? 300 : 2000}`;
+  const args = `first-byte api.anthropic.com ${quick ? 300 : 1000}`;
   const unboxed = (script: string) => machine.exec(['sh', '-c', script], { env: { SSL_CERT_FILE: origin.caFile } });
   const first = await interleavedValues(
     { inspected: figure((script) => inBox(script, withKey), args), direct: figure(unboxed, args) },

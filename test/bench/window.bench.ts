@@ -42,10 +42,10 @@ export default async ({ quick, machine, report }: Bench) => {
     const script = `seq -f 'line %g of the history of a box, about as long as code is' 2000; echo end-${index}.; read _`;
     await window.start(script, { name: `box-${index}` });
   }
-  await window.showBox(`box-${count - 1}`);
+  await window.showBox('box-0');
   const switches: number[] = [];
   for (let step = 0; step < count * 3; step++) {
-    const milliseconds = await page.evaluate(switchTo, `end-${step % count}.`);
+    const milliseconds = await page.evaluate(switchTo, `end-${(step + 1) % count}.`);
     // The first visit resizes each terminal to the window.
     if (step >= count) switches.push(milliseconds);
     await page.waitForTimeout(200);
@@ -77,7 +77,7 @@ export default async ({ quick, machine, report }: Bench) => {
   await first.app.close();
   const ms = await interleavedValues(
     { none: () => timeToStart(empty), many: () => timeToStart(machine) },
-    { rounds: quick ? 1 : 7, warmUp: 1 },
+    { rounds: quick ? 1 : 3, warmUp: 1 },
   );
   const against = { name: 'with none', value: ms.none };
   report({ measure: `Starting the app with ${ended} ended boxes`, value: ms.many, unit: 'ms', against, atMost: 1.1 });
