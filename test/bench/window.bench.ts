@@ -38,21 +38,10 @@ export default async ({ quick, machine, report }: Bench) => {
   const count = quick ? 6 : 30;
   const { app, page } = await launchApp(machine);
   const window = await AppWindow.of(app, page, machine);
-  // It comes first, so that its row is on the screen.
-  await window.run(String.raw`while read state; do printf '\033]7501;state=%s\033\\' $state; done`, { name: 'agent' });
   for (let index = 0; index < count; index++) {
     const script = `seq -f 'line %g of the history of a box, about as long as code is' 2000; echo end-${index}.; read _`;
     await window.start(script, { name: `box-${index}` });
   }
-  const statuses: number[] = [];
-  for (let step = 0; step < (quick ? 8 : 40); step++) {
-    statuses.push(await page.evaluate(showStatus, step % 2 ? ['done', 'Done'] : ['working', 'Working']));
-    await page.waitForTimeout(200);
-  }
-  const shown = `An agent's report to its row in the sidebar, beside ${count} boxes: p95`;
-  report({ measure: shown, value: percentile(statuses, 0.95), unit: 'ms', atMost: 200 });
-  await window.call('boxes.remove', { box: 'agent', force: true });
-
   await window.showBox('box-0');
   const switches: number[] = [];
   for (let step = 0; step < count * 3; step++) {
@@ -65,10 +54,24 @@ export default async ({ quick, machine, report }: Bench) => {
   report({ measure: `${measure}: median`, value: median(switches), unit: 'ms', atMost: 100 });
   report({ measure: `${measure}: p95`, value: percentile(switches, 0.95), unit: 'ms', atMost: 100 });
 
+  await window.start(String.raw`while read state; do printf '\033]7501;state=%s\033\\' $state; done`, { name: 'agent' });
+  // Only the rows on the screen are drawn, and its row is the last.
+  const list = page.getByRole('listbox', { name: 'Boxes' });
+  while ((await list.locator('[data-name=agent]').count()) === 0) {
+    await list.hover();
+    await page.mouse.wheel(0, 2000);
+  }
+  const statuses: number[] = [];
+  for (let step = 0; step < (quick ? 8 : 40); step++) {
+    statuses.push(await page.evaluate(showStatus, step % 2 ? ['done', 'Done'] : ['working', 'Working']));
+    await page.waitForTimeout(200);
+  }
+  const shown = `An agent's report to its row in the sidebar, beside ${count} boxes: p95`;
+  report({ measure: shown, value: percentile(statuses, 0.95), unit: 'ms', atMost: 200 });
   await window.call('boxes.panic', { action: 'stop' });
 
   const ended = quick ? 20 : 200;
-  for (let index = count; index < ended; index++) await window.start('seq 2000', { profile: 'shell' });
+  for (let index = count + 1; index < ended; index++) await window.start('seq 2000', { profile: 'shell' });
   await window.call('boxes.panic', { action: 'stop' });
   await app.close();
   const empty = new Machine();
