@@ -54,7 +54,9 @@ export default async ({ quick, machine, report }: Bench) => {
   report({ measure: `${measure}: median`, value: median(switches), unit: 'ms', atMost: 100 });
   report({ measure: `${measure}: p95`, value: percentile(switches, 0.95), unit: 'ms', atMost: 100 });
 
-  await window.start(String.raw`while read state; do printf '\033]7501;state=%s\033\\' $state; done`, { name: 'agent' });
+  await window.start(String.raw`while read state; do printf '\033]7501;state=%s\033\\' $state; done`, {
+    name: 'agent',
+  });
   // Only the rows on the screen are drawn, and its row is the last.
   const list = page.getByRole('listbox', { name: 'Boxes' });
   while ((await list.locator('[data-name=agent]').count()) === 0) {
