@@ -94,11 +94,19 @@ export class AppWindow {
   }
 
   async showBox(name: string) {
-    const row = this.page.getByRole('listbox', { name: 'Boxes' }).locator(`[data-name="${name}"]`);
+    const list = this.page.getByRole('listbox', { name: 'Boxes' });
+    const row = list.locator(`[data-name="${name}"]`);
     // The list takes no pointer while it scrolls, and on focus it undoes a scroll that it has yet to hear of.
     // A box that ends meanwhile moves to another part of it.
     await expect(async () => {
-      await row.scrollIntoViewIfNeeded();
+      // Only the rows on the screen are drawn, so each try looks one screen further.
+      if ((await row.count()) === 0) {
+        await list.evaluate((rows) => {
+          const next = rows.scrollTop + rows.clientHeight;
+          rows.scrollTop = next >= rows.scrollHeight - 1 ? 0 : next;
+        });
+      }
+      await row.scrollIntoViewIfNeeded({ timeout: 3000 });
       await this.page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
       await expect(row).toHaveCSS('pointer-events', 'auto');
       await row.click();
