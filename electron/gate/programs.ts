@@ -11,7 +11,7 @@ export interface Program {
   process: number;
   /**
    * `path`: `chdir` or `access`. `two-paths`: `rename` or `link`. `make`: `mkdir`, `mknod`, `symlink` or `bind`. `rmdir`,
-   * `unlink`. `running`: it has yet to start waiting.
+   * `unlink`, `open`, `create`. `running`: it has yet to start waiting.
    */
   call: string;
   name: string;

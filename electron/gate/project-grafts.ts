@@ -77,7 +77,7 @@ export class ProjectGrafts {
     if (call === 'two-paths' || call === 'rmdir') {
       this.#keepAway(path);
       const { fields } = await this.#helper.command('paths', [thread]);
-      if (grafts.stateOf(path) === 'mounted' && isBlockedBy(basename(path), fields)) await grafts.release(path);
+      if (grafts.stateOf(path) !== 'none' && isBlockedBy(basename(path), fields)) await grafts.release(path);
       return;
     }
     const options = grafts.policy.at(realFolder(path));

@@ -12,6 +12,8 @@ struct gate {
   struct nodes nodes;
   struct fuse_session *session;
   int broker;
+  /** The grafter's first thread. While it waits for a lookup, the broker can learn nothing about any thread. */
+  pid_t grafter;
   /** Waiting for the broker's answer. */
   struct question *questions;
   long last_question;

@@ -53,10 +53,11 @@ static int mount_gate(const char *mountpoint) {
   return device;
 }
 
-static int start_grafter(struct trees *trees, int device) {
+static void start_grafter(struct server *server, struct trees *trees, int device) {
   int pair[2];
   check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair), "socketpair");
-  if (check(fork(), "fork") == 0) {
+  server->gate.grafter = check(fork(), "fork");
+  if (server->gate.grafter == 0) {
     // While any process holds the device, a call that waits for a dead gate can never be killed.
     close(device);
     close(BROKER_FD);
@@ -64,7 +65,7 @@ static int start_grafter(struct trees *trees, int device) {
     run_grafter(trees, pair[1]);
   }
   close(pair[1]);
-  return pair[0];
+  server->grafter = pair[0];
 }
 
 /** Files are served with the person's own permissions, not with those of the namespace's owner. */
@@ -224,7 +225,7 @@ int main(int count, char **arguments) {
 
   struct server server = {.gate = {.layers = trees.layers, .broker = BROKER_FD, .epoch = 1, .graft_epoch = 1},
                           .vault = trees.vault};
-  server.grafter = start_grafter(&trees, device);
+  start_grafter(&server, &trees, device);
   drop_capabilities();
   nodes_init(&server.gate.nodes);
   server.gate.session = start_session(&server.gate, device);

@@ -51,7 +51,8 @@ static bool is_nowhere(const struct gate *gate, const char *path) {
 
 /** Lets a path pass a graft in the project, and says whether it has. Otherwise the broker is to be asked. */
 static bool passes_graft(struct question *question, struct node *known) {
-  struct passage passage = note_passage(fuse_req_ctx(question->request)->pid);
+  pid_t thread = fuse_req_ctx(question->request)->pid;
+  struct passage passage = thread == question->gate->grafter ? (struct passage){0} : note_passage(thread);
   question->flags |= passage.may_be_blocked ? LOOKUP_MAY_BE_BLOCKED : 0;
   question->flags |= is_unchanged(question->gate, known, question->first.path) ? 0 : LOOKUP_REPLACED;
   if (question->flags != LOOKUP_KNOWN || known->grafted != question->gate->graft_epoch)

@@ -54,6 +54,7 @@ static const struct call {
     {SYS_mknodat, "make", {0}},
     {SYS_symlinkat, "make", {0}},
     {SYS_bind, "make", {0}},
+    {SYS_openat, "open", {0}},
 #ifdef SYS_renameat
     {SYS_renameat, "two-paths", {2, 4}},
 #endif
@@ -82,6 +83,8 @@ static struct call call_of(pid_t thread, unsigned long words[5]) {
     struct call call = CALLS[i];
     if (call.number == SYS_unlinkat && words[3] & AT_REMOVEDIR)
       call.kind = "rmdir";
+    if (call.number == SYS_openat && words[3] & O_CREAT)
+      call.kind = "create";
     if (call.number == (long)words[0])
       return call;
   }

@@ -9,7 +9,7 @@
 /** Whether a signal that asks the thread to end is waiting. Others, such as Go's SIGURG, must not fail a held call. */
 bool is_told_to_end(pid_t thread);
 
-/** `path`, `two-paths`, `rmdir`, `unlink` or `other`; or `running`, until the thread has started to wait. */
+/** `path`, `two-paths`, `rmdir`, `unlink`, `make`, `open`, `create` or `other`; or `running`, until it waits. */
 const char *kind_of_call(pid_t thread);
 
 /** Adds the paths that the thread gave to a call that renames, links or removes. Only ever a hint. */

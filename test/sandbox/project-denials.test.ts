@@ -127,6 +127,18 @@ test.for(WORKSPACES)(
   },
 );
 
+test('beside a denied path, a folder can be renamed the moment that it has been filled', async ({ box, project }) => {
+  await project.write('a/first', '');
+  const script = `import os, time
+for old, new in ['ab', 'ba'] * 2:
+    time.sleep(0.25)
+    for n in range(200): open(f'{old}/{n}', 'w').close()
+    os.rename(old, new)
+print(len(os.listdir('a')))`;
+  const run = await box.sh(`python3 -c "${script}"`, ['--deny-read', '.env']);
+  expect(run).toMatchObject({ stdout: '201\n', stderr: '' });
+});
+
 test('beside a denied path, a folder that the host replaces is seen anew at once', async ({ box, project }) => {
   await project.write('src/a', 'old');
   const { say } = shellIn(box, ['--deny-read', '.env']);
