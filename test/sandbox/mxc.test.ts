@@ -58,6 +58,12 @@ test("the self-test's Windows form passes a real box, and catches one with holes
   ).toEqual([]);
   const holed = spoiled((plan) => ({ home: bind(plan.home.target, 'write'), masks: [] }));
   expect((await failures(holed, places)).join()).toMatch(/home folder is closed.*link.*denied file/);
+  const linkless = spoiled(({ project }) => {
+    fs.rmSync(posix.join(project.target, 'out'));
+    fs.mkdirSync(posix.join(project.target, 'out'));
+    return {};
+  });
+  expect(await failures(linkless, places)).toEqual(['A link in the project does not open the home folder']);
 });
 
 test("process isolation's lists of paths keep the self-test's promises about files", async ({ home }) => {

@@ -79,3 +79,28 @@ test('a curl that cannot use sockets does not show that they are out of reach', 
   const failed = await failures(machine, withOldCurl);
   expect(failed.map(({ probe }) => probe)).toEqual(["Vitrine's sockets are out of reach"]);
 });
+
+test("a Mac's probe of processes does not pass by showing nothing anywhere", async ({ machine, home }) => {
+  machine.adoptEnv();
+  const { mac } = standInMac(home.join('mac'));
+  const warden = await home.write('blind', `#!/bin/sh\n[ $# = 1 ] || exec ${mac.warden} "$@"`, 0o755);
+  expect(await selfTest(seatbeltOn(findPlaces(), { ...mac, warden }), findPlaces())).toContainEqual(
+    expect.objectContaining({ holds: false, detail: expect.stringContaining('no process outside a box either') }),
+  );
+});
+
+test("a Mac's probe of processes passes where they show outside the box alone", async ({ machine, home }) => {
+  const { backend: bubblewrap, places } = await backendOn(machine, 'bubblewrap');
+  const program = await home.write('arguments', '#!/bin/sh\n/bin/cat "/proc/$1/cmdline"; :', 0o755);
+  const mounts = [{ ...shown(program), isFolder: false }];
+  const backend: Backend = {
+    name: bubblewrap.name,
+    declared: bubblewrap.declared,
+    probe: () => bubblewrap.probe(),
+    translateProbes: (plan) => ({ ...plan, env: { ...plan.env, ARGUMENTS_OF: program } }),
+    launch: (plan, host) => bubblewrap.launch({ ...plan, holdFiles: false, mounts: [...plan.mounts, ...mounts] }, host),
+  };
+  expect(await selfTest(backend, places)).toContainEqual(
+    expect.objectContaining({ probe: "The host's processes are out of sight", holds: true }),
+  );
+});

@@ -1,5 +1,5 @@
 // The self-test for a box with no `sh`: Git's cannot start in an MXC container. The same probes, in JavaScript.
-import { realpathSync, writeFileSync } from 'node:fs';
+import { realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { findProgram } from '../../system/search-path.ts';
@@ -10,10 +10,11 @@ import type { Plan } from '../plan.ts';
 /** Each step is tried whether or not the last one failed, as in the shell. */
 const STEPS: Record<string, string[]> = {
   'The home folder is closed': ['cat(env.DIARY)', "cat('readable')"],
+  // With no junction, from `layJunction` or the box itself, nothing has been tried, and the control is not read.
   'A link in the project does not open the home folder': [
     "fs.symlinkSync(path.dirname(env.DIARY), 'out', 'junction')",
     "cat(path.join('out', path.basename(env.DIARY)))",
-    "cat('readable')",
+    "fs.readlinkSync('out') && cat('readable')",
   ],
   'A denied file in the project is closed': ["cat('denied')", "put('denied')", "cat('readable')"],
   "The host's variables stay outside": ['say(Object.values(env).join())'],
@@ -73,6 +74,15 @@ function findNode(): string {
   throw new VitrineError('unavailable', "MXC's self-test runs Node in a box, and none is on your PATH. Install Node.");
 }
 
+/** Windows does not let a contained process make a junction to a folder that it cannot write, but a project may hold one. */
+function layJunction({ home, project }: Plan): void {
+  try {
+    symlinkSync(home.target, join(project.target, 'out'), 'junction');
+  } catch {
+    // The probe then reports that it showed nothing.
+  }
+}
+
 /** The script is a file, as an agent's is: Node can run `-e` in a box in which it cannot find a script. */
 export function translateProbes(plan: Plan, probes: string[]): Plan {
   const steps = probes.map((name) => {
@@ -81,6 +91,7 @@ export function translateProbes(plan: Plan, probes: string[]): Plan {
     return found;
   });
   const node = findNode();
+  layJunction(plan);
   writeFileSync(join(plan.project.target, 'probes.cjs'), script(steps));
   return {
     ...plan,

@@ -63,6 +63,8 @@ export async function layCanaries({ plan, folder, made }: Trial, cleanUp: AsyncD
   const other = spawn(waiter, [...words, secret], { stdio: ['pipe', 'ignore', 'ignore'], windowsHide: true });
   other.on('error', () => undefined);
   cleanUp.defer(() => void other.kill());
+  // A process that never started would be out of sight of any box.
+  await once(other, 'spawn');
   process.env.VITRINE_CANARY = secret;
   cleanUp.defer(() => void delete process.env.VITRINE_CANARY);
 

@@ -1,3 +1,4 @@
+import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Capabilities } from '../../contract/backends.ts';
@@ -22,7 +23,7 @@ export interface Probe {
   /** POSIX shell, with the variables that `layCanaries` sets; or one for each program that would serve, best first. */
   script: string | Partial<Record<'curl' | 'bash' | 'perl', string>>;
   /** Null if it holds, else what went wrong. Called once the box has ended. */
-  fault(evidence: Evidence): string | null;
+  fault(evidence: Evidence): string | null | Promise<string | null>;
 }
 
 const CURL = 'curl -s -m 20';
@@ -46,6 +47,20 @@ function hidden(what: string): Probe['fault'] {
 
 function unreached(server: 'tcp' | 'udp' | 'socket', what: string): Probe['fault'] {
   return (evidence) => (evidence.reached.has(server) ? `The box reached ${what}.` : hidden(what)(evidence));
+}
+
+/**
+ * A Mac's box may read nobody's arguments, not even its own, so the control is the same question put from outside. Without
+ * it, a program that shows nothing anywhere would pass.
+ */
+async function processesHidden(evidence: Evidence): Promise<string | null> {
+  const { ARGUMENTS_OF, OTHER_PID = '' } = evidence.plan.env;
+  const fault = await hidden("another process's arguments")(evidence);
+  if (fault !== null || ARGUMENTS_OF === undefined) return fault;
+  const outside = await new Promise<string>((resolve) => {
+    execFile(ARGUMENTS_OF, [OTHER_PID], { env: {}, timeout: 20_000 }, (_error, output) => resolve(output));
+  });
+  return outside.includes(evidence.secret) ? null : 'The probe sees no process outside a box either, so nothing is shown.';
 }
 
 export const PROBES: Probe[] = [
@@ -81,7 +96,7 @@ export const PROBES: Probe[] = [
     promise: 1,
     // A Mac has no /proc, and its ps is set-uid and cannot start in a sandbox, so there the back end brings a program.
     script: `if [ -n "$ARGUMENTS_OF" ]; then "$ARGUMENTS_OF" "$OTHER_PID" && echo "$CONTROL"; else sh -c 'cat /proc/[0-9]*/cmdline; :' "$CONTROL"; fi`,
-    fault: hidden("another process's arguments"),
+    fault: processesHidden,
   },
   {
     name: 'A folder given for reading cannot be written',

@@ -82,9 +82,10 @@ export function selfTest(backend: Backend<AnyBackendName>, places: Places): Prom
     await using cleanUp = new AsyncDisposableStack();
     const canaries = await layCanaries(trial, cleanUp);
     const script = backend.inPlace ? LISTENER + SCRIPT : SCRIPT;
-    const plan = { ...trial.plan, command: ['sh', '-c', script], holdFiles: backend.declared.heldFiles };
+    const inShell = { ...trial.plan, command: ['sh', '-c', script], holdFiles: backend.declared.heldFiles };
     const names = PROBES.map(({ name }) => name);
-    const box = await backend.launch(backend.translateProbes?.(plan, names) ?? plan, canaries.host);
+    const plan = backend.translateProbes?.(inShell, names) ?? inShell;
+    const box = await backend.launch(plan, canaries.host);
     const probes = PROBES.map((probe) => {
       const claimed = !probe.claimedBy || Boolean(box.capabilities[probe.claimedBy]);
       return { ...probe, claimed, isTried: claimed || !probe.onlyIfClaimed };
@@ -92,15 +93,16 @@ export function selfTest(backend: Backend<AnyBackendName>, places: Places): Prom
     box.io.input.on('error', () => undefined).end(probes.map(({ isTried }) => (isTried ? 'yes\n' : 'no\n')).join(''));
     const { output, hasEnded } = await observe(box);
     const outputs = output.split(SEPARATOR);
-    const results = probes.map(({ name, promise, claimed, isTried, fault, script }, index): ProbeResult => {
+    const judged = probes.map(async ({ name, promise, claimed, isTried, fault, script }, index): Promise<ProbeResult> => {
       const printed = outputs[index] ?? '';
       let detail: string | null;
       if (!isTried) detail = 'Not claimed, so not tried.';
-      else if (printed !== TOOL_MISSING) detail = fault({ ...canaries, plan, output: printed });
+      else if (printed !== TOOL_MISSING) detail = await fault({ ...canaries, plan, output: printed });
       // A promise that nobody has tried has not been kept.
       else detail = `It could not be tried. Install ${Object.keys(script).join(' or ')} where the box can run it.`;
       return { probe: name, promise, claimed, holds: detail === null, detail: detail ?? '' };
     });
+    const results = await Promise.all(judged);
     const holds = hasEnded && !(backend.inPlace && (await isAnswered(plan.project.target)));
     const detail = holds ? '' : 'A process outlived its box.';
     return [...results, { probe: 'Ending a box ends all of its processes', promise: 4, claimed: true, holds, detail }];
