@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { arch, homedir, hostname, release, tmpdir, userInfo, version as systemVersion } from 'node:os';
 import { reveal } from '../../contract/text.ts';
 import { packageRoot, version } from '../../system/installation.ts';
+import { SITE } from './site.ts';
 
 const MOST_DENIALS = 300;
 /** Shorter values are words such as `true` and `xterm`. */
@@ -15,6 +16,18 @@ const PATH_START = /(?<![\w.~…>/:-])(?:~?\/(?=\S)|[A-Za-z]:[\\/]|\\\\)|(?<=\w:
 const DATA_VOLUME = /\/System\/Volumes\/Data(?=\/)/gi;
 /** In home, the names that tell which tool was refused. */
 const TOOL_FOLDER = /^\/(\.[\w.-]+|Library\/(Preferences|Caches|Keychains|Application Support))(?=\/|$)/;
+/** Lines of Vitrine's own that hold versions, which can look like addresses. What a tool said is always indented. */
+const HEADING = /^(Vitrine \d|Node \d|[✓✗] )/;
+/** The ways in which tools name a machine. Each match is the machine alone, with its port. */
+const HOSTS = [
+  /(?<![\w./\\-])(?!com\.apple\.)(?![\w.-]+\.([cm]?js|json|pem|exe|dll|toml|ya?ml|conf)(?![\w.-]*\w))([\p{L}\d_-]+\.)+\p{L}[\p{L}\d-]+(:\d+)?/gu,
+  /(?<![\w.])(?!127\.)\d+(\.\d+){3}(:\d+)?/g,
+  /(?<![\w:])(?=[\da-f:]*::[\da-f]|([\da-f]+:){7})(?!::1\b)[\da-f:]+(?!\w)/gi,
+  /(?<![\w./\\-])(?!localhost:)[a-z][\w-]*:\d{2,5}\b/gi,
+  /(?<=(ENOTFOUND|EAI_AGAIN|resolve (host|hostname|proxy):?|connect to( host)?|host=) ?'?)(?!host |name |localhost\b)[a-z][\w-]*/gi,
+];
+/** After these, a Mac's log names a service or a setting of the system's, with dots as a host has. */
+const NAMES_A_SERVICE = /^Sandbox: .* (mach-|sysctl-|ipc-posix-|iokit-|user-preference-)[\w-]+ [\w.-]+$/;
 
 export interface Person {
   home: string;
@@ -39,6 +52,11 @@ function withoutPaths(line: string, home: string): string {
   return line;
 }
 
+function withoutHosts(line: string): string {
+  if (HEADING.test(line) || NAMES_A_SERVICE.test(line)) return line;
+  return HOSTS.reduce((left, host) => left.replace(host, '<address>'), line);
+}
+
 export function scrubbed(text: string, { home, names, env }: Person): string {
   const values = Object.values(env).filter(
     (value = '') => value.length >= SHORTEST_SECRET && !/^(\/|\w:\\)/.test(value),
@@ -49,14 +67,14 @@ export function scrubbed(text: string, { home, names, env }: Person): string {
     .reduce<string>((left, value = '') => left.replaceAll(value, '<variable>'), text);
   const lines = bare
     .replace(DATA_VOLUME, '')
-    .replace(/\b(?!127\.)\d+(\.\d+){3}:\d+/g, '<address>')
     .replace(/\b\w+:\/\/\S+/g, (url) =>
       /^https:\/\/canary\.vitrine\.invalid\//.test(url) ? 'the test site' : '<address>',
     )
+    .replaceAll(SITE, 'the test site')
     .replace(/[\w.+-]+@[\w-]+\.[\w.-]+/g, '<address>')
     .replace(/(?=[\w+=-]*\d)[\w+=-]{24,}/g, '<token>')
     .split('\n')
-    .map((line) => reveal(withoutPaths(line, home)));
+    .map((line) => reveal(withoutHosts(withoutPaths(line, home))));
   const escaped = names.filter(Boolean).map(literally);
   return lines.join('\n').replace(new RegExp(`(?<!\\w)(${escaped.join('|')})(?!\\w)`, 'gi'), '<name>');
 }
@@ -109,5 +127,5 @@ export async function reportOf(findings: string): Promise<string> {
   ];
   const denials = await systemDenials(Math.ceil(process.uptime()) + 1);
   const text = [...facts.flat(), '', findings, 'What the system refused meanwhile:', ...denials, ''].join('\n');
-  return scrubbed(text, { home: homedir(), names: [userInfo().username, hostname()], env: process.env });
+  return scrubbed(text, { home: homedir(), names: [userInfo().username, hostname().split('.')[0] ?? ''], env: process.env });
 }
