@@ -50,6 +50,8 @@ export type ShellEvent =
   /** A menu item was chosen. */
   | { type: 'command'; command: CommandName }
   | { type: 'focused' }
+  /** The system did not show a notification. */
+  | { type: 'notification-failed'; why: string }
   /** A notification or the tray was clicked. */
   | { type: 'show-box'; box: string };
 

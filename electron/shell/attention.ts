@@ -27,6 +27,7 @@ export class Attention {
   /** When each box's own report was last announced. */
   readonly #reported = new Map<string, number>();
   #notify = true;
+  #hasFailed = false;
   #drawn = '';
 
   constructor(client: Client, window: MainWindow) {
@@ -100,10 +101,20 @@ export class Attention {
     this.#window.current?.flashFrame(true);
     const shown = new Notification({ title: `${reveal(title ? `“${title}”` : name)} ${words}`, body });
     shown.on('click', () => this.#window.show({ type: 'show-box', box }));
-    shown.on('failed', () => this.#notifications.delete(box));
+    shown.on('failed', (_event, why) => {
+      this.#notifications.delete(box);
+      this.#reportFailure(why);
+    });
     this.#notifications.set(box, { shown, about });
     shown.show();
     return true;
+  }
+
+  /** Once a run. Electron reports a failure on macOS and Windows only. */
+  #reportFailure(why: string): void {
+    if (this.#hasFailed || process.platform === 'linux') return;
+    this.#hasFailed = true;
+    this.#window.tell({ type: 'notification-failed', why });
   }
 
   #takeDown(box: string): void {

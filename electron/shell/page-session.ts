@@ -23,7 +23,7 @@ export class PageSession {
   #guard = new AllowGuard();
   #loads = 0;
   /** What was asked of a page that is still loading, such as the box of a clicked notification. */
-  #pending: WindowEvent | null = null;
+  readonly #pending = new Map<WindowEvent['type'], WindowEvent>();
 
   constructor(window: BrowserWindow, openSession: () => Promise<Client>) {
     this.#window = window;
@@ -50,7 +50,7 @@ export class PageSession {
 
   send(event: WindowEvent): void {
     if (this.#client) this.#window.webContents.send(EVENT_CHANNEL, event);
-    else this.#pending = event;
+    else this.#pending.set(event.type, event);
   }
 
   async #receive({ senderFrame }: IpcMainInvokeEvent, method: unknown, params: unknown): Promise<Reply> {
@@ -97,8 +97,8 @@ export class PageSession {
       const isBytes = event.type === 'output' || event.type === 'replay';
       this.send(isBytes ? { ...event, data: new Uint8Array(event.data) } : event);
     });
-    if (this.#pending) this.send(this.#pending);
-    this.#pending = null;
+    for (const event of this.#pending.values()) this.send(event);
+    this.#pending.clear();
   }
 
   #disconnect(): void {

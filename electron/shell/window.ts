@@ -45,6 +45,7 @@ export class MainWindow {
   readonly #openSession: () => Promise<Client>;
   #open: { window: BrowserWindow; page: PageSession } | null = null;
   #crashes: number[] = [];
+  #untold: ShellEvent[] = [];
 
   constructor(openSession: () => Promise<Client>) {
     this.#openSession = openSession;
@@ -61,7 +62,14 @@ export class MainWindow {
       this.#open.window.show();
     }
     this.#open ??= this.#create();
-    if (event) this.#open.page.send(event);
+    for (const each of this.#untold.splice(0)) this.tell(each);
+    if (event) this.tell(event);
+  }
+
+  /** Does not raise the window. A closed one is told when it next opens. */
+  tell(event: ShellEvent): void {
+    if (this.#open) this.#open.page.send(event);
+    else this.#untold.push(event);
   }
 
   #create(): { window: BrowserWindow; page: PageSession } {

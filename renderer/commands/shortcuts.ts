@@ -1,8 +1,9 @@
 import { useEffect } from 'react';
 import { COMMANDS, type CommandName } from '../../electron/contract/window.ts';
-import { useBrokerEvent } from '../broker.ts';
+import { platform, useBrokerEvent } from '../broker.ts';
 import { chord, chordLabel } from '../keys.ts';
 import { navigate } from '../navigation.ts';
+import { toast } from '../ui/index.ts';
 import { runCommand } from './commands.ts';
 
 export const COMMAND_NAMES = Object.keys(COMMANDS) as CommandName[];
@@ -10,6 +11,14 @@ export const COMMAND_NAMES = Object.keys(COMMANDS) as CommandName[];
 export function shortcutOf(name: CommandName): string {
   const { key } = COMMANDS[name];
   return key ? chordLabel(key) : '';
+}
+
+function notShown(why: string): string {
+  const remedy =
+    platform === 'darwin'
+      ? 'macOS shows them only for a signed app that is allowed in System Settings.'
+      : 'Allow them for Vitrine in the system’s settings.';
+  return `Notifications are not being shown. ${remedy} The tray’s icon still counts the boxes that wait.\n${why}`;
 }
 
 /** Listens ahead of the terminal, so that a shortcut is never also typed into a box. */
@@ -29,5 +38,6 @@ export function useShortcuts(): void {
   useBrokerEvent((event) => {
     if (event.type === 'command') runCommand(event.command);
     if (event.type === 'show-box') navigate({ page: 'box', box: event.box });
+    if (event.type === 'notification-failed') toast(notShown(event.why), { tone: 'danger' });
   });
 }
