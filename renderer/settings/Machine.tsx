@@ -1,14 +1,21 @@
 import { RotateCw } from 'lucide-react';
-import type { ReactElement } from 'react';
+import { useState, type ReactElement } from 'react';
 import { ladderOf, RUNGS } from '../../electron/contract/advice.ts';
-import type { BackendReport } from '../../electron/contract/backends.ts';
-import { platform } from '../broker.ts';
+import type { BackendReport, ProbeResult } from '../../electron/contract/backends.ts';
+import { call, platform } from '../broker.ts';
 import { useDoctor } from '../ladder/doctor.ts';
 import { startTime } from '../ladder/Rung.tsx';
-import { Badge, Button, Loaded, Notice, Prose, Section, Untrusted } from '../ui/index.ts';
+import { Badge, Button, Loaded, Notice, Prose, Section, Untrusted, useAction } from '../ui/index.ts';
+import { Probes } from './Probes.tsx';
 
 function Backend({ report, isDefault }: { report: BackendReport; isDefault: boolean }): ReactElement {
   const { backend, available, reason, warnings, version, startMs, verified } = report;
+  const [probes, setProbes] = useState<ProbeResult[] | null>(null);
+  const [selfTest, isTesting] = useAction(async () => {
+    setProbes(null);
+    setProbes(await call('doctor.selfTest', { backend }));
+  });
+  const isRefused = probes?.some(({ claimed, holds }) => claimed && !holds) === true;
   return (
     <li className="backend">
       <div className="row">
@@ -18,7 +25,16 @@ function Backend({ report, isDefault }: { report: BackendReport; isDefault: bool
             .filter(Boolean)
             .join(' · ')}
         </span>
-        <Badge tone={available ? 'ok' : isDefault ? 'danger' : 'neutral'}>{available ? 'Ready' : 'Unavailable'}</Badge>
+        {available && (
+          <Button size="small" aria-label={`Self-test ${RUNGS[backend].title}`} isPending={isTesting} onPress={() => selfTest()}>
+            Self-test
+          </Button>
+        )}
+        {isRefused ? (
+          <Badge tone="danger">Refused</Badge>
+        ) : (
+          <Badge tone={available ? 'ok' : isDefault ? 'danger' : 'neutral'}>{available ? 'Ready' : 'Unavailable'}</Badge>
+        )}
       </div>
       {reason && (
         <p className={isDefault ? undefined : 'muted small'}>
@@ -31,6 +47,7 @@ function Backend({ report, isDefault }: { report: BackendReport; isDefault: bool
           <Prose text={warning} />
         </Notice>
       ))}
+      <div role="status">{probes && <Probes backend={backend} probes={probes} />}</div>
     </li>
   );
 }
