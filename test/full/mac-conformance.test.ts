@@ -14,6 +14,9 @@ async function prepare(machine: Machine) {
   symlinkSync(join(root, 'dist/native/vitrine-guest'), native.join(`vitrine-guest-${process.arch}`));
   machine.env.VITRINE_NATIVE = native.path;
   machine.env.VITRINE_NODE_OPTIONS = `--import=${pathToFileURL(join(root, 'test/support/mac/pretend.js')).href}`;
+  // `vitrine serve` is the broker itself, and starts no other process to give those options to.
+  const serve = machine.serve.bind(machine);
+  machine.serve = () => serve({ env: { NODE_OPTIONS: machine.env.VITRINE_NODE_OPTIONS } });
   await setUpStandIn(machine, 'apple-container');
 }
 
