@@ -26,14 +26,21 @@ function Backend({ report, isDefault }: { report: BackendReport; isDefault: bool
             .join(' · ')}
         </span>
         {available && (
-          <Button size="small" aria-label={`Self-test ${RUNGS[backend].title}`} isPending={isTesting} onPress={() => selfTest()}>
+          <Button
+            size="small"
+            aria-label={`Self-test ${RUNGS[backend].title}`}
+            isPending={isTesting}
+            onPress={() => selfTest()}
+          >
             Self-test
           </Button>
         )}
         {isRefused ? (
           <Badge tone="danger">Refused</Badge>
         ) : (
-          <Badge tone={available ? 'ok' : isDefault ? 'danger' : 'neutral'}>{available ? 'Ready' : 'Unavailable'}</Badge>
+          <Badge tone={available ? 'ok' : isDefault ? 'danger' : 'neutral'}>
+            {available ? 'Ready' : 'Unavailable'}
+          </Badge>
         )}
       </div>
       {reason && (

@@ -23,7 +23,9 @@ export function Probes({ backend, probes }: { backend: BackendName; probes: Prob
           );
         })}
       </ul>
-      <p className="muted">This also tries your agents and everyday tools, and writes a file for a bug report:</p>
+      <p className="muted">
+        This command also tries your agents and everyday tools, and writes a file for a bug report:
+      </p>
       <CommandLine command={`vitrine doctor --backend ${backend} --report`} />
     </div>
   );

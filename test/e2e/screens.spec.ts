@@ -31,7 +31,10 @@ test('the screens of a first run', { tag: '@slow' }, async ({ open, model, proje
     await look(window, `settings-${name.toLowerCase().replace(' ', '-')}`);
   }
   await window.tab('This machine');
-  await window.button(/^Self-test/).first().click();
+  await window
+    .button(/^Self-test/)
+    .first()
+    .click();
   await expect(window.page.getByRole('img', { name: 'Holds' })).toHaveCount(13, { timeout: 90_000 });
   await look(window, 'self-test');
 });

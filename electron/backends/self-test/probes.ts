@@ -60,7 +60,9 @@ async function processesHidden(evidence: Evidence): Promise<string | null> {
   const outside = await new Promise<string>((resolve) => {
     execFile(ARGUMENTS_OF, [OTHER_PID], { env: {}, timeout: 20_000 }, (_error, output) => resolve(output));
   });
-  return outside.includes(evidence.secret) ? null : 'The probe sees no process outside a box either, so nothing is shown.';
+  return outside.includes(evidence.secret)
+    ? null
+    : 'The probe sees no process outside a box either, so nothing is shown.';
 }
 
 export const PROBES: Probe[] = [

@@ -93,15 +93,17 @@ export function selfTest(backend: Backend<AnyBackendName>, places: Places): Prom
     box.io.input.on('error', () => undefined).end(probes.map(({ isTried }) => (isTried ? 'yes\n' : 'no\n')).join(''));
     const { output, hasEnded } = await observe(box);
     const outputs = output.split(SEPARATOR);
-    const judged = probes.map(async ({ name, promise, claimed, isTried, fault, script }, index): Promise<ProbeResult> => {
-      const printed = outputs[index] ?? '';
-      let detail: string | null;
-      if (!isTried) detail = 'Not claimed, so not tried.';
-      else if (printed !== TOOL_MISSING) detail = await fault({ ...canaries, plan, output: printed });
-      // A promise that nobody has tried has not been kept.
-      else detail = `It could not be tried. Install ${Object.keys(script).join(' or ')} where the box can run it.`;
-      return { probe: name, promise, claimed, holds: detail === null, detail: detail ?? '' };
-    });
+    const judged = probes.map(
+      async ({ name, promise, claimed, isTried, fault, script }, index): Promise<ProbeResult> => {
+        const printed = outputs[index] ?? '';
+        let detail: string | null;
+        if (!isTried) detail = 'Not claimed, so not tried.';
+        else if (printed !== TOOL_MISSING) detail = await fault({ ...canaries, plan, output: printed });
+        // A promise that nobody has tried has not been kept.
+        else detail = `It could not be tried. Install ${Object.keys(script).join(' or ')} where the box can run it.`;
+        return { probe: name, promise, claimed, holds: detail === null, detail: detail ?? '' };
+      },
+    );
     const results = await Promise.all(judged);
     const holds = hasEnded && !(backend.inPlace && (await isAnswered(plan.project.target)));
     const detail = holds ? '' : 'A process outlived its box.';

@@ -127,5 +127,9 @@ export async function reportOf(findings: string): Promise<string> {
   ];
   const denials = await systemDenials(Math.ceil(process.uptime()) + 1);
   const text = [...facts.flat(), '', findings, 'What the system refused meanwhile:', ...denials, ''].join('\n');
-  return scrubbed(text, { home: homedir(), names: [userInfo().username, hostname().split('.')[0] ?? ''], env: process.env });
+  return scrubbed(text, {
+    home: homedir(),
+    names: [userInfo().username, hostname().split('.')[0] ?? ''],
+    env: process.env,
+  });
 }
