@@ -106,6 +106,8 @@ export interface Backend<Name extends AnyBackendName = BackendName> {
   readonly inPlace?: boolean;
   /** Set where a plan's devices, and its mounts of the host's sockets, work inside the box. */
   readonly showsDevices?: boolean;
+  /** For a back end that is made for one box: whether that box has had all its time, and so must not be restarted. */
+  isSpent?(): boolean;
   /** Removes what a dead broker's box left outside its runtime folder. */
   sweep?(boxId: string): Promise<void>;
   close?(): Promise<void>;

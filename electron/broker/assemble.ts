@@ -88,7 +88,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     prepareBox({ images, settings: store.settings, places, backends, gateway, workspaces, marks }, launch);
   const makeBox = (intent: Intent, record: BoxRecord): LiveBox => {
     const authority = new BoxAuthority({ store, places, marks, prompts, emit }, intent, record);
-    const live = new LiveBox({ prepare, conversations, openUrl, screens }, intent, record, authority);
+    const live = new LiveBox({ prepare, runTool, conversations, openUrl, screens }, intent, record, authority);
     live.console.onActivity(({ activity }) => workspaces.setActivity(intent.boxId, activity));
     return live;
   };

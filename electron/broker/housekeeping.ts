@@ -10,8 +10,9 @@ const ENDED_BOXES = 200;
 
 /** Notices what running boxes do without asking: starting a server, and signing in. */
 export async function lookAtBoxes(boxes: Boxes, places: Places, store: Store): Promise<void> {
+  // All at once: a remote box's answer takes a round trip, and one that has gone silent takes seconds.
+  await Promise.all(boxes.running.map((box) => box.lookForServers()));
   for (const box of boxes.running) {
-    await box.lookForServers();
     const offer =
       box.record.box.state === 'running' &&
       signInOffer(places, store, box.intent, () => box.authority.markedAt !== null);

@@ -84,7 +84,10 @@ async function shareTerminal<Subject extends Box | Exec>(
   const terminal = new SharedTerminal(client, { box, command: subject, detach });
   // A terminal that has hung up takes no more, and the signal that says so ends this process.
   process.stdout.removeAllListeners('error').on('error', () => undefined);
-  process.stdin.on('error', () => undefined).on('data', (data: Buffer) => terminal.input(data));
+  process.stdin
+    .on('error', () => undefined)
+    .on('data', (data: Buffer) => terminal.input(data))
+    .resume();
   let result: Subject | null = null;
   try {
     const ended = followBox<Subject>(client, subject.id, {

@@ -11,6 +11,7 @@ import { runForks } from './commands/forks.ts';
 import { withBrokerToLaunch } from './connection.ts';
 import { say } from './output.ts';
 import { progressLine } from './progress.ts';
+import { showLaunchCards } from './terminal/launch-cards.ts';
 
 export const REFUSED = 125;
 const MOST_REFUSALS_SHOWN = 10;
@@ -66,14 +67,23 @@ export async function runOne(
   // While the box draws on this terminal, a notice would break its screen, so it waits for the end.
   let postponed: string[] | null = null;
   const print = progressLine();
+  const started = new AbortController();
+  let showsCards = false;
   client.onEvent((event) => {
     if (event.type === 'progress' && event.job === 'images') print(event.text);
+    if (event.type === 'progress' && event.job === 'launch' && process.stderr.isTTY && !started.signal.aborted)
+      print(event.text);
     if (event.type !== 'notice') return;
+    // A passing notice tells of a wait, which may be for an answer.
+    if (event.passing && terminal && !start.detach && !showsCards && !started.signal.aborted) {
+      showsCards = true;
+      unheeded(showLaunchCards(client, event.box, started.signal));
+    }
     if (postponed === null) say(event.text.split('\n').map(reveal).join(' '));
     else if (!event.passing) postponed.push(event.text);
   });
 
-  const box = await launch(terminal);
+  const box = await launch(terminal).finally(() => started.abort());
   status.boxId = box.id;
   if (start.detach) {
     Object.assign(status, { exitCode: null, reason: 'detached' });

@@ -42,9 +42,13 @@ export interface Capabilities {
   exec?: boolean;
   /** It can run an image in place of the machine's own system. */
   images?: boolean;
-  /** The box does not share the host's kernel. */
+  /** The box is known not to share the host's kernel. */
   ownKernel: boolean;
 }
+
+/** Whether its boxes are a Linux system of their own, with other programs than this machine's. */
+export const runsOwnSystem = ({ name, declared }: { name: AnyBackendName; declared: Capabilities }): boolean =>
+  declared.ownKernel || isRemoteKind(name);
 
 export interface BackendReport<Name extends AnyBackendName = BackendName> {
   backend: Name;

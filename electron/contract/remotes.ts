@@ -15,7 +15,7 @@ function remoteSchema() {
   const rented = {
     ...common,
     image: word(),
-    /** A server that a box could reach if its network were open. */
+    /** A server that answers this machine, and that a box could reach if its network were open. */
     probe: z
       .string()
       .refine((text) => {
@@ -85,13 +85,18 @@ export const REMOTES_VERIFIED: Record<RemoteKind, string> = {
 export function whereIs(remote: Remote): string {
   if (remote.kind === 'ssh') return `${remote.host} over ssh`;
   if (remote.kind !== 'kubernetes') return { e2b: 'E2B', modal: 'Modal', daytona: 'Daytona' }[remote.kind];
-  return `Kubernetes, ${remote.context === undefined ? 'current context' : `context ${remote.context}`}`;
+  const { context, namespace } = remote;
+  return ['Kubernetes', context && `context ${context}`, namespace && `namespace ${namespace}`]
+    .filter(Boolean)
+    .join(', ');
 }
 
 export const remoteMethods = {
-  'remotes.add': returning<null>()(() => ({
+  /** Resolves to the remote as it is stored, with the context and namespace that a cluster was given. */
+  'remotes.add': returning<Remote>()(() => ({
     name: z.string().regex(/^[a-z\d][\w.-]{0,39}$/i, 'must be up to 40 letters, digits, dots and dashes'),
     remote: remoteSchema(),
+    clientEnv: environment.optional(),
   })),
   'remotes.remove': returning<null>()(() => ({ name: id })),
   /** Really starts a trivial box there, and clears away what an earlier broker left. */

@@ -49,6 +49,7 @@ export const WANTS: Record<Prompt['kind'], { verb: string; summary: string }> = 
 
 /** The verb for one request. A `sign` is for an ssh key, an OpenPGP key or a saved login, and its target says which. */
 export function verbOf(kind: Prompt['kind'], target: string): string {
+  if (kind === 'send' && /^remote:(?!\d+$)/.test(target)) return 'send its project to';
   if (kind === 'sign' && target.startsWith(LOGIN_PREFIX)) return 'use your saved';
   return kind === 'sign' && target.startsWith('OpenPGP:') ? 'sign with your key' : WANTS[kind].verb;
 }

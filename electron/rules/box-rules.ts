@@ -34,12 +34,14 @@ export interface Answer {
   scope: Scope;
 }
 
-/** A card raised at launch that holds nothing up: a pack that the project calls for, or its policy file. */
+/** A card raised at launch, such as for a pack that the project calls for, or for its policy file. */
 export interface LaunchOffer {
   kind: Kind | 'policy';
   target: string;
   reason: string;
   detail?: string;
+  /** Set where the launch waits for the answer. The others hold nothing up. */
+  held?: boolean;
   offer: Offer;
   /** Called when the card is really shown, so that it is offered once. */
   shown(): void;

@@ -38,6 +38,7 @@ struct node {
   long long changed_ns;
   // A folder none of whose content comes from the host's own copy.
   bool is_whole;
+  bool is_unreadable;
   struct node *children;
   size_t count;
 };
@@ -99,6 +100,13 @@ static bool send_file(const struct pass *pass, int folder, const char *name, con
   return true;
 }
 
+// For a helper that is neither root nor allowed to read past a file's mode. The host is told once.
+static void skip_unreadable(const struct pass *pass, struct node *node) {
+  if (!node->is_unreadable)
+    send_record(pass, RECORD_SKIP, "unreadable");
+  node->is_unreadable = true;
+}
+
 static bool send_link(const struct pass *pass, int folder, const char *name) {
   static char target[PATH_MAX];
   ssize_t length = readlinkat(folder, name, target, sizeof target - 1);
@@ -152,12 +160,16 @@ static void visit_folder(struct pass *pass, struct node *node, bool is_new, int 
 static void visit(struct pass *pass, struct node *node, bool is_new, int shown, int upper, int depth) {
   struct stat found;
   if (fstatat(shown, node->name, &found, AT_SYMLINK_NOFOLLOW) < 0) {
+    if (errno == EACCES)
+      skip_unreadable(pass, node);
     if (errno != ENOENT)
       return;
     found.st_mode = 0;
   }
   if (S_ISDIR(found.st_mode)) {
     int shown_child = open_folder(shown, node->name);
+    if (shown_child < 0 && errno == EACCES)
+      skip_unreadable(pass, node);
     int upper_child = upper < 0 ? -1 : open_folder(upper, node->name);
     if (upper < 0 || upper_child >= 0)
       visit_folder(pass, node, is_new, shown_child, upper_child, depth);
@@ -180,6 +192,10 @@ static void visit(struct pass *pass, struct node *node, bool is_new, int shown, 
   bool is_settled = pass->is_silent || now_ns(CLOCK_REALTIME) - changed_ns > CLOCK_TICK_MS * 1000000LL;
   bool is_sent = pass->is_silent || (S_ISLNK(found.st_mode) ? send_link(pass, shown, node->name)
                                                             : send_file(pass, shown, node->name, &found));
+  if (!is_sent && errno == EACCES) {
+    skip_unreadable(pass, node);
+    return;
+  }
   forget(node);
   node->mode = found.st_mode;
   node->inode = found.st_ino;
@@ -239,7 +255,8 @@ static void scan(struct pass *pass, struct node *folder, int shown, int upper, i
     }
     // A removed name is remembered only while it is listed, as the overlay's whiteout.
     struct stat listed;
-    if (node->mode || fstatat(upper < 0 ? shown : upper, node->name, &listed, AT_SYMLINK_NOFOLLOW) == 0)
+    if (node->mode || node->is_unreadable ||
+        fstatat(upper < 0 ? shown : upper, node->name, &listed, AT_SYMLINK_NOFOLLOW) == 0)
       folder->children[kept++] = *node;
     else
       free(node->name);

@@ -150,6 +150,8 @@ static bool map_user(void) {
 static bool become_user(void) {
   if (box.identity == MAP && !map_user())
     return false;
+  // What the helper was given for its own work would otherwise pass to the command.
+  prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
   // A person who is root gets root's id and none of its powers.
   for (int capability = 0; box.identity != KEEP && prctl(PR_CAPBSET_DROP, capability) == 0;)
     capability++;

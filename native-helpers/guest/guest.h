@@ -159,7 +159,6 @@ void remote_lease(char **fields);
 void remote_renew_lease(void);
 void remote_isolate(char **fields);
 void remote_probe(char **fields);
-void remote_filter(char **fields);
 void remote_signal_user(uid_t uid, int signal);
 bool remote_ran_out_of_memory(void);
 

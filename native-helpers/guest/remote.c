@@ -8,13 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 
 enum { PROBE_MS = 2000 };
 
@@ -86,7 +82,8 @@ void remote_isolate(char **fields) {
   wire_send_fields(FRAME_ANSWER, 0, is_own ? "own" : "shared", NULL);
 }
 
-// ADDRESS PORT. A refusal counts as a way out: it may have come from the target itself.
+// ADDRESS PORT. A refusal counts as a way out: it may have come from the target itself. Only silence, a missing route
+// and a firewall's own error count as none.
 void remote_probe(char **fields) {
   struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(number(fields[1]))};
   int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -96,19 +93,12 @@ void remote_probe(char **fields) {
   if (error == EINPROGRESS && poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, PROBE_MS) > 0)
     getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
   close(fd);
-  wire_send_fields(FRAME_ANSWER, 0, error == 0 || error == ECONNREFUSED ? "reached" : "unreached", NULL);
-}
-
-// PROGRAM, a seccomp filter in hexadecimal. It holds for the helper and all that it starts.
-void remote_filter(char **fields) {
-  size_t length = strlen(fields[0]) / 2;
-  unsigned char *bytes = allocate(NULL, length + 1);
-  for (size_t i = 0; i < length; i++)
-    bytes[i] = (unsigned char)strtoul((char[]){fields[0][2 * i], fields[0][2 * i + 1], 0}, NULL, 16);
-  struct sock_fprog program = {(unsigned short)(length / sizeof(struct sock_filter)), (void *)bytes};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0) < 0)
-    fail("cannot filter the box's system calls");
-  free(bytes);
+  bool is_reached = error == 0 || error == ECONNREFUSED || error == ECONNRESET;
+  errno = error;
+  if (!is_reached && error != EINPROGRESS && error != ETIMEDOUT && error != ENETUNREACH && error != EHOSTUNREACH &&
+      error != EPERM && error != EACCES)
+    fail("cannot probe %s", fields[0]);
+  wire_send_fields(FRAME_ANSWER, 0, is_reached ? "reached" : "unreached", NULL);
 }
 
 // Signals every process of a user, and so none of the machine's own.

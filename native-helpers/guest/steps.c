@@ -164,7 +164,6 @@ static const struct {
     {"lease", 1, remote_lease},
     {"isolate", 0, remote_isolate},
     {"probe", 2, remote_probe},
-    {"filter", 1, remote_filter},
 };
 
 void step_run(char **fields, size_t count) {

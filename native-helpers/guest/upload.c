@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 // One name in a listing, which holds three fields for each: "KIND MODE MODIFIED_MS SIZE", a digest or a link's target,
@@ -21,6 +22,19 @@ struct entry {
 };
 
 static int incoming = -1;
+
+// A large tree on a slow disk takes minutes, and neither side may take that for a connection that has been cut.
+static void show_life(void) {
+  static time_t last;
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  if (now.tv_sec == last)
+    return;
+  last = now.tv_sec;
+  remote_renew_lease();
+  wire_send_fields(FRAME_ANSWER, 0, "working", NULL);
+  wire_flush();
+}
 
 static const char *incoming_name(void) {
   static char name[32];
@@ -62,6 +76,7 @@ static bool next_entry(const char **cursor, struct entry *entry) {
   char *rest;
   if (!(entry->kind = **cursor))
     return false;
+  show_life();
   entry->mode = (mode_t)strtoul(*cursor + 1, &rest, 10);
   entry->modified_ms = strtoll(rest, &rest, 10);
   entry->size = strtoll(rest, &rest, 10);
@@ -101,7 +116,7 @@ static bool copy_object(const char *object, int to) {
     return false;
   ssize_t count;
   while ((count = read(from, chunk, sizeof chunk)) > 0 && write(to, chunk, (size_t)count) == count)
-    continue;
+    show_life();
   close(from);
   return count == 0;
 }

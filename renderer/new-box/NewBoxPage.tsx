@@ -98,6 +98,8 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   const workspace = isOnRealFiles(wanted) && !canBeLive ? 'draft' : wanted;
   const workspaces = [...WORKSPACES, WORKTREE];
   const needsConsent = report?.available === true && !report.capabilities.enforcedNetwork;
+  // Whether a cluster or a provider closes a box is known only once the box is there.
+  const mayBeOpen = remote !== undefined && settings.remotes[remote]?.kind !== 'ssh';
 
   const remembered = useQuery('projects.settings', project === undefined ? null : { cwd: project, project }).data;
   const chosenImage = filled.images?.[project ?? ''];
@@ -115,7 +117,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           image: chosenImage,
           backend: remote === undefined ? (backend ?? undefined) : undefined,
           remote,
-          openNetwork: needsConsent && openNetwork,
+          openNetwork: (needsConsent || mayBeOpen) && openNetwork,
         };
   // The preview does not depend on the command, so typing one does not ask for it again.
   const previewed =
@@ -253,7 +255,10 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
                   label="Runs on"
                   options={[HERE, ...remotes].map((name) => ({ value: name, label: name }))}
                   value={remote ?? HERE}
-                  onChange={(next) => fill({ remote: next })}
+                  onChange={(next) => {
+                    setOpenNetwork(false);
+                    fill({ remote: next });
+                  }}
                 />
               )}
               {remote === undefined && (
@@ -277,6 +282,11 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
               )}
             </p>
           </div>
+          {mayBeOpen && (
+            <Checkbox isSelected={openNetwork} onChange={setOpenNetwork}>
+              Allow an open network, if {remote} cannot close it. The box then gets no keys or secrets.
+            </Checkbox>
+          )}
           {project !== undefined && (report?.capabilities.images === true || image !== NO_IMAGE) && (
             <SystemPicker
               key={`system of ${project}`}

@@ -24,10 +24,10 @@ const FIELDS = {
   host: ['Host', 'What you would give ssh. It must let you in without a password.'],
   image: ['Image', 'It holds the programs that boxes run. For e2b, the name of a template.'],
   sdk: ['SDK folder', 'Where you installed the provider’s SDK, outside any project.'],
-  context: ['Context', 'Optional. Without it, kubectl’s current one.'],
-  namespace: ['Namespace', 'Optional.'],
+  context: ['Context', 'Optional. Without it, the one that is current in kubectl now.'],
+  namespace: ['Namespace', 'Optional. Without it, the context’s.'],
   runtimeClass: ['Runtime class', 'Optional, for Kata or gVisor.'],
-  probe: ['Probe', 'Optional. The address and port of a server that a box must fail to reach.'],
+  probe: ['Probe', 'Optional. The address and port of a server that answers here, and that a box must fail to reach.'],
 } as const;
 
 function AddRemote({ onClose }: { onClose: () => void }): ReactElement {

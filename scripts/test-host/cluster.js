@@ -128,7 +128,7 @@ async function inside(work) {
   const key = write(join(work, 'accounts.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
   write(KUBECONFIG, {
     ...{ apiVersion: 'v1', kind: 'Config', 'current-context': 'test' },
-    clusters: [{ name: 'test', cluster: { server: 'https://127.0.0.1:6443', 'insecure-skip-tls-verify': true } }],
+    clusters: [{ name: 'test', cluster: { server: `https://${NODE_ADDRESS}:6443`, 'insecure-skip-tls-verify': true } }],
     users: [{ name: 'test', user: { token } }],
     contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
   });

@@ -1,9 +1,19 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { beforeAll } from 'vitest';
 import { conformance } from '../support/conformance/index.ts';
 import type { Machine } from '../support/machine.ts';
-import { addClusterRemote, kubectl, NODE_ADDRESS, pods } from '../support/remote/cluster.ts';
+import {
+  addClusterRemote,
+  IMAGE,
+  KUBECONFIG,
+  kubectl,
+  NODE_ADDRESS,
+  pods,
+  type ClusterKind,
+} from '../support/remote/cluster.ts';
+import { useMcpTools, useSdkBox, useService } from '../support/remote/harnesses.ts';
 import { fromTestHost } from '../support/remote/offers.ts';
 import { describe, expect, test, until } from '../support/sandbox.ts';
 
@@ -17,11 +27,13 @@ beforeAll(async () => {
 let namespaces = 0;
 
 /** So that a test sees only its own pods. */
-async function inNamespace(machine: Machine, flags: string[] = [], options?: { filtering: boolean }) {
+async function inNamespace(machine: Machine, flags: string[] = [], kind: ClusterKind = 'plain') {
   const name = `test-${++namespaces}`;
   await kubectl(['create', 'namespace', name]);
-  await kubectl(['label', 'namespace', name, 'pod-security.kubernetes.io/enforce=baseline']);
-  await addClusterRemote(machine, ['--namespace', name, ...flags], options);
+  // The stand-ins for a network that is closed need more than the standard allows.
+  if (kind === 'plain' || kind === 'filtering')
+    await kubectl(['label', 'namespace', name, 'pod-security.kubernetes.io/enforce=baseline']);
+  await addClusterRemote(machine, ['--namespace', name, ...flags], kind);
   return name;
 }
 
@@ -40,7 +52,7 @@ async function serverOnNode(machine: Machine) {
   );
   await once(server.listen(0, NODE_ADDRESS), 'listening');
   machine.defer(() => server.close());
-  return { target: `${NODE_ADDRESS}:${(server.address() as AddressInfo).port}`, seen };
+  return { target: `${NODE_ADDRESS}:${(server.address() as AddressInfo).port}`, seen, server };
 }
 
 conformance('kubernetes', { prepare: (machine) => addClusterRemote(machine) });
@@ -97,7 +109,7 @@ describe('a pod', () => {
 
   test('that could get out is refused, unless the network may be open', async ({ machine, box, vitrine }) => {
     const { target } = await serverOnNode(machine);
-    const namespace = await inNamespace(machine, ['--probe', target], { filtering: true });
+    const namespace = await inNamespace(machine, ['--probe', target], 'filtering');
     const direct = `curl -s --noproxy '*' http://${target}`;
     expect(await box.sh(direct, FARM)).toMatchObject({
       code: 125,
@@ -105,21 +117,64 @@ describe('a pod', () => {
       stderr: expect.stringContaining(`reached ${target}`),
     });
     expect(await box.sh(direct, [...FARM, '--open-network'])).toMatchObject({ code: 0, stdout: 'direct' });
-    await vitrine.ok([
-      'remote',
-      'add',
-      'blind',
-      'kubernetes',
-      '--image',
-      'vitrine.test/box:1',
-      '--namespace',
-      namespace,
-    ]);
-    expect(await box.sh(direct, ['--remote', 'blind'])).toMatchObject({
+    await vitrine.ok(['remote', 'add', 'unnamed', 'kubernetes', '--image', IMAGE, '--namespace', namespace]);
+    expect(await box.sh(direct, ['--remote', 'unnamed'])).toMatchObject({
       code: 125,
-      stderr: expect.stringContaining('no --probe'),
+      stderr: expect.stringContaining(`reached this machine, at ${NODE_ADDRESS}:`),
     });
     await untilNoPod(namespace);
+  });
+
+  test('is taken to be closed by a named probe only while its target answers here', async ({ machine, box }) => {
+    const { target, server } = await serverOnNode(machine);
+    await inNamespace(machine, ['--probe', target], 'enforcing');
+    expect(await box.sh('echo ran', FARM)).toMatchObject({
+      stdout: 'ran\n',
+      stderr: expect.stringContaining(`could not reach ${target}, which answers this machine`),
+    });
+    server.close();
+    expect(await box.sh('echo ran', FARM)).toMatchObject({
+      code: 125,
+      stdout: '',
+      stderr: expect.stringContaining('its probe shows nothing'),
+    });
+  });
+
+  test.for([
+    ['enforcing', 'ran\n', 'which a pod outside its NetworkPolicy could'],
+    ['distant', '', 'an open pod fails too'],
+  ] as const)(
+    "is taken to be closed by the broker's own probe only where an open pod gets through: %s",
+    async ([kind, stdout, said], { machine, box }) => {
+      const namespace = await inNamespace(machine, [], kind);
+      expect(await box.sh('echo ran', FARM)).toMatchObject({ stdout, stderr: expect.stringContaining(said) });
+      await untilNoPod(namespace);
+    },
+  );
+
+  test("stays in its remote's context and namespace when kubectl is switched", async ({
+    machine,
+    box,
+    home,
+    vitrine,
+  }) => {
+    await kubectl(['create', 'namespace', 'pinned']);
+    const settings = JSON.parse(readFileSync(KUBECONFIG, 'utf8'));
+    settings.contexts[0].context.namespace = 'pinned';
+    machine.env.KUBECONFIG = await home.write('kubeconfig', JSON.stringify(settings));
+    await addClusterRemote(machine);
+    expect(await vitrine.json(['remote', 'list'])).toMatchObject([{ context: 'test', namespace: 'pinned' }]);
+    const run = box.start('echo up; cat', FARM);
+    await run.waitFor('up');
+    expect(await pods('pinned')).toHaveLength(1);
+    settings.contexts[0].context.namespace = 'default';
+    await home.write('kubeconfig', JSON.stringify({ ...settings, 'current-context': '' }));
+    run.endInput();
+    expect((await run.done).code).toBe(0);
+    await untilNoPod('pinned');
+    const add = (...flags: string[]) => vitrine(['remote', 'add', 'other', 'kubernetes', '--image', IMAGE, ...flags]);
+    expect((await add()).stderr).toContain('kubectl has no current context');
+    expect((await add('--context', 'tset')).stderr).toContain('kubectl has no context tset');
   });
 
   test('that waits for room says why, and starts when there is some', async ({ machine, box, vitrine }) => {
@@ -191,6 +246,14 @@ describe('a pod', () => {
     expect(await project.read('note')).toBe('from the site');
     expect(await project.read('variables')).not.toContain(mock.env.ANTHROPIC_API_KEY);
   });
+});
+
+test("the SDK's box, the MCP tools and a service work in pods", async ({ machine }) => {
+  const namespace = await inNamespace(machine);
+  await useSdkBox(machine, 'farm');
+  await useMcpTools(machine, 'farm');
+  await useService(machine, 'farm');
+  await untilNoPod(namespace);
 });
 
 describe('many runs, ten at a time', () => {

@@ -62,6 +62,23 @@ describe.for(['e2b', 'modal', 'daytona'] as const)('%s, through its SDK', (name)
     expect(service.made).toHaveLength(1);
   });
 
+  test('is stopped while its sandbox is being made, and removes that when it comes', async ({
+    machine,
+    box,
+    vitrine,
+  }) => {
+    const { service } = await addProviderRemote(machine, name);
+    const slow = Promise.withResolvers<void>();
+    service.ready = slow.promise;
+    const run = box.start('echo ran', [...CLOUD, '--name', 'slow']);
+    await until(() => service.made.length > 0);
+    await vitrine.ok(['stop', 'slow']);
+    expect(await run.done).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining('is still making') });
+    expect(service.sandboxes.size).toBe(1);
+    slow.resolve();
+    await until(() => service.sandboxes.size === 0);
+  });
+
   test("removes a dead broker's sandbox at the next start, and nobody else's", async ({ machine, box }) => {
     const { service, broker } = await addProviderRemote(machine, name);
     const other = service.create({

@@ -1,9 +1,23 @@
+import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import {
+  createWriteStream,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { Duplex } from 'node:stream';
+import { inflateSync } from 'node:zlib';
 import { encodeFields, encodeFrame, FRAME } from '../../electron/backends/guest/frames.ts';
 import { guestHelper } from '../../electron/backends/hosted/kit.ts';
+import { Arrival } from '../../electron/backends/remote/arrival.ts';
 import { conformance } from '../support/conformance/index.ts';
 import type { Folder } from '../support/folder.ts';
+import { useMcpTools, useSdkBox, useService } from '../support/remote/harnesses.ts';
 import { addSshRemote } from '../support/remote/sshd.ts';
 import { describe, expect, test, until } from '../support/sandbox.ts';
 
@@ -56,6 +70,15 @@ describe('a box over ssh', () => {
     expect(refused).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining('It has no bwrap') });
   });
 
+  test('names a folder of tools that is not there, and claims no kernel of its own', async ({ machine, vitrine }) => {
+    await addSshRemote(machine);
+    await vitrine.ok(['remote', 'add', 'typo', 'ssh', '--host', 'lab', '--tools', '/no/such']);
+    const { stderr } = await vitrine(['remote', 'check', 'typo']);
+    expect(stderr).toMatch(/as it was being set up \(.*\/no\/such.*\)\.\n$/);
+    const [report] = await vitrine.json(['remote', 'check', 'lab']);
+    expect(report).toMatchObject({ available: true, capabilities: { ownKernel: false } });
+  });
+
   test('keeps the changes that had arrived when its connection drops, and is not run again', async ({
     machine,
     box,
@@ -86,6 +109,39 @@ describe('a box over ssh', () => {
     await until(() => boxes().length === 0);
   });
 
+  test('sends back what it has made unreadable, or says that it cannot', async ({ machine, box, project }) => {
+    const { far } = await addSshRemote(machine);
+    await project.write('kept-here/a', 'denied');
+    const script = 'umask 777; echo a > shut; mkdir -m 700 in; echo b > in/side; chmod 0 in; cat shut || echo refused';
+    const flags = [...LAB, '--deny-read', 'kept-here'];
+    const run = await box.sh(script, [...flags, '--name', 'shut']);
+    expect([run.stdout, run.stderr]).toEqual(['refused\n', expect.not.stringContaining('not saved')]);
+    await machine.ok(['apply', 'shut']);
+    expect([await project.read('shut'), await project.read('in/side')]).toEqual(['a\n', 'b\n']);
+
+    const without = 'for word; do shift; case $word in --cap-add|CAP_*) ;; *) set -- "$@" "$word";; esac; done';
+    await far.write('older/bwrap', `#!/bin/sh\n${without}\nexec /usr/bin/bwrap "$@"\n`, 0o755);
+    await far.write('.bashrc', `PATH=${far.join('older')}:$PATH`);
+    const { stderr } = await box.sh('umask 777; echo a > file; mkdir folder', flags);
+    expect(stderr.match(/\S+(?= was not saved: it cannot be read there)/g)?.sort()).toEqual(['file', 'folder']);
+  });
+
+  test("serves the SDK's box, the MCP tools and a service", async ({ machine }) => {
+    await addSshRemote(machine);
+    await useSdkBox(machine, 'lab');
+    await useMcpTools(machine, 'lab');
+    await useService(machine, 'lab');
+  });
+
+  test('is restarted until its deadline, which counts from its first run', async ({ machine, vitrine }) => {
+    const { connections } = await addSshRemote(machine, ['--deadline', '15']);
+    const script = '[ -e once ] && sleep 600; touch once; exit 1';
+    await vitrine.ok(['run', ...LAB, '--detach', '--restart', 'on-failure', 'sh', '-c', script]);
+    const service = async () => (await vitrine.json(['ls']))[0];
+    await expect.poll(service, { interval: 2000 }).toMatchObject({ state: 'ended', exitCode: 137 });
+    expect(connections).toHaveLength(2);
+  });
+
   test('is resumed and forked there, and a link that it left in its home leads nowhere', async ({
     machine,
     box,
@@ -106,7 +162,7 @@ describe('a box over ssh', () => {
     expect(again.stdout, again.stderr).toBe('home\nproject\nnote\n');
     expect(far.exists('in')).toBe(false);
     const forks = await box.sh('echo $VITRINE_FORK > mine', [...LAB, '--forks', '3', '--name', 'try']);
-    expect(forks.code, forks.stderr).toBe(0);
+    expect(forks).toMatchObject({ code: 0, stderr: expect.stringContaining('Starting forks on lab') });
     await vitrine.ok(['apply', 'try-3']);
     expect(await machine.project.read('mine')).toBe('3\n');
     expect(connections).toHaveLength(5);
@@ -137,6 +193,102 @@ test('a helper whose connection stays open and silent ends when its lease does',
   expect((await long!.done).code).toBe(0);
 });
 
+test('a helper that takes longer than its lease to unpack goes on, and is heard meanwhile', async ({
+  machine,
+  home,
+}) => {
+  const objects = home.folder('objects');
+  await objects.write('listing', 'f 420 0 1\0slow\0file\0');
+  execFileSync('mkfifo', [objects.join('slow')]);
+  const helper = spawn(guestHelper(), ['stdio'], { cwd: objects.path });
+  machine.defer(() => helper.kill());
+  await once(helper.stdout, 'readable');
+  helper.stdout.read();
+  let heard = 0;
+  const arrival = new Arrival(
+    Duplex.from({ readable: helper.stdout, writable: helper.stdin }).on('error', () => {}),
+    () => heard++,
+  );
+  const ids = [process.getuid!(), process.getgid!()];
+  const answers = arrival.take([
+    ['lease', 5],
+    ['unpack', 'listing', home.folder('tree').path, ...ids],
+  ]);
+  const disk = createWriteStream(objects.join('slow'));
+  await until(() => (disk.write('x'), heard > 10), 'seven seconds of work');
+  disk.end();
+  expect(await answers).toEqual([]);
+  expect(await home.read('tree/file')).toMatch(/^x+$/);
+});
+
+describe('a history that holds a denied file', () => {
+  test('is refused with nobody there, and stays here once it is denied too', async ({
+    machine,
+    box,
+    project,
+    home,
+  }) => {
+    const { far, connections } = await addSshRemote(machine);
+    await project.gitInit({ 'a.txt': 'a', 'example.env': 'same', 'old/gone.pem': 'the-denied-text' });
+    project.git('rm', '-r', 'old');
+    project.git('commit', '--message=Remove the key');
+    await Promise.all([project.write('.env', 'same'), project.write('added', 'added once'), project.write('own', 'o')]);
+    project.git('add', 'added');
+    project.git('reset');
+    await project.folder('inner').gitInit({ token: 'inner' });
+    const denying = (...paths: string[]) => [...LAB, ...paths.flatMap((path) => ['--deny-read', path])];
+    const refused = await box.sh('echo ran', denying('a.txt', '**/*.pem', 'added', 'inner/token', '.env', 'own'));
+    expect(refused).toMatchObject({ code: 125, stdout: '' });
+    expect(refused.stderr).toContain(
+      'in .git would go along, and it holds what you have denied: a.txt, added, old/gone.pem.',
+    );
+    expect(refused.stderr).toContain('in inner/.git would go along, and it holds what you have denied: inner/token.');
+    expect(refused.stderr).toContain(`--deny-read ${project.join('.git')}`);
+
+    project.git('worktree', 'add', home.join('linked'));
+    const inLinked = { cwd: home.join('linked') };
+    expect((await box.sh('echo ran', denying('old'), inLinked)).stderr).toContain('denied: old/gone.pem.');
+    expect(connections).toEqual([]);
+    for (const options of [{}, inLinked]) {
+      const run = await box.sh('cat a.txt; git log', denying('old', project.join('.git')), options);
+      expect(run.stdout, run.stderr).toBe('a');
+    }
+    const holdsKey = ({ bytes }: { bytes: Buffer }) =>
+      bytes[0] === 0x78 && bytes.length > 8 && inflateSync(bytes).includes('the-denied-text');
+    expect(keptOn(far).filter(holdsKey)).toEqual([]);
+
+    const unasked = await box.sh('git log --format=%s -1', denying('.env', 'own'));
+    expect(unasked.stdout, unasked.stderr).toBe('Remove the key\n');
+    expect(keptOn(far).filter(holdsKey)).toHaveLength(1);
+  });
+
+  test('is asked about on the terminal, which the box then has', async ({ machine, project }) => {
+    const { connections } = await addSshRemote(machine);
+    await project.gitInit({ '.env': 'the-denied-text' });
+    const script = 'echo up; read line; echo "got $line"';
+    const terminal = await machine.terminal([
+      'run',
+      ...LAB,
+      '--name',
+      'try',
+      '--deny-read',
+      '.env',
+      'sh',
+      '-c',
+      script,
+    ]);
+    await terminal.waitFor(/try wants to send its project to remote:lab\n.*denied: \.env\./);
+    expect(connections).toEqual([]);
+    // A key that comes too soon after the card is ignored.
+    await until(() => terminal.text.includes('Allow this?') || terminal.type('a'), 'the second step');
+    terminal.type('\r');
+    await terminal.waitFor(/^up$/m);
+    terminal.type('this\r');
+    await terminal.waitFor('got this');
+    expect((await terminal.done).code).toBe(0);
+  });
+});
+
 describe('a project leaves', () => {
   test('only after a question once it is marked, and never with a sensitive grant', async ({ machine, box, home }) => {
     const { connections } = await addSshRemote(machine);
@@ -152,7 +304,7 @@ describe('a project leaves', () => {
     const answered = async (effect: 'allow' | 'deny') => {
       const run = box.sh('echo ran', LAB);
       const prompt = await broker.nextPrompt();
-      expect(prompt.target).toBe('remote:lab');
+      expect(prompt).toMatchObject({ kind: 'send', target: 'remote:lab' });
       expect(connections).toEqual([]);
       await broker.answer(prompt, effect);
       return run;

@@ -61,7 +61,11 @@ class ChangeReceiver {
     check(tree, 'a change to a folder that it cannot write');
     const [name, detail, ...extra] = decodeFields(payload);
     check(name && detail && extra.length === 0, 'a malformed file change');
-    if (type === RECORD.skip) return this.#notSaved(nameFromBytes(name), 'something in it is nested too deeply');
+    if (type === RECORD.skip) {
+      const why =
+        detail.toString() === 'unreadable' ? 'it cannot be read there' : 'something in it is nested too deeply';
+      return this.#notSaved(nameFromBytes(name), why);
+    }
     const path = decodePath(name);
     const writer = this.#writers.get(channel) ?? new TreeWriter(tree, this.#sink, this.#allowance);
     this.#writers.set(channel, writer);

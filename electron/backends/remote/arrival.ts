@@ -71,10 +71,13 @@ function script({ before, after }: { before: string[]; after: string[] }, mode: 
 export class Arrival {
   readonly #stream: Duplex;
   readonly #reader = new FrameReader();
+  readonly #heard: () => void;
   #isFresh = false;
 
-  constructor(stream: Duplex) {
+  /** `heard` is called whenever the remote shows that it is there, which a helper at work does every second. */
+  constructor(stream: Duplex, heard: () => void) {
     this.#stream = stream;
+    this.#heard = heard;
   }
 
   /** Resolves with the helper listening there. */
@@ -150,6 +153,7 @@ export class Arrival {
   async #write(type: number, payload: Buffer): Promise<void> {
     if (!this.#stream.writable) throw new Cut();
     if (!this.#stream.write(encodeFrame(type, 0, payload))) await this.#until('drain');
+    this.#heard();
   }
 
   #until(event: string): Promise<void> {
@@ -177,13 +181,14 @@ export class Arrival {
     const answers: string[] = [];
     for (;;) {
       for (const { type, payload } of this.#reader.read(await this.#read())) {
+        this.#heard();
         const [text = ''] = decodeFields(payload).map(String);
         if (type === FRAME.failed)
           throw new VitrineError('failed', `Its helper reported: ${reveal(text.slice(0, 500))}`);
         if (type !== expected || answers.length > MOST_ANSWERS)
           throw new VitrineError('failed', 'It broke the protocol.');
         if (type === FRAME.hello || text === '') return answers;
-        answers.push(text.slice(0, 64));
+        if (text !== 'working') answers.push(text.slice(0, 64));
       }
     }
   }

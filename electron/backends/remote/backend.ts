@@ -1,6 +1,7 @@
-// The one back end behind every remote. It is made for each launch, since it acts with that client's sign-in.
+// The one back end behind every remote. It is made for each box, since it acts with that client's sign-in.
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
+import { aborted } from 'node:util';
 import type { Capabilities, LimitName, RemoteKind } from '../../contract/backends.ts';
 import { messageOf } from '../../contract/errors.ts';
 import { REMOTES_VERIFIED, type Remote } from '../../contract/remotes.ts';
@@ -8,6 +9,7 @@ import type { Places } from '../../system/places.ts';
 import { digestOf } from '../../system/short-names.ts';
 import type { Backend, BoxHost } from '../backend.ts';
 import { reportOn, tryBox } from '../self-test/trial.ts';
+import { Deadline } from './deadline.ts';
 import { launchRemote } from './launch.ts';
 import type { Surroundings, Transport } from './transport.ts';
 
@@ -91,23 +93,26 @@ export function createRemoteBackend(
     limits: KINDS[remote.kind].limits,
     ports: true,
     exec: true,
-    ownKernel: true,
+    // It may be this very machine, and pods share their node's.
+    ownKernel: false,
   };
+  const deadline = new Deadline(name, remote.deadline ?? KINDS[remote.kind].deadline);
   const sweep = async (): Promise<void> => (await transportFor(remote, { env, labels })).sweep?.();
   const backend: Backend<RemoteKind> = {
     name: remote.kind,
     declared,
     sweep,
+    isSpent: () => deadline.hasPassed,
     async launch(plan, host) {
       const transport = await transportFor(remote, { env, labels });
       // First, since what is left may be using up a quota. If it fails, the next launch tries again.
-      const unswept = await (state.swept ??= sweep()).catch((error: unknown) => {
+      const sweeping = (state.swept ??= sweep()).catch((error: unknown) => {
         state.swept = undefined;
         return messageOf(error);
       });
-      const deadlineSeconds = remote.deadline ?? KINDS[remote.kind].deadline;
+      const unswept = await Promise.race([sweeping, ...(host.signal ? [aborted(host.signal, sweeping)] : [])]);
       const box = await inTurn(state, remote.concurrency ?? DEFAULT_CONCURRENCY, host, () =>
-        launchRemote({ name, remote, transport, capabilities: declared, deadlineSeconds }, plan, host),
+        launchRemote({ name, remote, transport, capabilities: declared, deadline }, plan, host),
       );
       if (unswept) host.notice(`What an earlier Vitrine may have left on ${name} was not cleared away. ${unswept}`);
       return box;

@@ -1,11 +1,13 @@
 // A pod for each box, through the person's own kubectl.
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { RemoteOf } from '../../contract/remotes.ts';
 import { reveal } from '../../contract/text.ts';
-import { lastWords, start } from '../hosted/tool.ts';
+import { ask, lastWords, start, type Tool } from '../hosted/tool.ts';
 import { clientProgram, linkThrough } from './client-program.ts';
 import { DENY_ALL, endOf, obstacleOf, podFor, type Pod } from './pod.ts';
 import { ENTRY, PlatformError, type Surroundings, type Transport, type Wanted } from './transport.ts';
@@ -15,13 +17,51 @@ const PASSING =
 const DELETE = ['delete', 'pod', '--wait=false', '--ignore-not-found'];
 const PATIENCE_MS = 60_000;
 const ONE_LINE_EACH = 'jsonpath={"{"}"metadata":{.metadata},"status":{.status}{"}\\n"}';
+const CONTEXT_LINES =
+  'jsonpath={.current-context}{"\\n"}{.contexts[0].context.namespace}{"\\n"}{.clusters[0].cluster.server}';
 
 /** The namespaces that this broker has given the policy, and why not where it could not. */
 const policies = new Map<string, Promise<string | null>>();
 
+const scopeOf = (remote: RemoteOf<'kubernetes'>): string[] =>
+  (['context', 'namespace'] as const).flatMap((key) => (remote[key] ? [`--${key}=${remote[key]}`] : []));
+
+/** What kubectl's own settings say of a remote's context. It asks no cluster. */
+async function settingsOf(
+  program: Tool,
+  remote: RemoteOf<'kubernetes'>,
+): Promise<{ context: string; namespace: string; server: string }> {
+  const args = [...scopeOf(remote), 'config', 'view', '--minify', '-o', CONTEXT_LINES];
+  const { succeeded, output, words } = await ask(program, args);
+  if (!succeeded) {
+    const context = remote.context === undefined ? 'no current context, so name one' : `no context ${remote.context}`;
+    throw new VitrineError('not-found', `kubectl has ${context}. It said: ${words}`);
+  }
+  const [context = '', namespace = '', server = ''] = output.split('\n');
+  return { context, namespace: namespace || 'default', server };
+}
+
+/**
+ * Names the context and namespace that are current now. A remote that followed kubectl's current ones would send a project
+ * to whichever cluster the person last looked at, and could not find its pods again after a switch.
+ */
+export async function pinned(
+  remote: RemoteOf<'kubernetes'>,
+  env: Record<string, string>,
+): Promise<RemoteOf<'kubernetes'>> {
+  try {
+    const { context, namespace } = await settingsOf(clientProgram('kubectl', env), remote);
+    return { ...remote, context, namespace: remote.namespace ?? namespace };
+  } catch (error) {
+    // In a pod, kubectl needs no settings and has only that pod's cluster.
+    if (env.KUBERNETES_SERVICE_HOST && remote.context === undefined) return remote;
+    throw error;
+  }
+}
+
 export function createTransport(remote: RemoteOf<'kubernetes'>, { env, labels }: Surroundings): Transport {
   const program = clientProgram('kubectl', env);
-  const scope = (['context', 'namespace'] as const).flatMap((key) => (remote[key] ? [`--${key}=${remote[key]}`] : []));
+  const scope = scopeOf(remote);
 
   async function kubectl(args: string[], object?: object): Promise<string> {
     const { child, ended } = start(program, [...scope, ...args]);
@@ -108,6 +148,20 @@ export function createTransport(remote: RemoteOf<'kubernetes'>, { env, labels }:
         explain: () => look(name).then(endOf, () => undefined),
         release,
       };
+    },
+    async ownAddress() {
+      // Connecting a datagram socket sends nothing. It only chooses the route.
+      const socket = createSocket('udp4');
+      try {
+        socket.connect(443, new URL((await settingsOf(program, remote)).server).hostname);
+        await once(socket, 'connect');
+        const { address } = socket.address();
+        return address.startsWith('127.') ? null : address;
+      } catch {
+        return null;
+      } finally {
+        socket.close();
+      }
     },
     async sweep() {
       const selector = `vitrine-owner=${labels['vitrine-owner']},vitrine-broker!=${labels['vitrine-broker']}`;

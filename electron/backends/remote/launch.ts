@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
+import { aborted } from 'node:util';
 import type { Capabilities } from '../../contract/backends.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { Remote } from '../../contract/remotes.ts';
@@ -19,12 +20,17 @@ import type { Plan } from '../plan.ts';
 import { writableTree } from '../vm/trees.ts';
 import { Arrival, Cut, LEASE_SECONDS, type Machine } from './arrival.ts';
 import { gatherContents, type Contents } from './contents.ts';
+import type { Deadline } from './deadline.ts';
 import { asAnotherUser, underBubblewrap } from './layouts.ts';
+import { closeNetwork } from './network.ts';
 import { MOST_BYTES, Objects } from './objects.ts';
-import { PlatformError, type Link, type Transport } from './transport.ts';
+import { PlatformError, type Link, type Transport, type Wanted } from './transport.ts';
 
 const RETRY_AFTER_MS = [1000, 4000, 10_000];
+/** How long a remote may be silent while a box is being started. */
 const START_TIMEOUT_MS = 120_000;
+/** Time for a transport that can be interrupted to clear up. */
+const GIVE_UP_MS = 2000;
 /** Time to clear a large box's folder away. */
 const SHUTDOWN_MS = 60_000;
 /** The broker ends a box this long before the platform would, so that its last changes arrive. */
@@ -37,7 +43,7 @@ export interface Destination {
   remote: Remote;
   transport: Transport;
   capabilities: Capabilities;
-  deadlineSeconds: number;
+  deadline: Deadline;
 }
 
 interface Ready {
@@ -45,44 +51,53 @@ interface Ready {
   machine: Machine;
   setup: Step[];
   isClosed: boolean;
-  madeAt: number;
 }
 
 /** Whether the gateway is the box's only way out. Refuses a box that was to be closed, and is not known to be. */
-async function closeNetwork(arrival: Arrival, { remote, capabilities }: Destination, host: BoxHost): Promise<boolean> {
+async function assertClosed(arrival: Arrival, destination: Destination, wanted: Wanted): Promise<boolean> {
+  const { remote, transport, capabilities } = destination;
   if (remote.kind === 'ssh') return true;
-  const probe: Step[] = remote.probe === undefined ? [] : [['probe', ...remote.probe.split(':')]];
-  const [network, outcome] = await arrival.take([['isolate'], ...probe]);
-  const isClosed = outcome === undefined ? network === 'own' : outcome === 'unreached';
-  if (isClosed && network !== 'own') {
-    host.notice(
-      `Its network is taken to be closed only because ${remote.probe ?? ''} did not answer. If that server is down, this shows nothing.`,
-    );
-  }
-  if (isClosed || !capabilities.enforcedNetwork) return isClosed;
-  const why =
-    outcome === undefined
-      ? 'A box cannot have a network of its own there, and the remote has no --probe to show that it is closed'
-      : `Its network is not closed: a box reached ${remote.probe ?? ''} without the gateway`;
-  throw new VitrineError('refused', `${why}. Add --open-network to accept that.`);
+  const mayBeOpen = !capabilities.enforcedNetwork;
+  const { isClosed, why } = await closeNetwork(arrival, { transport, wanted }, remote.probe, mayBeOpen);
+  if (!isClosed && !mayBeOpen) throw new VitrineError('refused', `${why ?? ''} Add --open-network to accept that.`);
+  if (isClosed && why !== null) wanted.notice(`Its network is taken to be closed because ${why}.`);
+  return isClosed;
+}
+
+/** A provider cannot be told to stop making a machine. So a box that is stopped leaves, and the machine goes when it comes. */
+async function openUnlessStopped({ name, transport }: Destination, wanted: Wanted): Promise<Link> {
+  const opening = transport.open(wanted);
+  const link = await Promise.race([opening, aborted(wanted.signal, opening).then(() => pause(GIVE_UP_MS, null))]);
+  if (link) return link;
+  const giveBack = (late: Link): Promise<void> => {
+    late.hangUp();
+    return late.release();
+  };
+  opening.then(giveBack).catch(() => undefined);
+  wanted.notice(
+    `${name} is still making the box's machine. It is removed when it is ready, or else at the next launch there or at its deadline.`,
+  );
+  throw wanted.signal.reason;
 }
 
 /** Gets a machine and puts the box's files on it. No command has run when this rejects, and nothing is left there. */
 async function arrive(destination: Destination, contents: Contents, objects: Objects, host: BoxHost): Promise<Ready> {
-  const { name, remote, transport, deadlineSeconds } = destination;
+  const { name, remote, transport, deadline } = destination;
   const { plan } = contents;
   const signal = host.signal ?? new AbortController().signal;
   signal.throwIfAborted();
+  deadline.assertNotPassed();
   host.progress?.(`Starting on ${name}`);
-  const link = await transport.open({
+  const wanted: Wanted = {
     name: `vitrine-${plan.boxId.replace(/[^a-z\d]/g, '')}-${randomBytes(2).toString('hex')}`,
     limits: plan.limits,
-    seconds: deadlineSeconds + LAST_SECONDS,
+    seconds: Math.ceil(deadline.secondsLeft) + LAST_SECONDS,
     signal,
     waiting: (why) => host.progress?.(`Waiting on ${name}: ${why}`, true),
     notice: (text) => host.notice(text),
-  });
-  const madeAt = Date.now();
+  };
+  const link = await openUnlessStopped(destination, wanted);
+  deadline.begin();
   const hangUp = (): void => {
     link.hangUp();
     link.stream.destroy();
@@ -93,18 +108,16 @@ async function arrive(destination: Destination, contents: Contents, objects: Obj
     signal.throwIfAborted();
     const layout = remote.kind === 'ssh' ? underBubblewrap(remote.tools ?? []) : asAnotherUser;
     const mode = transport.textOnly ? 'text' : 'stdio';
-    const arrival = new Arrival(link.stream);
+    const arrival = new Arrival(link.stream, () => silence.refresh());
     const machine = await arrival.greet(layout.shell, mode, (found) => layout.check(found));
     // Before any file is sent.
-    const isClosed = await closeNetwork(arrival, destination, host);
-    await arrival.send(objects, contents.tops, (bytes) => {
-      silence.refresh();
-      host.progress?.(`Sending ${formatBytes(bytes)} to ${name}`);
-    });
+    const isClosed = await assertClosed(arrival, destination, wanted);
+    await arrival.send(objects, contents.tops, (bytes) => host.progress?.(`Sending to ${name}: ${formatBytes(bytes)}`));
+    host.progress?.(`Unpacking on ${name}`);
     const { steps, line, setup } = layout.build(machine, plan, contents.placed, mode);
     await arrival.take(steps);
     arrival.become(line);
-    return { link, machine, setup, isClosed, madeAt };
+    return { link, machine, setup, isClosed };
   } catch (error) {
     hangUp();
     const { lastWords } = await link.ended;
@@ -142,7 +155,7 @@ async function run(
   host: BoxHost,
   packedAt: number,
 ): Promise<RunningBox> {
-  const { name, remote, capabilities, deadlineSeconds } = destination;
+  const { name, remote, capabilities, deadline } = destination;
   const { link, machine } = ready;
   const { plan, items } = contents;
   const { pids = DEFAULT_PIDS, memoryBytes } = plan.limits;
@@ -152,12 +165,13 @@ async function run(
   const trees: WritableTree[] = [];
   let lost: Exit | undefined;
   let breach: string | null = null;
+  let hasStarted = false;
   const ended = link.ended.then(async ({ succeeded, lastWords }) => {
     const words = lastWords ? ` (${reveal(lastWords)})` : '';
-    const { reason = 'platform', detail = `The connection was lost${words}.` } =
-      (succeeded ? undefined : await link.explain?.()) ?? {};
+    const what = hasStarted ? 'The connection was lost' : 'Its sandbox ended as it was being set up';
+    const { reason = 'platform', detail = `${what}${words}.` } = (succeeded ? undefined : await link.explain?.()) ?? {};
     const kept = `${name}: ${detail} The changes that had arrived are kept in the draft; later ones are lost.`;
-    lost = { code: reason === 'limit' ? KILLED : 125, cause: { reason, detail: kept } };
+    lost = { code: reason === 'limit' ? KILLED : 125, cause: { reason, detail: hasStarted ? kept : detail } };
     await link.release().catch((error: unknown) => notice(messageOf(error)));
     return lastWords;
   });
@@ -194,17 +208,18 @@ async function run(
       },
       startTimeoutMs: START_TIMEOUT_MS,
     });
+    hasStarted = true;
     const renewal = setInterval(() => void box.listeningPorts(), (LEASE_SECONDS * 1000) / 10);
-    const deadline = setTimeout(
+    const end = setTimeout(
       () => {
-        breach = `The box reached the deadline of ${deadlineSeconds} s that is set for ${name}.`;
+        breach = deadline.reached;
         box.kill();
       },
-      ready.madeAt + deadlineSeconds * 1000 - Date.now(),
+      Math.max(0, deadline.secondsLeft * 1000),
     );
     void box.exited.then(() => {
       clearInterval(renewal);
-      clearTimeout(deadline);
+      clearTimeout(end);
       closeTrees();
     });
     return box;

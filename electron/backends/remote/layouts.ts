@@ -14,6 +14,11 @@ import type { Machine } from './arrival.ts';
 import { HELPER_FOLDER } from './transport.ts';
 
 const KEPT_DAYS = 7;
+/**
+ * The helper has the command's user, so it could not send back a file that the command has made unreadable. This lets it
+ * read past the modes of that user's own files. A bwrap that is set-user-id refuses the option.
+ */
+const READS_ALL = '$([ -u "$bwrap" ] || echo --cap-add CAP_DAC_READ_SEARCH)';
 
 /** One folder or file of the box, and the listing that holds it. */
 export interface Placed {
@@ -84,7 +89,7 @@ export const underBubblewrap = (tools: string[]): Layout => ({
           ['unpack', digest, `${folder}/${index}`, uid, gid],
         ]),
       ],
-      line: `exec env -i "$(command -v bwrap)" ${[...options, '--', HELPER_IN_BOX, helperMode].map(quoted).join(' ')}`,
+      line: `bwrap=$(command -v bwrap); exec env -i "$bwrap" ${options.map(quoted).join(' ')} ${READS_ALL} -- ${HELPER_IN_BOX} ${helperMode}`,
       setup: plan.links.flatMap(({ path, target }): Step[] => (isInWritable(path) ? [['link', path, target]] : [])),
     };
   },

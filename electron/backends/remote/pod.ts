@@ -21,7 +21,8 @@ export const DENY_ALL = {
   spec: { podSelector: { matchLabels: OURS }, policyTypes: ['Ingress', 'Egress'] },
 };
 
-export function podFor(remote: RemoteOf<'kubernetes'>, labels: Labels, { name, limits, seconds }: Wanted): object {
+export function podFor(remote: RemoteOf<'kubernetes'>, labels: Labels, wanted: Wanted): object {
+  const { name, limits, seconds, isControl } = wanted;
   const asked = {
     ...(limits.cpus !== undefined && { cpu: `${Math.ceil(limits.cpus * 1000)}m` }),
     ...(limits.memoryBytes !== undefined && { memory: String(limits.memoryBytes) }),
@@ -41,7 +42,7 @@ export function podFor(remote: RemoteOf<'kubernetes'>, labels: Labels, { name, l
   return {
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { name, labels: { ...OURS, ...labels } },
+    metadata: { name, labels: { ...(!isControl && OURS), ...labels } },
     spec: {
       containers: [container],
       hostname: 'vitrine',

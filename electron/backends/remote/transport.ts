@@ -22,6 +22,8 @@ export interface Wanted {
   /** After this long the platform itself must end it. */
   seconds: number;
   signal: AbortSignal;
+  /** It is no box, and is left out of the policy that closes a box's network: it shows what an open one would reach. */
+  isControl?: boolean;
   /** Says why it is not there yet. */
   waiting(why: string): void;
   notice(text: string): void;
@@ -45,6 +47,8 @@ export interface Transport {
   textOnly?: boolean;
   /** If this rejects, nothing is left there. */
   open(wanted: Wanted): Promise<Link>;
+  /** The IPv4 address that this machine has on its way to the platform. Only with it is `isControl` asked for. */
+  ownAddress?(): Promise<string | null>;
   /** Removes what has this broker's owner and another broker. */
   sweep?(): Promise<void>;
 }

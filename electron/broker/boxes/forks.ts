@@ -57,6 +57,7 @@ export class Forks {
     }
     const group = options.group ?? randomBytes(5).toString('hex');
     const stem = options.name ?? this.#freeStem();
+    let running = 0;
     const launch = async (index: number): Promise<Box> => {
       const task = tasks[index] || options.task;
       const fork: StartOptions = {
@@ -69,6 +70,10 @@ export class Forks {
         publish: options.publish.map(({ port, hostPort }) => ({ port, hostPort: hostPort && hostPort + index })),
       };
       const box = await boxes.start(fork, caller);
+      if (options.remote !== undefined) {
+        const text = `Starting forks on ${options.remote}: ${++running} of ${count}`;
+        caller.send({ type: 'progress', job: 'forks', text, fraction: running / count });
+      }
       const file = this.#file(box, 'bounds');
       // Should this fail, a check refuses to run.
       if (file !== null) await writeRecords(file, { bounds: boundsOf(options) }, [], false).catch(() => undefined);

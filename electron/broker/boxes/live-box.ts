@@ -4,6 +4,7 @@ import type { FixedAccess } from '../../backends/plan.ts';
 import type { Box, EndReason, Port, Signal } from '../../contract/boxes.ts';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
+import type { RunTool } from '../../workspace/prepared.ts';
 import type { BoxAuthority } from '../asking/authority.ts';
 import { browserFor, type OpenUrl } from '../asking/browser.ts';
 import { restartsFor } from '../asking/fixed-grants.ts';
@@ -23,12 +24,14 @@ import type { StoredScreens } from '../terminal/stored-screens.ts';
 
 /** How long a command has to end by itself once asked. */
 const GRACE_MS = 2000;
+const PROGRESS_MS = 1000;
 const TIMED_OUT = 124;
 export const REFUSED = 125;
 const NOT_FOUND = 127;
 
 interface Needs {
   prepare: (launch: Launch) => Promise<Prepared>;
+  runTool: RunTool;
   openUrl: OpenUrl;
   conversations: Pick<Conversations, 'restart'>;
   screens: StoredScreens;
@@ -137,7 +140,7 @@ export class LiveBox {
       this.#gateway = gateway;
       resume = hasWorkspace ? intent.boxId : null;
       await whenPrepared?.(ports);
-      await assertMayLeave(intent, authority, this.#cancel.signal);
+      await assertMayLeave({ intent, plan, authority, runTool: this.#needs.runTool, signal: this.#cancel.signal });
       const holdsFiles = await intent.backend.holdsFiles?.();
       this.#cancel.signal.throwIfAborted();
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();
@@ -161,7 +164,8 @@ export class LiveBox {
 
   /** A box that is restarted keeps its ports, terminal and rules, and gets all else afresh. */
   async #exited(exit: Exit, output: Promise<void>, again: Intent): Promise<void> {
-    const { pauseMs = null, notice = null } = (this.#endedBy === null ? this.#restarts?.after(exit) : null) ?? {};
+    const mayRestart = this.#endedBy === null && !again.backend.isSpent?.();
+    const { pauseMs = null, notice = null } = (mayRestart ? this.#restarts?.after(exit) : null) ?? {};
     if (notice !== null) this.record.notice(notice);
     if (pauseMs === null) return this.#end(exit, output);
     this.#running = null;
@@ -200,6 +204,7 @@ export class LiveBox {
         task: undefined,
       });
     const listeningPorts = async (): Promise<number[]> => this.running.listeningPorts();
+    let progressAt = performance.now();
     return {
       authority,
       proxied: gateway.proxied.bind(gateway),
@@ -212,6 +217,9 @@ export class LiveBox {
       progress: (text, isNews) => {
         if (isNews && text !== record.box.detail) record.tellStarter(text);
         record.progress(text);
+        if (isNews || options.remote === undefined || performance.now() - progressAt < PROGRESS_MS) return;
+        progressAt = performance.now();
+        record.starter.send({ type: 'progress', job: 'launch', text, fraction: null });
       },
       signal: this.#cancel.signal,
       grantAgain: () => this.#grantFixedAccess(),

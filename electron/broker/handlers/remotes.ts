@@ -5,7 +5,7 @@ import type { Rulebook } from '../../rules/rulebook.ts';
 import type { Store } from '../../store/store.ts';
 import type { Places } from '../../system/places.ts';
 import type { Handlers } from '../caller.ts';
-import { chooseRemote, remoteNamed } from '../launch/remote.ts';
+import { chooseRemote, remoteNamed, settleRemote } from '../launch/remote.ts';
 
 interface Needs {
   places: Places;
@@ -21,10 +21,12 @@ export function remoteHandlers({ places, store, rulebook, emit }: Needs): Handle
     return null;
   };
   return {
-    'remotes.add': ({ name, remote }) => {
+    'remotes.add': async ({ name, remote: asked, clientEnv }, caller) => {
+      const remote = await settleRemote(store, asked, clientEnv ?? caller.env);
       if (all().some(([each]) => each === name))
         throw new VitrineError('conflict', `There is a remote named ${name} already. Remove it first.`);
-      return save([...all(), [name, remote]]);
+      save([...all(), [name, remote]]);
+      return remote;
     },
     'remotes.remove': ({ name }) => {
       remoteNamed(store, name);

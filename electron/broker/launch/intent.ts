@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import type { Backend } from '../../backends/backend.ts';
 import type { Mount, Plan } from '../../backends/plan.ts';
 import type { Backends } from '../../backends/registry.ts';
-import type { AnyBackendName, BackendName } from '../../contract/backends.ts';
+import { runsOwnSystem, type AnyBackendName, type BackendName } from '../../contract/backends.ts';
 import type { StartOptions, WorkspaceKind } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { shellWord } from '../../contract/text.ts';
@@ -159,7 +159,7 @@ export async function formIntent(
   const imageName = chooseImage(options, new Projects(needs.store.settings).get(repository).image, backend, home);
   const image: Intent['image'] = imageName === null ? null : { name: imageName };
   if (!image) backend.expect?.();
-  const ownPrograms = backend.declared.ownKernel || image !== null;
+  const ownPrograms = runsOwnSystem(backend) || image !== null;
   const catalog = new Catalog();
   const chosen = chooseCommand(catalog, options, { env: clientEnv, cwd, project: folder, ownPrograms });
   const notices = options.project === undefined ? nestedNotice(project, needs) : [];

@@ -1,13 +1,14 @@
 import { join } from 'node:path';
 import type { Backend } from '../../backends/backend.ts';
 import type { Mount, Plan } from '../../backends/plan.ts';
+import { runsOwnSystem, type AnyBackendName } from '../../contract/backends.ts';
 import { BOX_RUNTIME } from '../../system/places.ts';
 import { javaKeyStores, keyStoreIn } from '../../setup/tools/java-trust.ts';
 
 /** Java trusts the gateway: its key store is covered where that can be done, and otherwise a variable names ours. */
 export function withJavaTrust(
   plan: Plan,
-  backend: Pick<Backend, 'inPlace' | 'declared'>,
+  backend: Pick<Backend<AnyBackendName>, 'name' | 'inPlace' | 'declared'>,
   clientEnv: Record<string, string>,
 ): Plan {
   const trust = plan.mounts.find(({ target }) => target === `${BOX_RUNTIME}/trust`);
@@ -17,7 +18,7 @@ export function withJavaTrust(
   const stores = javaKeyStores(clientEnv);
   if (stores.length === 0) return plan;
   const name = keyStoreIn(trust.source.path);
-  if (backend.declared.ownKernel || plan.system) {
+  if (runsOwnSystem(backend) || plan.system) {
     const option = `-Djavax.net.ssl.trustStore=${trust.target}/${name}`;
     return { ...plan, env: { ...plan.env, JAVA_TOOL_OPTIONS: `${option} ${plan.env.JAVA_TOOL_OPTIONS ?? ''}`.trim() } };
   }

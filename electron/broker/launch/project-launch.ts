@@ -1,6 +1,6 @@
 // What a project's remembered settings add to one launch.
 import type { Backend } from '../../backends/backend.ts';
-import type { AnyBackendName } from '../../contract/backends.ts';
+import { runsOwnSystem, type AnyBackendName } from '../../contract/backends.ts';
 import type { Plan } from '../../backends/plan.ts';
 import type { StartOptions } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
@@ -66,7 +66,7 @@ export function projectLaunch(
     },
     afterSetup(plan, { name, declared }) {
       if (settings.setupCommand === null) return plan;
-      if (process.platform === 'win32' && !declared.ownKernel) {
+      if (process.platform === 'win32' && !runsOwnSystem({ name, declared })) {
         throw new VitrineError(
           'unavailable',
           `${name} has no sh to run the project's set-up command. Clear that, or choose another back end.`,

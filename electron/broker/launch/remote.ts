@@ -49,6 +49,13 @@ function outsideProjects(env: Env, projects: string[]): Env {
   return { ...Object.fromEntries(kept), ...(folders && { PATH: folders.join(delimiter) }) };
 }
 
+/** A remote as it is stored: with nothing left to what is current when a box starts. */
+export async function settleRemote(store: Store, remote: Remote, clientEnv: Env): Promise<Remote> {
+  if (remote.kind !== 'kubernetes') return remote;
+  const { pinned } = await import('../../backends/remote/kubernetes.ts');
+  return pinned(remote, outsideProjects(clientEnv, store.boxes.projectFolders()));
+}
+
 /** `--backend KIND` stands for the only remote of that kind. Null for a box on this machine. */
 export async function chooseRemote(
   { places, store }: Needs,

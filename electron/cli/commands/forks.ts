@@ -7,6 +7,7 @@ import { followBox, unheeded } from '../../control/follow.ts';
 import type { Status } from '../../control/status-file.ts';
 import { outputOf } from '../attachment.ts';
 import { say } from '../output.ts';
+import { progressLine } from '../progress.ts';
 
 const LONGEST_LINE = 65_536;
 const NEWLINE = Buffer.from('\n');
@@ -44,9 +45,13 @@ async function follow(client: Client, { id, name }: Box): Promise<Box> {
 /** Fills in `status`: 0 if every fork exited so, else the status and reason of the first that did not. */
 export async function runForks(client: Client, start: StartInput, count: number, status: Status): Promise<void> {
   const said = new Set<string>();
+  let print = progressLine();
   client.onEvent((event) => {
+    if (event.type === 'progress' && event.job === 'forks') print(event.text);
     if (event.type !== 'notice' || said.has(event.text)) return;
     said.add(event.text);
+    // The next count must not be drawn over this.
+    print = progressLine();
     say(reveal(event.text));
   });
   const { group, boxes } = await client.call('forks.start', { ...start, count });

@@ -15,8 +15,10 @@ async function add(name: string, kind: RemoteKind, flags: { sdk?: string }, { op
   if (missing) throw new VitrineError('usage', `A remote of the kind ${kind} needs ${flagFor(missing)}.`);
   if (stray) throw new VitrineError('usage', `A remote of the kind ${kind} takes no ${flagFor(stray)}.`);
   const remote = { kind, ...flags, ...(flags.sdk !== undefined && { sdk: resolve(flags.sdk) }) } as Remote;
-  await withBroker((client) => client.call('remotes.add', { name, remote }));
-  say(`Added ${name}. ${REMOTES_VERIFIED[kind]}\nTry it with: vitrine remote check ${name}`);
+  const added = await withBroker((client) =>
+    client.call('remotes.add', { name, remote, clientEnv: clientEnvironment() }),
+  );
+  say(`Added ${name} (${whereIs(added)}). ${REMOTES_VERIFIED[kind]}\nTry it with: vitrine remote check ${name}`);
 }
 
 async function list({ json }: { json?: boolean }): Promise<void> {
@@ -54,11 +56,11 @@ export function register(program: Command): void {
     .option('--host <destination>', 'ssh: what you would give ssh')
     .option('--tools <dir>', 'ssh: a folder there with programs, shown read-only; repeatable', repeated)
     .option('--image <ref>', 'the image that boxes run on; for e2b, a template')
-    .option('--context <name>', "kubernetes: default: kubectl's current one")
+    .option('--context <name>', 'kubernetes: default: the one that is current now')
     .option('--namespace <name>', "kubernetes: default: the context's")
     .option('--runtime-class <name>', 'kubernetes: for Kata or gVisor')
     .option('--sdk <dir>', "e2b, modal, daytona: where you installed the provider's SDK")
-    .option('--probe <address:port>', 'a server of yours that a box must fail to reach')
+    .option('--probe <address:port>', 'a server of yours that answers here, and that a box must fail to reach')
     .option('--deadline <seconds>', 'end any box after this long (default: a day; 59 minutes at a provider)', positive)
     .option('--concurrency <n>', 'how many boxes may be starting at once (default: 8)', positive)
     .action(add);

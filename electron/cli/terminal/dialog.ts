@@ -18,6 +18,7 @@ export interface DialogHost {
   close(): void;
 }
 
+export const [FULL_SCREEN, LEAVE_FULL_SCREEN] = ['\x1b[?1049h', '\x1b[?1049l'];
 const TITLE = ' Vitrine ';
 const TOO_LONG = 'This is too long to show here, so it cannot be allowed. Enlarge the terminal, or use the app.';
 const NAMES = new Map([

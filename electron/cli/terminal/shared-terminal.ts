@@ -8,12 +8,11 @@ import { escapeFilter } from '../escape-filter.ts';
 import { say } from '../output.ts';
 import { CardDialog, WaitingCards } from './cards.ts';
 import { ClipboardDialog, clipboardPicture } from './clipboard.ts';
-import { DialogScreen, widthOf, type Dialog, type DialogHost } from './dialog.ts';
+import { DialogScreen, FULL_SCREEN, LEAVE_FULL_SCREEN, widthOf, type Dialog, type DialogHost } from './dialog.ts';
 import { findHotKey, type HotKey } from './keys.ts';
 import { Modes } from './modes.ts';
 import { setRawMode, terminalSize } from './raw-mode.ts';
 
-const [FULL_SCREEN, LEAVE_FULL_SCREEN] = ['\x1b[?1049h', '\x1b[?1049l'];
 const CLEAR = '\x1b[H\x1b[2J';
 const SOFT_RESET = '\x1b[!p';
 const CLIPBOARD_NOTE_MS = 8000;

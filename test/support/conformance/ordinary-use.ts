@@ -84,8 +84,8 @@ export function ordinaryUse(test: ConformanceTest) {
     );
     const [status, author, folder, user] = run.stdout.split('\n');
     expect([status, author], run.stderr).toEqual(['A  f', 'Ada']);
-    const { foreign, live, ownKernel } = subject.traits;
-    if (live || ownKernel) expect(folder).toBe(foreign ? translated(project.path) : project.path);
+    const { foreign, live, ownKernel, remote } = subject.traits;
+    if (live || ownKernel || remote) expect(folder).toBe(foreign ? translated(project.path) : project.path);
     if (process.getuid) expect(user).toBe(String(process.getuid()));
     await subject.keep('work');
     expect(await project.read('f')).toBe('a\n');

@@ -28,7 +28,7 @@ export async function traitsOf(backend: Backend<AnyBackendName>): Promise<Traits
   return {
     ...capabilities,
     shell: backend.translateProbes === undefined,
-    foreign: capabilities.ownKernel && process.platform !== 'linux',
+    foreign: (capabilities.ownKernel || isRemoteKind(backend.name)) && process.platform !== 'linux',
     keepsGrantWrites: true,
     diesWithBroker: true,
     remote: isRemoteKind(backend.name),

@@ -35,6 +35,8 @@ class Service {
   readonly made: Sandbox[] = [];
   /** HTTP statuses with which the next requests for a sandbox are turned away. */
   readonly refusals: number[] = [];
+  /** The answer to each request for a sandbox waits for this. */
+  ready: Promise<void> = Promise.resolve();
   readonly #users: string;
 
   constructor(users: string) {
@@ -152,11 +154,9 @@ async function e2b(service: Service, machine: Machine) {
     if (request.method === 'DELETE')
       return (service.remove(pathname.split('/').at(-1)!), response.writeHead(204).end());
     const { metadata, timeout, allow_internet_access: isOpen } = (await json(request)) as any;
-    reply(
-      response,
-      201,
-      described(service.create({ labels: metadata, seconds: timeout, isBlocked: isOpen === false })),
-    );
+    const sandbox = service.create({ labels: metadata, seconds: timeout, isBlocked: isOpen === false });
+    await service.ready;
+    reply(response, 201, described(sandbox));
   });
   return { E2B_API_URL: url, E2B_SANDBOX_URL: url, E2B_API_KEY: KEY };
 }
@@ -172,7 +172,9 @@ async function daytona(service: Service, machine: Machine) {
       return reply(response, 200, { items: service.having(JSON.parse(searchParams.get('labels')!)).map(described) });
     if (request.method === 'DELETE') return (service.remove(pathname.split('/').at(-1)!), response.end());
     const { labels, ttlMinutes, networkBlockAll } = (await json(request)) as any;
-    reply(response, 200, described(service.create({ labels, seconds: ttlMinutes * 60, isBlocked: networkBlockAll })));
+    const sandbox = service.create({ labels, seconds: ttlMinutes * 60, isBlocked: networkBlockAll });
+    await service.ready;
+    reply(response, 200, described(sandbox));
   });
   new (load('ws').WebSocketServer)({ server }).on('connection', (socket: any, request: IncomingMessage) => {
     // A real terminal, with an interactive shell on it.
@@ -216,6 +218,7 @@ async function modal(service: Service, machine: Machine) {
       const BLOCKED = 2;
       const isBlocked = definition.networkAccess?.networkAccessType === BLOCKED;
       const { id } = service.create({ labels: tagsOf(tags), seconds: definition.timeoutSecs, isBlocked });
+      await service.ready;
       return { sandboxId: id, taskId: id, commandRouterAccess: { url: `https://127.0.0.1:${port}`, jwt: 'token' } };
     },
     sandboxListV2: async ({ tags, beforeTimestamp }) => ({
