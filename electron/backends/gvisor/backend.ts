@@ -7,7 +7,8 @@ import { cgroupLimits, sweepLimits } from '../linux/limits.ts';
 import { programPath, programVersion } from '../linux/programs.ts';
 import { isOlder, versionWarnings } from '../minimum-versions.ts';
 import { probeRuntime } from '../oci/probe.ts';
-import { assertInstalled, guestLaunch, startRuntime } from '../oci/start.ts';
+import { assertInstalled, guestLaunch, OCI_CAPABILITIES, startRuntime } from '../oci/start.ts';
+import { untilUndisturbed } from '../oci/ways.ts';
 import { startGuest } from '../guest/guest-box.ts';
 import type { Plan } from '../plan.ts';
 import { reportOn } from '../self-test/trial.ts';
@@ -17,18 +18,7 @@ const AS_ROOT =
   "Vitrine is running as root, so a box that broke out of gVisor could change the kernel's settings. Run it as a user.";
 const ONE_TTY =
   "With this old gVisor, /dev/tty is never a further command's own terminal, so a pager or a password prompt may not work there.";
-const DECLARED: Capabilities = {
-  heldFiles: false,
-  transparentNetwork: true,
-  enforcedNetwork: true,
-  live: true,
-  drafts: true,
-  limits: ['memory', 'cpus', 'pids', 'tmp'],
-  ports: true,
-  exec: true,
-  images: true,
-  ownKernel: true,
-};
+const DECLARED: Capabilities = { ...OCI_CAPABILITIES, ownKernel: true };
 /** One process in gVisor takes several threads of the host. The helper counts processes; the cgroup is the backstop. */
 const HOST_THREADS_PER_PROCESS = 8;
 const RUNSC_OWN_THREADS = 256;
@@ -87,7 +77,7 @@ export function createBackend(places: Places): Backend {
   const backend: Backend = {
     name: 'gvisor',
     declared: DECLARED,
-    launch: (plan, host) => launch(places, plan, host),
+    launch: (plan, host) => untilUndisturbed(() => launch(places, plan, host)),
     assertReady: () => assertInstalled('runsc'),
     sweep: sweepLimits,
     probe: () =>

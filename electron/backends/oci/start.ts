@@ -1,11 +1,9 @@
 // Starts an OCI runtime, itself confined, on a bundle whose one process is the guest helper.
-import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+import { mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { Duplex } from 'node:stream';
 import type { Capabilities } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { reveal } from '../../contract/text.ts';
-import { Root } from '../../system/files/root.ts';
 import { nativeHelper } from '../../system/installation.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { BOX_RUNTIME, type Places } from '../../system/places.ts';
@@ -23,9 +21,23 @@ import { systemMasks, systemSteps } from '../linux/system.ts';
 import { NO_GRANTS, type Plan } from '../plan.ts';
 import { BUNDLE, bundleFor, type Additions, type Bundle } from './bundle.ts';
 import { arrangePins } from './pins.ts';
+import { layWays, mountPointOf, watchWays, type MountPoints } from './ways.ts';
 
 const BREACH_CHECK_MS = 500;
-const CPU_LIST = '/sys/devices/system/cpu';
+export const CPU_LIST = '/sys/devices/system/cpu';
+
+/** What a box has under any OCI runtime. */
+export const OCI_CAPABILITIES: Omit<Capabilities, 'ownKernel'> = {
+  heldFiles: false,
+  transparentNetwork: true,
+  enforcedNetwork: true,
+  live: true,
+  drafts: true,
+  limits: ['memory', 'cpus', 'pids', 'tmp'],
+  ports: true,
+  exec: true,
+  images: true,
+};
 
 interface OciRuntime extends Additions {
   program: 'runsc' | 'runc';
@@ -44,6 +56,7 @@ interface Started {
   runtime: Runtime;
   /** What the helper must add to the tree. */
   steps: GuestStep[];
+  assertUndisturbed?: () => void;
 }
 
 export function assertInstalled(program: OciRuntime['program']): void {
@@ -58,30 +71,24 @@ const isReal = (path: string): boolean => realPathOrNull(path) === path;
 const isForHelper = ({ system, home }: Plan, { kind, target }: Step): boolean =>
   kind === 'link' && (system !== undefined || isWithin(target, home.target) || isWithin(target, '/tmp'));
 
-/**
- * The runtime follows a link on the way to a mount, anew for each. One left by an image or a box could lead the project
- * to one place and its masks to another.
- */
-function assertNoLinkOnTheWay(layers: string[], at: string, what: string, targets: string[]): void {
-  const outermost = targets.filter((target) => !targets.some((other) => other !== target && isWithin(target, other)));
-  const wayTo = (path: string): string[] => (path === at ? [] : [...wayTo(dirname(path)), path]);
-  const unseen = new Set(outermost.flatMap(wayTo));
-  for (const layer of layers) {
-    using root = new Root(layer);
-    for (const path of unseen) {
-      const stats = root.stat(relative(at, path));
-      if (stats) unseen.delete(path);
-      if (!stats?.isSymbolicLink()) continue;
-      const remedy = 'If a box made it, `vitrine reset` or a new draft clears it.';
-      throw new VitrineError(
-        'refused',
-        `${reveal(path)} is a link in ${what}, where the box needs a folder. ${remedy}`,
-      );
-    }
-  }
+/** Gives each of the plan's overlays a layer for `layWays`. */
+function withWays(plan: Plan, ways: { home: string; system: string }): Plan {
+  const { home, system } = plan;
+  const source =
+    home.source.kind === 'bind' ? home.source : { ...home.source, lower: [ways.home, ...home.source.lower] };
+  return { ...plan, home: { ...home, source }, system: system && { ...system, lower: [ways.system, ...system.lower] } };
 }
 
-function writeBundle(places: Places, plan: Plan, host: BoxHost, runtime: OciRuntime): Bundle & Pick<Started, 'steps'> {
+function writeBundle(
+  places: Places,
+  given: Plan,
+  host: BoxHost,
+  runtime: OciRuntime,
+): Bundle & Omit<Started, 'runtime'> {
+  mkdirSync(join(given.scratchDir, 'bundle'), { recursive: true, mode: 0o700 });
+  const folder = realpathSync(join(given.scratchDir, 'bundle'));
+  const ways = { home: `${folder}-home`, system: `${folder}-system` };
+  const plan = withWays(given, ways);
   const etc = etcFiles(plan);
   const isShared = (step: Step): boolean => !(step.target in etc) && !isWithin(step.target, BOX_RUNTIME);
   const system = plan.system ? [] : systemSteps().filter(isShared);
@@ -102,31 +109,47 @@ function writeBundle(places: Places, plan: Plan, host: BoxHost, runtime: OciRunt
   );
   for (const [target, source] of Object.entries(runtime.files ?? {}))
     mounted.push({ kind: 'bind', source: realpathSync(source), target });
-  const { source: home, target: homeAt } = plan.home;
-  const homeLayers = home.kind === 'bind' ? [home.path] : [home.upper, ...home.lower];
-  const inHome = anchored.filter((target) => isWithin(target, homeAt));
-  assertNoLinkOnTheWay(homeLayers, homeAt, "the box's private home", inHome);
+  const { source: home, target: at } = plan.home;
+  const folders = (paths: string[]): MountPoints['targets'] => paths.map((target) => ({ target, isFolder: true }));
+  // A mask must land where the folder that it lies in has landed.
+  const covers = mounted.filter(({ kind }) => kind === 'hide' || kind === 'pin').map(({ target }) => target);
+  const masked = mounted
+    .filter(
+      ({ kind, target }) =>
+        (kind === 'bind' || kind === 'overlay') &&
+        target !== at &&
+        covers.some((path) => path !== target && isWithin(path, target)),
+    )
+    .map(({ target }) => target);
+  const inHome = {
+    at,
+    what: "the box's private home",
+    targets: folders([...anchored, ...masked].filter((path) => isWithin(path, at))),
+  };
+  if (home.kind === 'overlay') layWays(inHome, home, ways.home);
+  const assertUndisturbed = home.kind === 'bind' ? watchWays(inHome, home.path) : undefined;
   if (plan.system) {
-    const targets = ['/dev', '/proc', '/run', CPU_LIST, ...mounted.map(({ target }) => target)];
-    assertNoLinkOnTheWay([plan.system.upper, ...plan.system.lower], '/', 'the image', targets);
+    const targets = [...folders(['/dev', '/proc', '/run', CPU_LIST]), ...mounted.map(mountPointOf)];
+    layWays({ at: '/', what: 'the image', targets }, plan.system, ways.system);
+    steps.push(['folder', '/run/lock', 0o1777, 0, 0]);
   }
-  if (plan.system) steps.push(['folder', '/run/lock', 0o1777, 0, 0]);
   for (const [target, content] of Object.entries(etc)) {
     // An image has its own users, and links to the others.
     if (plan.system) steps.push(['file', `${BOX_RUNTIME}/etc/${basename(target)}`, 0o644, content]);
     else system.push({ kind: 'file', target, content });
   }
 
-  mkdirSync(join(plan.scratchDir, 'bundle'), { recursive: true, mode: 0o700 });
-  const folder = realpathSync(join(plan.scratchDir, 'bundle'));
   const bundle = bundleFor(plan.system ?? system, mounted, folder, nativeHelper('vitrine-guest'), tmpBytes, runtime);
-  for (const [name, text] of Object.entries(bundle.files))
+  for (const [name, text] of Object.entries(bundle.files)) {
+    // An earlier try may have left it.
+    rmSync(join(folder, name), { force: true });
     writeFileSync(join(folder, name), text, { mode: name === 'closed' ? 0 : 0o644 });
-  return { ...bundle, steps };
+  }
+  return { ...bundle, steps, assertUndisturbed };
 }
 
 export async function startRuntime(places: Places, plan: Plan, host: BoxHost, oci: OciRuntime): Promise<Started> {
-  const { bindings, options, copies, steps } = writeBundle(places, plan, host, oci);
+  const { bindings, options, copies, steps, assertUndisturbed } = writeBundle(places, plan, host, oci);
   const { memoryBytes, cpus, pids } = plan.limits;
   const isLimited = (memoryBytes ?? cpus ?? pids) !== undefined;
   const shown = [CPU_LIST, ...(oci.reads ?? [])].flatMap((path) => ['--ro-bind-try', path, path]);
@@ -149,7 +172,7 @@ export async function startRuntime(places: Places, plan: Plan, host: BoxHost, oc
     setFrozen: (frozen) => setFrozen(confined, frozen),
     shutdownMs: 0,
   };
-  if (!isLimited) return { runtime, steps };
+  if (!isLimited) return { runtime, steps, assertUndisturbed };
   try {
     const limits = { memoryBytes, cpus, pids: pids && pids * oci.threadsPerProcess };
     const group = await limit(plan.boxId, pid, limits, oci.ownThreads);
@@ -163,7 +186,7 @@ export async function startRuntime(places: Places, plan: Plan, host: BoxHost, oc
       return group.release();
     });
     stdin.write('\n');
-    return { runtime: { ...runtime, breach, ended: released }, steps };
+    return { runtime: { ...runtime, breach, ended: released }, steps, assertUndisturbed };
   } catch (error) {
     confined.kill();
     await ended;
@@ -172,7 +195,7 @@ export async function startRuntime(places: Places, plan: Plan, host: BoxHost, oc
 }
 
 export function guestLaunch(
-  { runtime, steps }: Started,
+  { runtime, steps, assertUndisturbed }: Started,
   plan: Plan,
   host: BoxHost,
   capabilities: Capabilities,
@@ -183,8 +206,11 @@ export function guestLaunch(
     plan,
     host,
     capabilities,
-    // A rootless runtime shows the person's files as root's. Seen through this mapping they are the person's again.
-    setup: () => [...steps, ['processes', pids], ['user', plan.user.uid, plan.user.gid, 'map']],
+    setup() {
+      assertUndisturbed?.();
+      // A rootless runtime shows the person's files as root's. Seen through this mapping they are the person's again.
+      return [...steps, ['processes', pids], ['user', plan.user.uid, plan.user.gid, 'map']];
+    },
     adapt: (command) => ({ ...command, command: [...(plan.system?.enter ?? []), ...command.command] }),
     limitDetails: { pids: processBreach(pids) },
     startTimeoutMs: 60_000,

@@ -7,25 +7,14 @@ import { cgroupLimits, sweepLimits } from '../linux/limits.ts';
 import { programVersion } from '../linux/programs.ts';
 import type { Additions } from '../oci/bundle.ts';
 import { probeRuntime } from '../oci/probe.ts';
-import { assertInstalled, guestLaunch, startRuntime } from '../oci/start.ts';
+import { assertInstalled, CPU_LIST, guestLaunch, OCI_CAPABILITIES, startRuntime } from '../oci/start.ts';
+import { untilUndisturbed } from '../oci/ways.ts';
 import type { Plan } from '../plan.ts';
 import { reportOn } from '../self-test/trial.ts';
 
 const VERIFIED = 'Passes the conformance suite under real runc on Linux x86-64.';
-const DECLARED: Capabilities = {
-  heldFiles: false,
-  transparentNetwork: true,
-  enforcedNetwork: true,
-  live: true,
-  drafts: true,
-  limits: ['memory', 'cpus', 'pids', 'tmp'],
-  ports: true,
-  exec: true,
-  images: true,
-  ownKernel: false,
-};
+const DECLARED: Capabilities = { ...OCI_CAPABILITIES, ownKernel: false };
 const RUNC_OWN_THREADS = 32;
-const CPU_LIST = '/sys/devices/system/cpu';
 
 /** gVisor has a /dev and a /proc of its own. Here they are the host kernel's. */
 const ADDITIONS: Additions = {
@@ -70,7 +59,7 @@ export function createBackend(places: Places): Backend {
   const backend: Backend = {
     name: 'runc',
     declared: DECLARED,
-    launch: (plan, host) => launch(places, plan, host),
+    launch: (plan, host) => untilUndisturbed(() => launch(places, plan, host)),
     assertReady: () => assertInstalled('runc'),
     sweep: sweepLimits,
     probe: () =>
