@@ -14,6 +14,9 @@ const FORMAT = 1;
 const NAMES = 'image-names';
 const UNFINISHED = 'unfinished-';
 
+/** For an image that sets none. */
+export const USUAL_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
 export interface Image extends ImageSettings {
   digest: string;
   bytes: number;
@@ -105,13 +108,21 @@ export class ImageStore {
   }
 
   async #fetch({ name, stamp, build }: Wanted, asker: Asker): Promise<Image> {
-    const [{ fetchImage, explained }, { unpack }] = await Promise.all([import('./fetch.ts'), import('./unpack.ts')]);
+    const [{ fetchImage, explained }, { withLogins }, { unpack }] = await Promise.all([
+      import('./fetch.ts'),
+      import('./logins.ts'),
+      import('./unpack.ts'),
+    ]);
     await this.sweep();
     const work = this.#workFolder();
     try {
       mkdirSync(join(work, 'image'), { recursive: true, mode: 0o700 });
       const job = { ...asker, work };
-      const { digest, settings, layers } = await fetchImage(job, (await build?.(job)) ?? name);
+      const source = (await build?.(job)) ?? name;
+      const { digest, settings, layers } = await fetchImage(
+        { ...job, env: isArchive(source) ? job.env : withLogins(job, source) },
+        source,
+      );
       const folder = join(this.#folder, hexOf(digest));
       let image = this.#read(hexOf(digest));
       if (!image) {
