@@ -72,13 +72,10 @@ function gather(root: Root, folder: string, path: string, files: Definition['fil
     throw new Error(`it has more than ${MOST_FILES} files or ${formatBytes(MOST_BYTES)}, which is too much to approve`);
 }
 
-function parse(bytes: Buffer, file: string, folder: string): Pick<Definition, 'config' | 'hostVariables'> {
-  const source = decodeText(bytes, file);
-  const text = new SettingsText(source, file);
-  const top = source.trim() === '' ? undefined : text.root();
-  if (!top) throw text.errorAt(0, 'the file is empty');
+/** Replaces the variables that are known before there is a container. Those of the host get no value, and are named. */
+export function withLocalVariables<Value>(given: Value, folder: string): { value: Value; hostVariables: string[] } {
   const hostVariables = new Set<string>();
-  const value = withVariables(getNodeValue(top), (name, variable, fallback) => {
+  const value = withVariables(given, (name, variable, fallback) => {
     if (/^(local|container)WorkspaceFolder(Basename)?$/.test(name))
       return name.endsWith('Basename') ? basename(folder) : folder;
     if (name === 'devcontainerId') return hash('sha256', folder).slice(0, 16);
@@ -86,8 +83,17 @@ function parse(bytes: Buffer, file: string, folder: string): Pick<Definition, 'c
     hostVariables.add(variable);
     return fallback;
   });
+  return { value, hostVariables: [...hostVariables] };
+}
+
+function parse(bytes: Buffer, file: string, folder: string): Pick<Definition, 'config' | 'hostVariables'> {
+  const source = decodeText(bytes, file);
+  const text = new SettingsText(source, file);
+  const top = source.trim() === '' ? undefined : text.root();
+  if (!top) throw text.errorAt(0, 'the file is empty');
+  const { value, hostVariables } = withLocalVariables<unknown>(getNodeValue(top), folder);
   const { data, error } = schema.safeParse(value);
-  if (data) return { config: data, hostVariables: [...hostVariables] };
+  if (data) return { config: data, hostVariables };
   const { path = [], message = '' } = error.issues[0] ?? {};
   const node = findNodeAtLocation(top, path as (string | number)[]) ?? top;
   throw text.errorAt(node.offset, `${reveal(path.join('.')) || 'the file'}: ${message.toLowerCase()}`);

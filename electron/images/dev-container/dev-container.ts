@@ -7,9 +7,9 @@ import type { Project } from '../../system/project.ts';
 import { digestOf } from '../../system/short-names.ts';
 import type { Asker } from '../job.ts';
 import { imageName, isArchive } from '../source.ts';
-import type { Image, ImageStore, Wanted } from '../store.ts';
+import { USUAL_PATH, type Image, type ImageStore, type Wanted } from '../store.ts';
 import { buildDevContainer, recipeOf } from './build.ts';
-import { readDefinition, type Definition } from './definition.ts';
+import { readDefinition, withLocalVariables, type Definition } from './definition.ts';
 import { askedByImage, leftOutOf, portsOf, settingsOf, type DevSettings } from './settings.ts';
 
 const MOST_APPROVALS = 32;
@@ -132,16 +132,17 @@ export class DevContainer {
   }
 
   settingsOn(image: Image): DevSettings & { ports: number[]; leftOut: string[] } {
-    const { config, hostVariables } = this.#definition;
-    const ofImage = askedByImage(image.devContainer);
+    const { config, folder } = this.#definition;
+    const { value: ofImage, hostVariables: itsOwn } = withLocalVariables(askedByImage(image.devContainer), folder);
+    const hostVariables = [...new Set([...this.#definition.hostVariables, ...itsOwn])];
     const all = [...(ofImage ?? []), config];
-    const unread = ofImage ? [] : ["the image's devcontainer.metadata label: it is malformed"];
+    const unread = ofImage ? [] : ["the image's devcontainer.metadata label: it is malformed or too large"];
     // Only the file was approved, so only its ports are published.
     const ports = portsOf([config]);
     const others = portsOf(all).filter((port) => !ports.includes(port));
     const unpublished = others.map((port) => `the image's port ${port}: name it in forwardPorts`);
     return {
-      ...settingsOf(all, image.env),
+      ...settingsOf(all, { PATH: USUAL_PATH, ...image.env }),
       ports,
       leftOut: [...leftOutOf(all, hostVariables), ...unpublished, ...unread],
     };
