@@ -78,7 +78,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
   const gateway = closing.adopt(new Gateway({ places }), (made) => made.close());
   const runTool = toolRunner({ places, backends, store });
   const workspaces = new Workspaces({ places, runTool, emit });
-  const images = new Images(places.state, store.settings);
+  const images = new Images(places.state, store.settings, () => workspaces.storage.folders());
   const screens = new StoredScreens(places.state);
   const marks = new Marks(store);
   const prompts = new Prompts(marks, emit);
@@ -108,7 +108,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
   });
   const execs = new Execs();
   const resumer = new Resumer({ boxes, table: store.boxes, workspaces, conversations, plan });
-  const changes = new BoxChanges({ conversations, boxes, workspaces, marks, emit });
+  const changes = new BoxChanges({ conversations, boxes, images, workspaces, marks, emit });
   const forks = new Forks({ boxes, workspaces, emit }, changes);
 
   const clearing = new MarkClearing(marks, boxes, rulebook.records, emit);

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { startShape, type Box, type WorkspaceKind } from './boxes.ts';
+import type { DraftSystem } from './images.ts';
 import { boxRef, environment, id, path, returning, text } from './method.ts';
 
 export type FileType = 'file' | 'link' | 'folder' | 'special';
@@ -320,6 +321,9 @@ export const changeMethods = {
   'changes.patch': returning<PatchPage>()(() => ({ box: boxRef, paths: paths(), offset: offset(), turn: turn() })),
   /** All or nothing. With `branch`, makes that branch and leaves the project's files alone. */
   'changes.apply': returning<Outcome>()(() => ({ ...action(), branch: id.optional() })),
+  'changes.system': returning<DraftSystem[]>()({ box: boxRef }),
+  /** Gives the project what a stopped draft has installed on images, and returns that. No undo takes it back. */
+  'changes.applySystem': returning<DraftSystem[]>()({ box: boxRef }),
   /** Moves a stopped draft onto the project as it is now. The project is not written. */
   'changes.update': returning<Outcome>()(() => ({ box: boxRef, ...conflicts() })),
   /** Throws away a draft, or what undoing a live box took out. */

@@ -1,9 +1,12 @@
 import * as z from 'zod';
 import { environment, id, path, returning } from './method.ts';
+import { formatBytes, reveal } from './text.ts';
 
 /** In place of an image's name: the project's own `devcontainer.json`, and this machine's own system. */
 export const DEV_CONTAINER = 'devcontainer';
 export const NO_IMAGE = 'none';
+/** What is offered to somebody who has not named one. */
+export const SUGGESTED_IMAGE = 'debian:12';
 
 /** An image on this machine's disk. */
 export interface StoredImage {
@@ -19,6 +22,20 @@ export interface StoredImage {
   /** Why pruning leaves it. */
   kept: 'running' | 'installed' | null;
 }
+
+/** What a draft has changed in the system of one image. No review lists it. */
+export interface DraftSystem {
+  digest: string;
+  name: string;
+  bytes: number;
+  /** The top-level folders and files that have changes. A box chose these names. */
+  places: string[];
+}
+
+export const describeSystems = (systems: DraftSystem[]): string =>
+  systems
+    .map(({ name, bytes, places }) => `${reveal(name)} (${formatBytes(bytes)}, in ${places.map(reveal).join(', ')})`)
+    .join(' and ');
 
 /** What a person must see before a project's dev container is used. All of it is text that a box could have written. */
 export interface DevContainerReview {

@@ -3,13 +3,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join } from 'node:path';
 import type { Layers } from '../backends/plan.ts';
 import { VitrineError } from '../contract/errors.ts';
-import type { StoredImage } from '../contract/images.ts';
+import type { DraftSystem, StoredImage } from '../contract/images.ts';
 import { reveal } from '../contract/text.ts';
 import type { SettingTable } from '../store/settings.ts';
 import { removeTree } from '../system/files/remove-tree.ts';
-import { Root } from '../system/files/root.ts';
-import { scan } from '../system/files/scan.ts';
 import { digestOf } from '../system/short-names.ts';
+import { adopt, assertAdoptable, contentsOf, filesOf, markBeginning, type OpaqueAmong } from './adopt.ts';
 import { hexOf, ImageStore, type Image } from './store.ts';
 
 interface LayerRequest {
@@ -33,6 +32,8 @@ export interface Stack {
   release(): void;
 }
 
+const MOST_PLACES = 20;
+
 function made(path: string): string {
   mkdirSync(path, { recursive: true });
   return path;
@@ -41,21 +42,32 @@ function made(path: string): string {
 const hasLayers = (folder: string): boolean =>
   existsSync(folder) && readdirSync(folder).some((name) => /^[a-f\d]{64}$/.test(name));
 
-/** Mount points are empty, and so count as nothing. */
+/** Zero only where nothing was changed: a link or a removal counts as one byte. */
 async function bytesInstalled(layer: string): Promise<number> {
-  using root = new Root(layer);
-  let bytes = 0;
-  await scan(root, '', { unreadable() {}, visit: (_, { type, size }) => void (bytes += type === 'file' ? size : 0) });
-  return bytes;
+  const all = await Promise.all(filesOf(layer).map(contentsOf));
+  return all.reduce((sum, { bytes, changes }) => sum + Math.max(bytes, changes.size), 0);
 }
+
+/** A folder with a layer for each image, named by its digest. */
+interface Holder {
+  systems: string;
+  repository: () => string;
+}
+
+/** The folder and the project of every draft, running or not. */
+type Drafts = () => { folder: string; repository: () => string }[];
 
 export class Images {
   readonly store: ImageStore;
   readonly #systems: string;
+  readonly #drafts: Drafts;
   /** One entry for each running box. */
   readonly #inUse = new Set<{ digest: string; written: string }>();
+  /** How often each lasting layer has been handed out for writing, so that an adoption notices a change under its check. */
+  readonly #uses = new Map<string, number>();
 
-  constructor(state: string, settings: SettingTable) {
+  constructor(state: string, settings: SettingTable, drafts: Drafts) {
+    this.#drafts = drafts;
     this.store = new ImageStore(state, settings);
     this.#systems = join(state, 'systems');
   }
@@ -70,34 +82,96 @@ export class Images {
     const project = made(this.#folderOf(repository));
     if (!existsSync(join(project, 'project'))) writeFileSync(join(project, 'project'), repository);
     const lasting = join(project, hex);
-    const isBorrowed = live && [...this.#inUse].some(({ written }) => written === lasting);
+    const isBorrowed = live && this.#isWritten(lasting);
     const folders = [
-      ...(trial || isBorrowed ? [join(scratch, 'system')] : []),
+      ...(trial || isBorrowed ? [join(scratch, 'systems', hex)] : []),
       ...(draft !== null && !live ? [join(draft, 'systems', hex)] : []),
       lasting,
     ];
     const isAfresh = folders.some((folder) => !existsSync(folder) && hasLayers(dirname(folder)));
-    const [written = lasting, ...beneath] = folders;
+    const [written = lasting] = folders;
     const use = { digest: image.digest, written };
+    const [upper = '', ...beneath] = folders.flatMap(filesOf).map(made);
     const layers = {
-      upper: made(join(written, 'files')),
+      upper,
       work: made(join(written, 'work')),
-      lower: [...beneath.map((folder) => made(join(folder, 'files'))), fitting, join(image.folder, 'root')],
+      lower: [...beneath, fitting, join(image.folder, 'root')],
     };
+    if (written !== lasting) markBeginning(written, lasting);
     this.#inUse.add(use);
+    if (!trial && !isBorrowed) this.#noteUse(written);
     return { layers, isBorrowed, isAfresh, release: () => void this.#inUse.delete(use) };
   }
 
-  /** Clears what the project has installed, on every image. Returns whether it had used one. */
-  async reset(repository: string): Promise<boolean> {
-    const had = existsSync(this.#folderOf(repository));
-    await removeTree(this.#folderOf(repository));
-    return had;
+  #isWritten(layer: string): boolean {
+    return [...this.#inUse].some(({ written }) => written === layer);
   }
 
-  #layersOn({ digest }: Image): string[] {
-    const projects = existsSync(this.#systems) ? readdirSync(this.#systems) : [];
-    return projects.map((name) => join(this.#systems, name, hexOf(digest))).filter(existsSync);
+  /** What the draft in `folder` has installed, on each image that it has run on. */
+  async ofDraft(folder: string): Promise<DraftSystem[]> {
+    const found: DraftSystem[] = [];
+    for (const image of existsSync(join(folder, 'systems')) ? this.store.all() : []) {
+      const { bytes, changes } = await contentsOf(join(folder, 'systems', hexOf(image.digest), 'files'));
+      const places = new Set([...changes.keys()].map((path) => `/${path.split('/', 1).join()}`));
+      const name = this.store.namesOf(image)[0] ?? 'an earlier image';
+      if (places.size > 0)
+        found.push({ digest: image.digest, name, bytes, places: [...places].sort().slice(0, MOST_PLACES) });
+    }
+    return found;
+  }
+
+  /** Gives all of that to the project, or none. */
+  async adopt(folder: string, repository: string, opaqueAmong: OpaqueAmong): Promise<DraftSystem[]> {
+    const systems = await this.ofDraft(folder);
+    const pairs = systems.map(({ digest }) => ({
+      draft: join(folder, 'systems', hexOf(digest)),
+      project: join(this.#folderOf(repository), hexOf(digest)),
+    }));
+    const refuse = (why: string): never => {
+      throw new VitrineError('conflict', `What the draft installed stays with it ${why}`);
+    };
+    if (pairs.some(({ draft }) => this.#isWritten(draft))) refuse('while its box is running. Stop that first.');
+    if (pairs.some(({ project }) => this.#isWritten(project)))
+      refuse('while a live box of the project is running on that image. Stop that first.');
+    const layers = pairs.flatMap(({ draft, project }) => [draft, project]);
+    const usesOf = (): string => layers.map((layer) => this.#uses.get(layer)).join();
+    const before = usesOf();
+    for (const { draft, project } of pairs) await assertAdoptable(draft, project, opaqueAmong);
+    if (usesOf() !== before) refuse('for now, since one of the two systems was used meanwhile. Try again.');
+    for (const { draft, project } of pairs) adopt(draft, project);
+    for (const layer of layers) this.#noteUse(layer);
+    return systems;
+  }
+
+  #noteUse(layer: string): void {
+    this.#uses.set(layer, (this.#uses.get(layer) ?? 0) + 1);
+  }
+
+  #ofDrafts(): Holder[] {
+    return this.#drafts().map(({ folder, repository }) => ({ systems: join(folder, 'systems'), repository }));
+  }
+
+  /**
+   * Clears what the project has installed, on every image, and returns whether it had used one. Its drafts' layers go too:
+   * each would go on listing packages whose files were in the project's.
+   */
+  async reset(project: string): Promise<boolean> {
+    const drafts = this.#ofDrafts().filter(
+      ({ systems, repository }) => existsSync(systems) && repository() === project,
+    );
+    const folders = [...drafts.map(({ systems }) => systems), this.#folderOf(project)].filter(existsSync);
+    for (const folder of folders) await removeTree(folder);
+    return folders.length > 0;
+  }
+
+  #layersOn({ digest }: Image): { layer: string; repository: () => string }[] {
+    const projects = (existsSync(this.#systems) ? readdirSync(this.#systems) : []).map((name): Holder => {
+      const systems = join(this.#systems, name);
+      return { systems, repository: () => readFileSync(join(systems, 'project'), 'utf8') };
+    });
+    return [...projects, ...this.#ofDrafts()]
+      .map(({ systems, repository }) => ({ layer: join(systems, hexOf(digest)), repository }))
+      .filter(({ layer }) => existsSync(layer));
   }
 
   #isRunning(image: Image): boolean {
@@ -108,10 +182,10 @@ export class Images {
     const { digest, bytes, pulled } = image;
     const projects: string[] = [];
     let installedBytes = 0;
-    for (const layer of this.#layersOn(image)) {
+    for (const { layer, repository } of this.#layersOn(image)) {
       // One that cannot be measured is kept.
-      const installed = await bytesInstalled(join(layer, 'files')).catch(() => 1);
-      if (installed > 0) projects.push(readFileSync(join(layer, '..', 'project'), 'utf8'));
+      const installed = await bytesInstalled(layer).catch(() => 1);
+      if (installed > 0 && !projects.includes(repository())) projects.push(repository());
       installedBytes += installed;
     }
     const kept = this.#isRunning(image) ? 'running' : projects.length > 0 ? 'installed' : null;
@@ -128,10 +202,10 @@ export class Images {
     const name = reveal(names[0] ?? image.digest);
     if (this.#isRunning(image)) throw new VitrineError('conflict', `A box is running on ${name}. Stop it first.`);
     if (projects.length > 0 && !force) {
-      const remedy = 'Add --force to remove that too.';
-      throw new VitrineError('conflict', `${reveal(projects.join(', '))} installed something on ${name}. ${remedy}`);
+      const who = `A box or draft of ${reveal(projects.join(', '))}`;
+      throw new VitrineError('conflict', `${who} installed something on ${name}. Add --force to remove that too.`);
     }
-    await Promise.all([this.store.remove(image), ...this.#layersOn(image).map((layer) => removeTree(layer))]);
+    await Promise.all([this.store.remove(image), ...this.#layersOn(image).map(({ layer }) => removeTree(layer))]);
     return bytes + installedBytes;
   }
 

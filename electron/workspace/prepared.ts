@@ -5,6 +5,8 @@ import type { Project } from '../system/project.ts';
 /** A running box, whose draft another box begins with. */
 export interface ForkSource {
   box: string;
+  /** It has no draft, so the fork's is a new one. */
+  isLive: boolean;
   /** Runs `copy` while that box writes nothing. */
   whileStill<T>(copy: () => Promise<T>): Promise<T>;
 }

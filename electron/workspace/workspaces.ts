@@ -75,7 +75,7 @@ export class Workspaces {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       lock = await waitForLock(this.storage.lockFile(boxId, 'run'));
       if (resume !== null) return await this.#trial(request, resume, lock);
-      if (request.forkOf) return await this.#fork(request, request.forkOf, lock);
+      if (request.forkOf?.isLive === false) return await this.#fork(request, request.forkOf, lock);
       return await (kind === 'live' ? this.#checkpoint(request, lock) : this.#draft(request, lock));
     } catch (error) {
       lock?.release();

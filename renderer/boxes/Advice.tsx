@@ -1,7 +1,9 @@
 import type { ReactElement } from 'react';
+import { SUGGESTED_IMAGE } from '../../electron/contract/images.ts';
 import { clearMark } from '../access/clear-mark.tsx';
 import { call } from '../broker.ts';
 import { navigate } from '../navigation.ts';
+import { useForm } from '../new-box/form.ts';
 import { attempt, Button, confirm, Prose } from '../ui/index.ts';
 
 interface Remedy {
@@ -13,7 +15,7 @@ interface Remedy {
 
 async function clearHomes(project: string): Promise<void> {
   const body =
-    'The conversations, sign-ins and caches that boxes keep for this project will be deleted, with what it has installed on images.';
+    'The conversations, sign-ins and caches that boxes keep for this project will be deleted, with what it and its drafts have installed on images.';
   if (await confirm({ title: 'Clear the private homes?', body, action: 'Clear', danger: true })) {
     await call('projects.reset', { cwd: project, project });
   }
@@ -32,9 +34,12 @@ const REMEDIES: Remedy[] = [
   },
   { sentence: / `vitrine clear` lifts that\.$/, label: 'Clear the mark…', run: (project) => clearMark({ project }) },
   {
-    sentence: / Start one with: vitrine run --image \S+$/,
+    sentence: new RegExp(` Start one with: vitrine run --image ${SUGGESTED_IMAGE}$`),
     label: 'Choose an image',
-    run: (project) => navigate({ page: 'new', project }),
+    run(project) {
+      useForm.setState(({ images }) => ({ images: { ...images, [project]: SUGGESTED_IMAGE } }));
+      navigate({ page: 'new', project });
+    },
   },
   { sentence: / `vitrine reset` clears the private home\.$/, label: 'Clear the private homes…', run: clearHomes },
   {

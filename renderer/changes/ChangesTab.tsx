@@ -6,6 +6,7 @@ import { persist } from 'zustand/middleware';
 import type { Box } from '../../electron/contract/boxes.ts';
 import { type ChangeList } from '../../electron/contract/changes.ts';
 import { plural } from '../../electron/contract/text.ts';
+import { DraftSystemNotice } from '../images/DraftSystemNotice.tsx';
 import { Button, Empty, ErrorState, IconButton, Loading, Notice, Select, Toolbar, Untrusted } from '../ui/index.ts';
 import { ChangeActions, updating } from './ChangeActions.tsx';
 import { CheckpointNote } from './CheckpointNote.tsx';
@@ -126,6 +127,7 @@ function Review({ box, list, turn, onTurn }: ReviewProps): ReactElement {
             {box.state !== 'ended' && ' Stop the box to update the draft.'}
           </Notice>
         )}
+        {!live && <DraftSystemNotice box={box} />}
         {wiped && (
           <Notice
             tone="warn"

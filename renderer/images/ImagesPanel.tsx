@@ -24,7 +24,10 @@ const sizeOf = (images: StoredImage[]): string =>
 
 async function remove(image: StoredImage): Promise<void> {
   const { digest, projects } = image;
-  const lost = projects.length > 0 ? `What these projects installed on it is deleted: ${projects.join(', ')}. ` : '';
+  const lost =
+    projects.length > 0
+      ? `What these projects and their drafts installed on it is deleted: ${projects.join(', ')}. `
+      : '';
   const body = <Untrusted multiline text={`${lost}The next box that needs the image gets it again.`} />;
   if (!(await confirm({ title: `Free ${sizeOf([image])}?`, body, action: 'Remove', danger: true }))) return;
   toast(`Freed ${formatBytes((await call('images.remove', { image: digest, force: projects.length > 0 })).bytes)}`);
@@ -71,7 +74,7 @@ export function ImagesPanel(): ReactElement {
   const prunable = images.filter(({ kept }) => kept === null);
   const [prune, pruning] = useAction(async () => {
     const body =
-      'This removes the images on which no box is running and no project has installed anything. The next box that needs one gets it again.';
+      'This removes the images on which no box is running and no project or draft has installed anything. The next box that needs one gets it again.';
     if (!(await confirm({ title: `Free ${sizeOf(prunable)}?`, body, action: 'Prune', danger: true }))) return;
     toast(`Freed ${formatBytes((await call('images.prune', {})).bytes)}`);
   });

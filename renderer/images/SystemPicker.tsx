@@ -1,10 +1,8 @@
 import './images.css';
 import { useState, type ReactElement } from 'react';
-import { DEV_CONTAINER, NO_IMAGE, type DevContainerReview } from '../../electron/contract/images.ts';
+import { DEV_CONTAINER, NO_IMAGE, SUGGESTED_IMAGE, type DevContainerReview } from '../../electron/contract/images.ts';
 import { call, useQuery } from '../broker.ts';
 import { Button, Dialog, Notice, Segmented, TextField, Untrusted, useAction } from '../ui/index.ts';
-
-const SUGGESTED = 'debian:12';
 
 const NOTES = {
   [NO_IMAGE]: 'Your own programs, read-only. Nothing can be installed with sudo.',
@@ -100,7 +98,7 @@ export function SystemPicker({ project, value, onChange }: SystemPickerProps): R
           value={kind}
           onChange={(next) => {
             setTyping(false);
-            onChange(next === 'image' ? SUGGESTED : next);
+            onChange(next === 'image' ? SUGGESTED_IMAGE : next);
           }}
         />
         {kind === 'image' && (
@@ -108,7 +106,7 @@ export function SystemPicker({ project, value, onChange }: SystemPickerProps): R
             label="Image"
             className="grow"
             mono
-            placeholder={SUGGESTED}
+            placeholder={SUGGESTED_IMAGE}
             value={value}
             onChange={(next) => {
               setTyping(true);

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { agentsPath, cli } from '../support/checkout.ts';
 import { debian, REPOSITORY, serveRepository } from '../support/debian.ts';
-import { busybox, imageArchive, imageFolder, layer, LOGIN, skopeo, startRegistry } from '../support/images.ts';
+import { approve, busybox, imageArchive, imageFolder, layer, LOGIN, skopeo, startRegistry } from '../support/images.ts';
 import type { Machine } from '../support/machine.ts';
 import { HEADLESS } from '../support/model.ts';
 import { expect, test, until } from '../support/sandbox.ts';
@@ -188,12 +188,6 @@ test('an agent that cannot run in an image says why', async ({ machine, vitrine 
   expect(run).toMatchObject({ code: 126, stderr: expect.stringContaining('built for glibc, which the image lacks') });
 });
 
-async function approve(machine: Machine) {
-  const [review] = await machine.json(['images', 'approve']);
-  await machine.ok(['images', 'approve', review.digest]);
-  return review;
-}
-
 test('a dev container needs approval, and lists what it is not given', async ({
   machine,
   box,
@@ -273,7 +267,7 @@ test('a dev container with a Dockerfile and a feature is built by the real podma
     version: '1.0.0',
     options: { greeting: { type: 'string' } },
     privileged: true,
-    postStartCommand: 'touch /tmp/started',
+    postStartCommand: 'touch /tmp/started-in-${containerWorkspaceFolderBasename}',
   };
   await project.write('.devcontainer/hello/devcontainer-feature.json', JSON.stringify(feature));
   const config = {
@@ -283,15 +277,15 @@ test('a dev container with a Dockerfile and a feature is built by the real podma
   await project.write('.devcontainer/devcontainer.json', JSON.stringify(config));
 
   expect((await approve(machine)).does.join()).toContain("engine's network");
-  const run = await box.sh('cat /etc/built /etc/feature; id -u; ls /tmp/started', ['--image', 'devcontainer']);
-  expect(run.stdout, run.stderr).toBe('built\nhi\n0\n/tmp/started\n');
+  const run = await box.sh('cat /etc/built /etc/feature; id -u; ls /tmp/started*', ['--image', 'devcontainer']);
+  expect(run.stdout, run.stderr).toBe('built\nhi\n0\n/tmp/started-in-project\n');
   expect(run.stderr).toMatch(/Left out.*privileged/);
   await project.write('.devcontainer/hello/install.sh', '#!/bin/sh\necho changed\n', 0o755);
   expect((await box.sh('true', ['--image', 'devcontainer'])).stderr).toContain('needs your approval');
 });
 
 test(
-  'the real Claude Code installs Redis in a dev container and tests against it, and the next box still has it',
+  'the real Claude Code installs Redis in a dev container and tests against it, its change is applied, and the next box still has Redis',
   { timeout: 300_000 },
   async ({ machine, broker, project, model, origin, vitrine, box }) => {
     const { reference } = await (await startRegistry(machine)).push('debian:12', { layers: debian() });
@@ -310,7 +304,10 @@ test(
       { shell: 'sh test.sh | tail -1 > result.txt; cat result.txt' },
     ]);
 
-    const agent = vitrine.spawn(['run', '--', ...HEADLESS.claude], { env: mock.env, stdin: '' });
+    const agent = vitrine.spawn(['run', '--workspace', 'draft', '--name', 'agent', '--', ...HEADLESS.claude], {
+      env: mock.env,
+      stdin: '',
+    });
     const prompt = await Promise.race([broker.nextPrompt(), agent.done]);
     expect(prompt, mock.toolResults.join()).toMatchObject({
       target: `${REPOSITORY}:80`,
@@ -319,17 +316,77 @@ test(
     await broker.answer(prompt as { id: string }, 'allow');
     expect(await agent.done).toMatchObject({ code: 0, stdout: expect.stringContaining('All done.') });
     expect(mock.toolResults).toEqual([expect.stringContaining('installed-dev'), expect.stringContaining('42')]);
-    expect(await project.read('result.txt')).toBe('42\n');
+    expect(project.exists('result.txt')).toBe(false);
+    expect((await box.sh('command -v redis-server || echo none')).stdout).toBe('none\n');
 
-    const next = await box.sh('id -un redis; sh test.sh | tail -1 > again.txt', [
-      '--workspace',
-      'draft',
-      '--name',
-      'next',
-    ]);
-    expect(next.stdout, next.stderr).toBe('redis\n');
-    await vitrine.ok(['apply', 'next']);
-    expect(await project.read('again.txt')).toBe('42\n');
+    expect((await vitrine.ok(['apply', 'agent', '--with-system'])).stderr).toMatch(/applied what .*debian:12/);
+    expect(await project.read('result.txt')).toBe('42\n');
+    await vitrine.ok(['rm', 'agent']);
+    const next = await box.sh('id -un redis; dpkg --verify redis-server >&2; dpkg --audit; sh test.sh | tail -1');
+    expect(next.stdout, next.stderr).toBe('redis\n42\n');
     expect(onHost()).toEqual(before);
+  },
+);
+
+test.for(['runc', 'gvisor'])(
+  'on %s, apt installs Redis through the gateway',
+  { timeout: 300_000 },
+  async (backend, { machine, box, origin, vitrine }) => {
+    await serveRepository(origin);
+    const flags = ['--backend', backend, '--image', imageArchive(machine, { layers: debian() })];
+    const install = 'sudo apt-get update >&2 && sudo apt-get install -y redis-server >&2';
+    expect((await box.sh(install, flags)).code).toBe(100);
+    await vitrine.ok(['rules', 'add', 'allow', 'connect', 'pack:system']);
+    const run = await box.sh(install, flags);
+    expect(run.code, run.stderr).toBe(0);
+    const next = await box.sh(
+      'redis-server --save "" >&2 & until redis-cli set n 41 >&2; do kill -0 $! || exit; sleep 0.1; done; redis-cli incr n; dpkg --audit',
+      flags,
+    );
+    expect(next.stdout, next.stderr).toBe('42\n');
+  },
+);
+
+test("an index gives this machine's variant, and one without it is refused", async ({ machine, box }) => {
+  const registry = await startRegistry(machine);
+  const foreign = { layers: [busybox(), layer({ 'etc/flavour': 'foreign\n' })], architecture: 's390x' };
+  await expectRefused(machine, await registry.pushIndex('other', [foreign]), /no variant for this machine/);
+  const both = await registry.pushIndex('both', [foreign, { layers: [busybox()] }]);
+  expect((await box.sh('cat /etc/flavour', ['--image', both])).stdout).toBe('busybox\n');
+});
+
+test("a credential helper signs in, unless it is the project's", async ({ machine, box, home, project }) => {
+  const registry = await startRegistry(machine, { needsLogin: true });
+  const { reference } = await registry.push('tiny:1', { layers: [busybox()] });
+  const [Username, Secret] = LOGIN.split(':');
+  const helperFor = (address: string) =>
+    `#!/bin/sh\n[ "$(cat)" = ${address} ] && echo '${JSON.stringify({ Username, Secret })}'\n`;
+  const helper = helperFor(registry.host);
+  await home.write('.docker/config.json', JSON.stringify({ credHelpers: { [registry.host]: 'made-up' } }));
+  await project.write('bin/docker-credential-made-up', helper, 0o755);
+  machine.env.PATH = `${project.join('bin')}:${home.join('bin')}:${machine.env.PATH}`;
+  await expectRefused(machine, reference, /docker-credential-made-up/);
+  await home.write('bin/docker-credential-made-up', helper, 0o755);
+  const run = await box.sh('echo ran', ['--image', reference]);
+  expect(run.stdout, run.stderr).toBe('ran\n');
+
+  // As Docker Desktop and `docker login` with a keyring leave it.
+  await machine.ok(['images', 'prune']);
+  const address = `http://${registry.host}/v1/`;
+  await home.write('bin/docker-credential-made-up', helperFor(address), 0o755);
+  await home.write('.docker/config.json', JSON.stringify({ auths: { [address]: {} }, credsStore: 'made-up' }));
+  const again = await box.sh('echo ran', ['--image', reference]);
+  expect(again.stdout, again.stderr).toBe('ran\n');
+});
+
+test(
+  'an agent that is a Node script runs in an image without Node',
+  { timeout: 120_000 },
+  async ({ machine, model, vitrine, project }) => {
+    const image = imageArchive(machine, { layers: debian() });
+    const mock = await model('gemini', [{ shell: 'cat /etc/apt/sources.list > seen.txt' }]);
+    const run = await vitrine(['run', '--image', image, '--', ...HEADLESS.gemini], { env: mock.env });
+    expect(run.code, run.stderr).toBe(0);
+    expect(await project.read('seen.txt')).toContain(REPOSITORY);
   },
 );

@@ -39,6 +39,8 @@ export function busybox(): Buffer {
   }));
 }
 
+const ARCHITECTURE = process.arch === 'x64' ? 'amd64' : process.arch;
+
 interface Recipe {
   layers: Buffer[];
   architecture?: string;
@@ -59,7 +61,7 @@ export function imageFolder(machine: Machine, { layers, architecture, config }: 
     schemaVersion: 2,
     config: blob('config.v1+json', {
       os: 'linux',
-      architecture: architecture ?? (process.arch === 'x64' ? 'amd64' : process.arch),
+      architecture: architecture ?? ARCHITECTURE,
       config,
       history: layers.map(() => ({ created_by: 'a test' })),
       rootfs: { type: 'layers', diff_ids: layers.map((each) => `sha256:${hash('sha256', each)}`) },
@@ -76,6 +78,13 @@ export function imageArchive(machine: Machine, recipe: Recipe): string {
   const folder = imageFolder(machine, recipe);
   execFileSync('tar', ['-cf', `${folder}.tar`, '-C', folder, '.']);
   return `${folder}.tar`;
+}
+
+/** Approves the project's dev container, and returns what was shown. */
+export async function approve(machine: Machine) {
+  const [review] = await machine.json(['images', 'approve']);
+  await machine.ok(['images', 'approve', review.digest]);
+  return review;
 }
 
 export async function skopeo(machine: Machine, ...words: string[]) {
@@ -119,7 +128,22 @@ export async function startRegistry(machine: Machine, { needsLogin = false } = {
       const lastLayer: string = read(`blobs/sha256/${digest.slice(7)}`)
         .layers.at(-1)
         .digest.slice(7);
-      return { reference: `${host}/${name}`, digest, lastLayer };
+      return { reference: `${host}/${name}`, digest, lastLayer, manifest: read('index.json').manifests[0] };
+    },
+    /** One name for several processors. Returns its reference. */
+    async pushIndex(name: string, recipes: Recipe[]) {
+      const manifests = [];
+      for (const recipe of recipes) {
+        const architecture = recipe.architecture ?? ARCHITECTURE;
+        const { manifest } = await this.push(`${name}:${architecture}`, recipe);
+        manifests.push({ ...manifest, platform: { os: 'linux', architecture } });
+      }
+      const mediaType = 'application/vnd.oci.image.index.v1+json';
+      const body = JSON.stringify({ schemaVersion: 2, mediaType, manifests });
+      const options = { method: 'PUT', headers: { 'content-type': mediaType }, body };
+      const response = await fetch(`http://${host}/v2/${name}/manifests/latest`, options);
+      if (!response.ok) throw new Error(`the registry refused the index: ${await response.text()}`);
+      return `${host}/${name}`;
     },
   };
 }

@@ -11,6 +11,8 @@ import type {
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { allProfiles } from '../../profiles/catalog.ts';
 import type { Emit } from '../../contract/events.ts';
+import type { DraftSystem } from '../../contract/images.ts';
+import type { Images } from '../../images/images.ts';
 import type { Changes } from '../../workspace/changes.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
 import type { Marks } from '../asking/marks.ts';
@@ -20,6 +22,7 @@ import type { Boxes } from './boxes.ts';
 interface Needs {
   boxes: Boxes;
   conversations: Conversations;
+  images: Images;
   workspaces: Workspaces;
   marks: Marks;
   emit: Emit;
@@ -89,8 +92,7 @@ export class BoxChanges {
   apply(ref: string, options: ActionOptions & { branch?: string }): Promise<Outcome> {
     return this.#write(ref, async (changes, id, box) => {
       await this.#needs.boxes.liveOrNull(box.id)?.saveChanges();
-      // What a marked box wrote may hold what it read, and is about to be where other boxes can read it.
-      for (const each of this.#needs.workspaces.storage.record(id)?.boxes ?? []) this.#needs.marks.carryToProject(each);
+      this.#carryMarks(id);
       const outcome = await changes.apply(id, { ...options, label: labelOf(box) });
       try {
         this.#needs.conversations.applied(box);
@@ -99,6 +101,27 @@ export class BoxChanges {
       }
       return outcome;
     });
+  }
+
+  /** What a marked box wrote may hold what it read, and is about to be where other boxes can read it. */
+  #carryMarks(id: string): void {
+    for (const each of this.#needs.workspaces.storage.record(id)?.boxes ?? []) this.#needs.marks.carryToProject(each);
+  }
+
+  async system(ref: string): Promise<DraftSystem[]> {
+    const { boxes, images, workspaces } = this.#needs;
+    const id = workspaces.find(boxes.get(ref).id);
+    return id === null ? [] : images.ofDraft(workspaces.storage.folderOf(id));
+  }
+
+  /** Never part of an apply: nobody has reviewed these files, and every later box of the project would run them. */
+  applySystem(ref: string): Promise<DraftSystem[]> {
+    const { images, workspaces, emit } = this.#needs;
+    return this.#use(ref, async (_, id, { repository }) => {
+      const { opaqueAmong } = await import('../../workspace/draft/whiteouts.ts');
+      this.#carryMarks(id);
+      return images.adopt(workspaces.storage.folderOf(id), repository, opaqueAmong);
+    }).finally(() => emit({ type: 'changed', topic: 'images' }));
   }
 
   undo(ref: string, options: ActionOptions & { turn?: number; all?: boolean }): Promise<Outcome> {

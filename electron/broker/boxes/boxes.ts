@@ -103,7 +103,7 @@ export class Boxes {
     const isLive = workspace === 'live';
     const options = { ...source.intent.options, name, project, publish: [], resume: undefined, trial: false };
     const planned = await this.#needs.plan({ ...options, workspace: isLive ? 'draft' : workspace }, caller.env);
-    const forkOf = isLive ? undefined : { box: id, whileStill: source.whileStill.bind(source) };
+    const forkOf = { box: id, isLive, whileStill: source.whileStill.bind(source) };
     return this.#startPlanned({ ...planned, forkOf }, caller, undefined);
   }
 

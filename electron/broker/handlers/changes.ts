@@ -17,6 +17,8 @@ export function changeHandlers(
     'changes.patch': ({ box, paths, offset, turn }) => changes.patch(box, paths, offset, turn),
     'changes.apply': ({ box, ...options }) =>
       refs.withFiles('redo', box, options, (paths) => changes.apply(box, { ...options, paths })),
+    'changes.system': ({ box }) => changes.system(box),
+    'changes.applySystem': ({ box }) => changes.applySystem(box),
     'changes.update': ({ box, ...options }) => changes.update(box, options),
     'changes.discard': ({ box }) => changes.discard(box).then(() => null),
     'changes.undo': ({ box, ...options }) =>

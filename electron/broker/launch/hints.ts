@@ -2,13 +2,14 @@
 // errors do not say what would work, so small scripts in front of them tell both the box and the person.
 import type { BoxHost } from '../../backends/backend.ts';
 import { OPENER } from '../../backends/linux/inside.ts';
+import { SUGGESTED_IMAGE } from '../../contract/images.ts';
 import { SETUP_FOLDER, type GeneratedFile } from '../../setup/contribution.ts';
 import { DEFAULT_PATH, findProgram } from '../../system/search-path.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
 
 export const FIRST_ON_PATH = `${SETUP_FOLDER}/first`;
 
-const AN_IMAGE = 'a box needs an image. Start one with: vitrine run --image debian:12';
+const AN_IMAGE = `a box needs an image. Start one with: vitrine run --image ${SUGGESTED_IMAGE}`;
 /** By the address that a script asks the broker to open. */
 const HINTS = new Map([
   [

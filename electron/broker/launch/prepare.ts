@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { sep } from 'node:path';
+import { join, sep } from 'node:path';
 import type { Plan } from '../../backends/plan.ts';
 import type { Backends } from '../../backends/registry.ts';
 import { isRemoteKind, type LimitName } from '../../contract/backends.ts';
@@ -10,6 +10,7 @@ import type { Gateway } from '../../gateway/gateway.ts';
 import type { Authority } from '../../policy/decision.ts';
 import type { Places } from '../../system/places.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
+import type { ForkSource, WorkspaceRequest } from '../../workspace/prepared.ts';
 import type { Workspaces } from '../../workspace/workspaces.ts';
 import { markKey, type Marks } from '../asking/marks.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
@@ -97,6 +98,19 @@ export function seedHome(
   for (const problem of problems) record.notice(problem);
 }
 
+/** A live box that runs beside another keeps what it installs in its scratch folder. Its fork begins with a copy. */
+async function forkBorrowedSystem(
+  { places, workspaces: { storage } }: Needs,
+  source: ForkSource,
+  boxId: string,
+  request: Pick<WorkspaceRequest, 'signal' | 'notice'>,
+): Promise<void> {
+  const folder = boxFolders(places, source.box).scratchDir;
+  if (!existsSync(join(folder, 'systems'))) return;
+  const { copyWritten } = await import('../../workspace/draft/fork.ts');
+  await source.whileStill(() => copyWritten({ folder, storage }, 'systems', storage.folderOf(boxId), request));
+}
+
 /** Makes all that a box stands on, and its plan. */
 export async function prepareBox(
   needs: Needs,
@@ -117,6 +131,7 @@ export async function prepareBox(
     throw new VitrineError('unavailable', report.reason ?? `${backend.name} is unavailable.`);
   const canOverlay = report?.capabilities.drafts ?? false;
 
+  const notice = record.notice.bind(record);
   const image = await imageFor(needs, intent, record, signal);
 
   const trusted = backend.declared.enforcedNetwork;
@@ -150,12 +165,13 @@ export async function prepareBox(
     forkOf: intent.forkOf,
     signal,
     progress: record.progress.bind(record),
-    notice: record.notice.bind(record),
+    notice,
   });
   cleanUp.push(
     () => workspace.release(),
     () => removeBoxFolders(places, boxId),
   );
+  if (intent.forkOf?.isLive) await forkBorrowedSystem(needs, intent.forkOf, boxId, { signal, notice });
   // After the copy, since the other box may have been marked up to that moment.
   if (intent.forkOf) needs.marks.carry([markKey.box(intent.forkOf.box)], [markKey.box(boxId)]);
   if (workspace.kind !== intent.workspace) record.update({ workspace: workspace.kind });
@@ -178,7 +194,6 @@ export async function prepareBox(
   for (const problem of updateHomeFiles(home.seedAt, setup.homeFiles)) record.notice(problem);
   seedHome({ intent, record }, gateway, home.seedAt, seenAt);
 
-  const notice = record.notice.bind(record);
   const layered = options.trial && resume !== null ? needs.workspaces.find(resume) : draft;
   const system = image
     ? imageSystem(needs.images, image, {

@@ -6,13 +6,14 @@ import { VitrineError } from '../../contract/errors.ts';
 import { DEV_CONTAINER } from '../../contract/images.ts';
 import { reveal } from '../../contract/text.ts';
 import { usualRoots } from '../../gate/roots.ts';
+import { LIFE_CYCLE_RECORDS } from '../../images/adopt.ts';
 import { agentScript, movedParts } from '../../images/agent.ts';
 import type { DevSettings } from '../../images/dev-container/settings.ts';
 import { fittingFor, shellOf, SUDO, typeIn } from '../../images/fitting.ts';
 import type { Images } from '../../images/images.ts';
 import type { Asker } from '../../images/job.ts';
 import { isArchive } from '../../images/source.ts';
-import { wantedBy, type Image } from '../../images/store.ts';
+import { USUAL_PATH, wantedBy, type Image } from '../../images/store.ts';
 import type { GeneratedFile } from '../../setup/contribution.ts';
 import { knownToolchains } from '../../setup/tools/catalog.ts';
 import type { SettingTable } from '../../store/settings.ts';
@@ -27,14 +28,13 @@ import { FIRST_ON_PATH, hintScripts } from './hints.ts';
 import { trustedPath } from './image-choice.ts';
 import type { Intent } from './intent.ts';
 
-const USUAL_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 /** The box's own, whatever the image says. */
 const NOT_FROM_IMAGES = /^(HOME|USER|LOGNAME|TERM|BROWSER|SSH_AUTH_SOCK|VITRINE_\w*|(https?|all|no)_proxy)$/i;
 const BORROWED =
   "Another box is running on this project's system, so what this one installs goes when it ends. The project's files are not affected.";
 
 /** `$1` records the run of `$2` in the system's layer, and so lasts as long as what it installed. `$3` runs every time. */
-const LIFE_CYCLE = `done=/var/lib/vitrine/$1 once=$2 always=$3 folder=$4; shift 4
+const LIFE_CYCLE = `done=/${LIFE_CYCLE_RECORDS}/$1 once=$2 always=$3 folder=$4; shift 4
 run() {
   (cd "$folder" && sh -ec "$1") </dev/null >&2 && return
   echo "vitrine: the dev container's command failed with status $?. It runs again in the next box." >&2

@@ -102,7 +102,8 @@ async function reset(client: Client, { project, signIn }: { project?: string; si
   }
   const result = await client.call('projects.reset', { cwd: currentFolder(), project });
   say(`cleared ${plural(result.removed, 'private home')} of ${result.project}`);
-  if (result.system) say('cleared what it had installed on images');
+  if (result.system)
+    say('cleared what it and its drafts had installed on images. Drafts keep their changes to the project');
 }
 
 export function register(program: Command): void {
@@ -174,7 +175,7 @@ export function register(program: Command): void {
     .command('reset')
     .summary("clear this project's private homes")
     .description(
-      "clear this project's private homes: agent state, sign-ins and caches, and what it has installed on images",
+      "clear this project's private homes: agent state, sign-ins and caches, and what it and its drafts have installed on images",
     )
     .option('--project <dir>', 'another project')
     .option('--sign-in', 'instead, stop sharing sign-ins among projects')

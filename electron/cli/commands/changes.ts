@@ -13,6 +13,7 @@ import {
 } from '../../contract/changes.ts';
 import { describeDestination } from '../../contract/describe-changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import { describeSystems } from '../../contract/images.ts';
 import { isUndoneByDefault } from '../../contract/refs.ts';
 import { formatBytes, plural, reveal, shellWord } from '../../contract/text.ts';
 import { unheeded } from '../../control/follow.ts';
@@ -30,6 +31,7 @@ interface Flags {
   all?: boolean;
   branch?: string;
   prune?: boolean;
+  withSystem?: boolean;
 }
 
 const MOST_NAMED = 20;
@@ -133,6 +135,18 @@ async function restore(client: Client, box: string, paths: string[], flags: Flag
   if (undoneCount > undone.length) say(`and ${plural(undoneCount - undone.length, 'more file')}`);
 }
 
+/** What a draft changed on an image is not among its files, and comes along only when asked for. */
+async function settleSystem(client: Client, box: string, { withSystem, dryRun }: Flags): Promise<void> {
+  const systems = await client.call(withSystem && !dryRun ? 'changes.applySystem' : 'changes.system', { box });
+  const what = `what the draft changed on ${describeSystems(systems)}`;
+  if (systems.length === 0) {
+    if (withSystem) say('the draft has changed nothing on an image that the project could take over');
+  } else if (!withSystem) {
+    say(`left in the draft: ${what}`);
+    say(`If you trust the box, give that to the project with: vitrine apply ${shellWord(box)} --with-system`);
+  } else say(dryRun ? `to apply as well: ${what}` : `applied ${what}. Undo leaves that; \`vitrine reset\` clears it.`);
+}
+
 function describeCheck({ check }: Fork): string | null {
   if (check === null || check.exitCode === null) return check && 'running';
   if (check.cancelled) return 'cancelled';
@@ -223,7 +237,7 @@ export function register(program: Command): void {
     withBroker(async (client) => {
       if (method === 'forks.keep') (await client.call('forks.undoOthers', { box })).notes.forEach(say);
       const reviewed = await announce(client, 'apply', box, paths, flags);
-      if (flags.dryRun) return;
+      if (flags.dryRun) return settleSystem(client, box, flags);
       const acting = client.call(method, {
         box,
         paths,
@@ -232,6 +246,7 @@ export function register(program: Command): void {
         reviewed,
       });
       report('applied', box, await withWaysThrough(acting, bothSides(box) + BY_NAME), flags);
+      await settleSystem(client, box, flags);
     });
 
   command('diff <box> [path...]', 'list what a box changed; paths are relative to the project')
@@ -249,6 +264,7 @@ export function register(program: Command): void {
   command('apply <box> [path...]', "bring a draft's changes into the project")
     .option(...BRANCH)
     .addOption(conflicts())
+    .option('--with-system', 'also give the project what the draft installed on an image, which no review lists')
     .option(...DRY_RUN)
     .action(applying('changes.apply'));
   command('update <box>', 'bring a stopped draft up to date with the project')

@@ -45,8 +45,8 @@ async function linkTree(from: string, to: string): Promise<void> {
 }
 
 /** Copies what a box has written, with the marks by which an overlay hides what the box has removed. */
-async function copyWritten(
-  { folder: source, storage, record }: Workspace,
+export async function copyWritten(
+  { folder: source, storage, record }: Pick<Workspace, 'folder' | 'storage'> & { record?: Workspace['record'] },
   name: string,
   folder: string,
   request: Pick<WorkspaceRequest, 'signal' | 'notice'>,
@@ -69,7 +69,7 @@ async function copyWritten(
     request.notice(`The fork lacks ${count} that you cannot read, such as ${reveal(unreadable[0] ?? '')}.`);
   }
   const folders = copied.filter(({ original }) => original.type === 'folder').map(({ path }) => path);
-  if (record.kind === 'draft' || (work !== undefined && process.platform === 'linux'))
+  if (record?.kind === 'draft' || (work !== undefined && process.platform === 'linux'))
     await opaqueAmong(from, folders, to);
   return copied;
 }

@@ -71,6 +71,20 @@ export class WorkspaceStorage {
     return this.namesIn(this.folderOf(''));
   }
 
+  /** Each workspace's folder, and its project when asked. That is empty where the record is missing or damaged. */
+  folders(): { folder: string; repository: () => string }[] {
+    return this.ids().map((id) => ({
+      folder: this.folderOf(id),
+      repository: () => {
+        try {
+          return this.record(id)?.project.repository ?? '';
+        } catch {
+          return '';
+        }
+      },
+    }));
+  }
+
   /** The workspace that a box works on, which is another box's if it resumed one. */
   idOf(boxId: string): string {
     return readRecord<{ workspace: string }>(this.shared('aliases', boxId))?.workspace ?? boxId;
