@@ -70,7 +70,7 @@ const dismiss = ({ box, kind, target }: Refusal): Promise<null> => call('refusal
 
 /** The list is fixed when it opens, and rows keep their places: a box must not slide a new one under the pointer. */
 export function Digest({ refusals, onClose }: { refusals: Refusal[]; onClose: () => void }): ReactElement {
-  const [rows] = useState(refusals.slice(0, MOST_ROWS));
+  const rows = refusals.slice(0, MOST_ROWS);
   const [dismissed, setDismissed] = useState<readonly Refusal[]>([]);
   // An allowed row leaves the digest only when that closes, so that Undo brings it back.
   const [allowed] = useState(new Set<Refusal>());

@@ -2,7 +2,7 @@ import './inbox.css';
 import { Inbox as InboxIcon, Moon, PanelRightClose, Pin } from 'lucide-react';
 import { useEffect, useState, type ReactElement } from 'react';
 import { Button as Pressable } from 'react-aria-components';
-import type { Prompt } from '../../electron/contract/prompts.ts';
+import type { Prompt, Refusal } from '../../electron/contract/prompts.ts';
 import { plural } from '../../electron/contract/text.ts';
 import { AskingAgents } from '../boxes/AskingAgents.tsx';
 import { call, useQuery } from '../broker.ts';
@@ -68,7 +68,8 @@ export function Inbox(): ReactElement | null {
   const away = useAway();
   const { pinned } = useInboxLayout();
   const [open, pick] = useOpenPrompt(prompts, shownBox);
-  const [reviewing, setReviewing] = useState(false);
+  const [reviewed, setReviewed] = useState<Refusal[]>([]);
+  const reviewing = reviewed.length > 0;
   const waiting = prompts.filter(({ held }) => held).length;
   useEffect(() => {
     document.title = waiting > 0 ? `(${waiting}) Vitrine` : 'Vitrine';
@@ -83,10 +84,9 @@ export function Inbox(): ReactElement | null {
   )
     return null;
   const queue = prompts.filter((prompt) => prompt !== open);
-  const comeBack = (): void => {
-    attempt(call('away.set', { away: false }));
-    setReviewing(refusals.length > 0);
-  };
+  // Asked for anew: the digest never grows, and `refusals` can be a moment behind.
+  const review = (): Promise<void> => call('refusals.list', {}).then(setReviewed);
+  const comeBack = (): void => attempt(call('away.set', { away: false }).then(review));
   return (
     <aside className="inbox" aria-label="Asking">
       <div className="page-head">
@@ -131,7 +131,7 @@ export function Inbox(): ReactElement | null {
       {refusals.length > 0 && (
         <div className="inbox-refusals">
           <span className="grow">{plural(refusals.length, 'request')} refused</span>
-          <Button size="small" onPress={() => setReviewing(true)}>
+          <Button size="small" onPress={() => attempt(review())}>
             Review
           </Button>
         </div>
@@ -148,7 +148,7 @@ export function Inbox(): ReactElement | null {
           {decided.toLocaleString('en')} decided without asking
         </Button>
       </div>
-      {reviewing && <Digest refusals={refusals} onClose={() => setReviewing(false)} />}
+      {reviewing && <Digest refusals={reviewed} onClose={() => setReviewed([])} />}
     </aside>
   );
 }
