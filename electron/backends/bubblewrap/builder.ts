@@ -183,7 +183,11 @@ export class Builder {
     if (this.#spare?.helper.failure) this.#dropSpare();
     // A spare has this machine's own system.
     const empty = (system.onImage ? undefined : this.#spare) ?? new EmptyBox(launcher, system, wantsGate);
-    if (empty === this.#spare) this.#spare = undefined;
+    if (empty === this.#spare) {
+      // Boxes are being started faster than they are built, so the next one cannot wait for this one.
+      const isBehind = !empty.isReady && this.#built > 1;
+      this.#spare = isBehind ? new EmptyBox(launcher, system, true) : undefined;
+    }
     try {
       await empty.ready;
       return empty;

@@ -33,6 +33,7 @@ export class EmptyBox {
   readonly ready: Promise<void>;
   /** What this machine lacks, and how to get it. Complete once ready, as are the fields below. */
   readonly warnings: string[] = [];
+  isReady = false;
   captures = false;
   gate: Gate | null = null;
 
@@ -77,5 +78,6 @@ export class EmptyBox {
       this.warnings.push(`${NO_GATE}. ${messageOf(error)}`);
     });
     if (this.helper.failure) throw this.helper.failure;
+    this.isReady = true;
   }
 }
