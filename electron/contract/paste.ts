@@ -1,3 +1,7 @@
+/** The most that one pasted or dropped file may hold, and how many one gesture may give. */
+export const MOST_GIVEN_BYTES = 25_000_000;
+export const MOST_GIVEN_FILES = 20;
+
 /** An agent takes an Enter that comes with a paste for part of it. */
 export const BEFORE_ENTER_MS = 400;
 

@@ -37,8 +37,5 @@ export const secretMethods = {
   })),
   'secrets.revoke': returning<{ project: string }>()(() => ({ name: id, cwd: path, project: path.optional() })),
 };
-
-/** Starts the target of a `sign` request that is for a saved login, as in `login:github.com:443`. */
-export const LOGIN_PREFIX = 'login:';
 /** What a box's copy of a tool's settings holds where the person's holds a login. */
 export const LOGIN_PLACEHOLDER = 'vitrine_saved_login';

@@ -3,10 +3,6 @@ import { terminalSize, type Box } from './boxes.ts';
 import type { Exec } from './exec.ts';
 import { boxRef, bytes, id, path, returning } from './method.ts';
 
-/** The most that one pasted or dropped file may hold, and how many one gesture may give. */
-export const MOST_GIVEN_BYTES = 25_000_000;
-export const MOST_GIVEN_FILES = 20;
-
 /** Runs the person's own shell, where the box has it. */
 export const SHELL_COMMAND = [
   '/bin/sh',

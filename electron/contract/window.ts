@@ -1,5 +1,4 @@
 import type { Prompt } from './prompts.ts';
-import { LOGIN_PREFIX } from './secrets.ts';
 
 /** Allow is ignored for this long after a card appears, moves or changes, or the window gains focus. */
 export const ALLOW_GUARD_MS = 500;
@@ -46,6 +45,9 @@ export const WANTS: Record<Prompt['kind'], { verb: string; summary: string }> = 
   publish: { verb: 'publish its port', summary: 'publish a port on this computer' },
   policy: { verb: 'use the policy in', summary: 'use its project’s policy file' },
 };
+
+/** Starts the target of a `sign` request that is for a saved login, as in `login:github.com:443`. */
+export const LOGIN_PREFIX = 'login:';
 
 /** The verb for one request. A `sign` is for an ssh key, an OpenPGP key or a saved login, and its target says which. */
 export function verbOf(kind: Prompt['kind'], target: string): string {

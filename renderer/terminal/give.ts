@@ -1,5 +1,5 @@
 import { VitrineError } from '../../electron/contract/errors.ts';
-import { MOST_GIVEN_BYTES, MOST_GIVEN_FILES } from '../../electron/contract/terminal.ts';
+import { MOST_GIVEN_BYTES, MOST_GIVEN_FILES } from '../../electron/contract/paste.ts';
 import { formatBytes, reveal, shellWord } from '../../electron/contract/text.ts';
 import { call, pathOf } from '../broker.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectToBroker } from '../../electron/control/connect.ts';
-import { MOST_GIVEN_BYTES } from '../../electron/contract/terminal.ts';
+import { MOST_GIVEN_BYTES } from '../../electron/contract/paste.ts';
 import type { Machine } from '../support/machine.ts';
 import { expect, test } from '../support/sandbox.ts';
 import { until } from '../support/wait.ts';

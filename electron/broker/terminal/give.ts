@@ -6,7 +6,7 @@ import { basename } from 'node:path';
 import type { RunningBox } from '../../backends/backend.ts';
 import type { Box } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
-import { MOST_GIVEN_BYTES } from '../../contract/terminal.ts';
+import { MOST_GIVEN_BYTES } from '../../contract/paste.ts';
 import { formatBytes, reveal } from '../../contract/text.ts';
 import type { Authority } from '../../policy/decision.ts';
 import { linksFollowed } from '../../system/links.ts';

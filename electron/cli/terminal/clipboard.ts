@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { messageOf } from '../../contract/errors.ts';
-import { MOST_GIVEN_BYTES } from '../../contract/terminal.ts';
+import { MOST_GIVEN_BYTES } from '../../contract/paste.ts';
 import { formatBytes, reveal } from '../../contract/text.ts';
 import { bold, keyRow } from './card-text.ts';
 import type { Dialog, DialogHost } from './dialog.ts';

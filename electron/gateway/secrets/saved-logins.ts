@@ -1,6 +1,7 @@
 // A server refuses a request, and the person has a login for it. One card offers that login, which never enters the box.
 import { buffer } from 'node:stream/consumers';
-import { LOGIN_PLACEHOLDER, LOGIN_PREFIX } from '../../contract/secrets.ts';
+import { LOGIN_PLACEHOLDER } from '../../contract/secrets.ts';
+import { LOGIN_PREFIX } from '../../contract/window.ts';
 import type { SavedLogin, SavedLogins } from '../box-gateway.ts';
 import type { Destination } from '../destination.ts';
 import type { Exchange, Onward } from '../http/exchange.ts';
