@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { isAddress, normaliseHost } from '../policy/host.ts';
 import type { Registry } from '../policy/packs.ts';
@@ -22,11 +22,8 @@ interface Address {
   variables?: string[];
 }
 
-/** Most of these files are absent, and this runs at each launch: looking first saves the cost of an exception. */
-const realPathIfThere = (path: string): string | null => (existsSync(path) ? realPathOrNull(path) : null);
-
 function read({ project }: ToolSettings, file: string | undefined): string {
-  const real = file !== undefined && isAbsolute(file) ? realPathIfThere(file) : null;
+  const real = file !== undefined && isAbsolute(file) ? realPathOrNull(file) : null;
   return real === null || isWithin(real, project) ? '' : textOrEmpty(real);
 }
 
@@ -48,7 +45,7 @@ const plain = (urls: string[]): Address[] => urls.map((url) => ({ url }));
 function npmFolders({ env }: ToolSettings): string[] {
   const path = [...(env.PATH ?? env.Path ?? '').split(delimiter), dirname(process.execPath)].filter(isAbsolute);
   return path.flatMap((folder) => {
-    const program = realPathIfThere(join(folder, 'npm'));
+    const program = realPathOrNull(join(folder, 'npm'));
     return program === null ? [] : [join(program, '..', '..'), join(folder, 'node_modules', 'npm')];
   });
 }
@@ -133,7 +130,7 @@ function apt(settings: ToolSettings): Address[] {
   const root = settings.image ? settings.image.root : '/';
   if (root === undefined) return [];
   // A link in an image would lead to this machine's files.
-  const isThere = (path: string): boolean => realPathIfThere(path)?.startsWith(root) === true;
+  const isThere = (path: string): boolean => realPathOrNull(path)?.startsWith(root) === true;
   const folder = join(root, 'etc/apt/sources.list.d');
   const names = isThere(folder) && statOrNull(folder)?.isDirectory() ? readdirSync(folder) : [];
   const files = [

@@ -127,6 +127,12 @@ export class RuleTable {
   }
 
   #clauses(holder: string, memo: string, where: string, ...values: string[]): readonly Clause[] {
+    // A new box has no rules of its own, and is asked about hundreds of keys as it starts.
+    const first = this.#select(holder, 'first', '1 LIMIT 1', []);
+    return first.length === 0 ? first : this.#select(holder, memo, where, values);
+  }
+
+  #select(holder: string, memo: string, where: string, values: string[]): readonly Clause[] {
     const known = this.#remembered.get(holder)?.get(memo);
     if (known) return known;
     const select = this.#store.statement(`SELECT * FROM rules WHERE holder = ? AND ${where}`);

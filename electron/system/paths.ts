@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 
 const WINDOWS = process.platform === 'win32';
@@ -26,6 +26,8 @@ function withoutDataVolume(real: string): string {
 
 /** The real path, or null where it does not exist or cannot be reached. */
 export function realPathOrNull(path: string): string | null {
+  // A launch asks about many files that are absent, and looking first costs far less than an exception.
+  if (!existsSync(path)) return null;
   try {
     const real = realpathSync.native(path);
     return process.platform === 'darwin' ? withoutDataVolume(real) : real;

@@ -44,13 +44,17 @@ export class UnheededDenials {
     return this.#rules.peek({ kind: 'read', target }).effect === 'deny';
   }
 
+  #deniedIn(folder: string): string[] {
+    return this.#isDenied(folder) ? [folder] : this.#rules.exceptionsBeneath('read', folder);
+  }
+
   #isOpen(path: string): boolean {
     return !isInAny(path, [this.#project, ...this.#hidden]);
   }
 
   #inSystem(): Unheeded[] {
     const isOpen = (path: string): boolean => isInAny(path, SYSTEM) && this.#isOpen(path);
-    const named = this.#rules.exceptionsBeneath('read', '/').filter(isOpen);
+    const named = SYSTEM.flatMap((folder) => this.#deniedIn(folder)).filter(isOpen);
     const patterns = SYSTEM.flatMap((folder) => this.#rules.patternsBeneath('read', folder));
     return [
       ...named.map((path) => ({
@@ -71,9 +75,8 @@ export class UnheededDenials {
   #inTool(folder: string): Unheeded[] {
     const where = 'the tools and settings that it started with';
     const known = new Set(this.#hiddenPatterns.map(nameOf));
-    const named = this.#isDenied(folder) ? [folder] : this.#rules.exceptionsBeneath('read', folder);
     return [
-      ...named
+      ...this.#deniedIn(folder)
         .filter((path) => this.#isOpen(path))
         .map((path) => ({ text: untilRestart(path, where), covers: (other: string) => isWithin(other, path) })),
       ...this.#rules

@@ -93,7 +93,7 @@ class GitSetup {
   /** A file's settings as the box is to have them, or null where there is no such file. */
   settingsOf(file: string, namedIn?: string, depth = 0): Setting[] | null {
     this.consulted.push(file);
-    const real = existsSync(file) ? realPathOrNull(file) : null;
+    const real = realPathOrNull(file);
     if (real === null) return null;
     // In a dotfiles project the box can read the file itself, and nothing that it names is fetched for it.
     if (isWithin(real, this.#launch.project.folder))

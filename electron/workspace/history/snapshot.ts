@@ -28,7 +28,7 @@ export const readText = (root: Root, path: string, limit = MOST_FILE_BYTES): str
 
 export function namesIn(root: Root, folder: string): string[] {
   try {
-    return root.names(folder);
+    return folder === '' || root.stat(folder) ? root.names(folder) : [];
   } catch (error) {
     if (isAbsent(error)) return [];
     throw error;
