@@ -18,7 +18,7 @@ const NEEDS = {
   start: ['build', 'run'],
   build: ['build'],
   test: TESTING,
-  'test:full': [...TESTING, 'full'],
+  'test:full': [...TESTING, 'sshd', 'full'],
   'test:only': [],
   'test:conformance': ['build', 'run'],
   'test:host': [],

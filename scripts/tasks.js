@@ -5,7 +5,7 @@ import { ensureSdkTypes } from './sdk-types.js';
 import { ensureElectron } from './setup/electron.js';
 import { ensureClusterTools } from './setup/remotes.js';
 import { ensureRelease } from './setup/release.js';
-import { ensureAppArmorProfile } from './setup/system.js';
+import { ensureAppArmorProfile, ensurePackages } from './setup/system.js';
 import { format, lint } from './lint.js';
 import { make } from './native.js';
 import { withoutNpmFolders } from './npm-path.js';
@@ -76,7 +76,10 @@ async function bench(args) {
   const names = args.filter((arg) => !arg.startsWith('-'));
   await ensureGuestImage('test/bench', names);
   await ensureDebian('test/bench', names);
-  if (args.includes('remote') || names.length === 0) await ensureClusterTools();
+  if (names.includes('remote') || names.length === 0) {
+    await ensurePackages(['sshd']);
+    await ensureClusterTools();
+  }
   return inTestHost([process.execPath, 'test/bench/harness/main.ts', ...args], { display: true });
 }
 

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { findProgram, succeeds } from '../commands.js';
 
-/** @typedef {'helpers' | 'build' | 'run' | 'test' | 'full' | 'vm' | 'images' | 'lint'} Purpose */
+/** @typedef {'helpers' | 'build' | 'run' | 'test' | 'full' | 'sshd' | 'vm' | 'images' | 'lint'} Purpose */
 /** @typedef {{ apt: string, what: string, present: () => boolean }} Requirement */
 
 /** @type {(apt: string, name?: string) => Requirement} */
@@ -106,8 +106,8 @@ const REQUIREMENTS = {
     program('dbus', 'dbus-run-session'),
   ],
   // Debian starts an SSH server once it is installed, so `npm test` must not need one.
+  sshd: [program('openssh-server', 'sshd')],
   full: [
-    program('openssh-server', 'sshd'),
     program('gh'),
     program('git-lfs'),
     program('gnupg', 'gpg'),
