@@ -55,8 +55,8 @@ export interface OpenPgp {
 
 export interface GatewaySubject {
   boxId: string;
-  /** The project that secret grants belong to. */
-  repository: string;
+  /** The project that secret grants belong to. Null for a box that gets none of them. */
+  repository: string | null;
   authority: Authority;
   clientEnv: Record<string, string>;
   /** Each one that the client or the vault has a value for is injected. */

@@ -1,9 +1,38 @@
 import { randomBytes } from 'node:crypto';
+import { apiOf } from '../support/api.ts';
 import { addProviderRemote } from '../support/remote/providers.ts';
 import { describe, expect, test, until } from '../support/sandbox.ts';
 
 const CLOUD = ['--remote', 'cloud'];
 const KEYS = { e2b: 'E2B_API_KEY', modal: 'MODAL_TOKEN_SECRET', daytona: 'DAYTONA_API_KEY' };
+
+test('a box whose network may be open gets no key or secret, as its preview says', async ({
+  machine,
+  box,
+  project,
+}) => {
+  const env = { ANTHROPIC_API_KEY: 'sk-ant-the-real-key', CLAUDE_CODE_OAUTH_TOKEN: 'the-real-token' };
+  await addProviderRemote(machine, 'e2b');
+  await machine.ok(['secret', 'set', 'GRANTED', '--host', 'notes.example'], { stdin: 'real-value' });
+  await machine.ok(['secret', 'grant', 'GRANTED']);
+  const api = await apiOf(machine);
+  const launched = async (openNetwork: boolean) => {
+    const flags = [...CLOUD, '--profile', 'claude', ...(openNetwork ? ['--open-network'] : [])];
+    const launch = { cwd: project.path, command: ['sh'], profile: 'claude', remote: 'cloud', openNetwork };
+    const { reach } = await api.call('boxes.preview', { ...launch, clientEnv: { ...machine.env, ...env } });
+    const said = reach.flatMap(({ topic, text }) => (topic === 'sign-in' ? [text] : [])).join(' ');
+    return { said, ...(await box.sh('echo $GRANTED $ANTHROPIC_API_KEY $CLAUDE_CODE_OAUTH_TOKEN', flags, { env })) };
+  };
+  expect(await launched(false)).toMatchObject({
+    said: expect.stringMatching(/^Uses your ANTHROPIC_API_KEY.*secret GRANTED/),
+    stdout: expect.stringMatching(/^\S*placeholder\S* \S*placeholder\S*\n$/),
+  });
+  expect(await launched(true)).toMatchObject({
+    said: expect.stringMatching(/Gets no keys or secrets[^.]*\.[^.]*\.$/),
+    stdout: '\n',
+    stderr: expect.stringContaining('granted to this project will not work'),
+  });
+});
 
 describe.for(['e2b', 'modal', 'daytona'] as const)('%s, through its SDK', (name) => {
   test('runs a box with clean bytes, a card, a further command and a draft', async ({

@@ -7,6 +7,7 @@ import { VitrineError } from '../../contract/errors.ts';
 import type { RepositoryHost } from '../../gate/host.ts';
 import type { BoxGateway } from '../../gateway/box-gateway.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
+import { secretsFor } from '../../gateway/secrets/bindings.ts';
 import type { Authority } from '../../policy/decision.ts';
 import type { Places } from '../../system/places.ts';
 import { removeTree } from '../../system/files/remove-tree.ts';
@@ -137,7 +138,7 @@ export async function prepareBox(
   const trusted = backend.declared.enforcedNetwork;
   const gateway = await needs.gateway.forBox({
     boxId,
-    repository: project.repository,
+    repository: trusted ? project.repository : null,
     authority,
     clientEnv: intent.clientEnv,
     modelKeys: trusted ? modelKeysOf(profile) : [],
@@ -145,8 +146,10 @@ export async function prepareBox(
     ...(trusted && { brought: setup.secrets, logins: setup.logins }),
     openPgp: setup.openPgp,
   });
-  if (!trusted && setup.secrets.length > 0) {
-    record.notice(`${backend.name} cannot enforce the network, so the secrets in your settings will not work in it.`);
+  if (!trusted && setup.secrets.length + secretsFor(needs.gateway.vault, project.repository).length > 0) {
+    record.notice(
+      `${backend.name} cannot enforce the network, so the secrets in your settings or granted to this project will not work in it.`,
+    );
   }
   cleanUp.push(() => gateway.close());
 

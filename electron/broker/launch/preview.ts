@@ -21,21 +21,18 @@ function listed(items: string[]): string {
   return new Intl.ListFormat('en').format([...shown, ...rest]);
 }
 
-function signIn({ profile, clientEnv, setup }: Intent): Preview['reach'] {
-  if (!profile.agent) return [];
+function signIn({ profile, clientEnv, setup, backend, options }: Intent): string {
+  const getsKeys = backend.declared.enforcedNetwork;
   const variable = profile.keys.flatMap((key) => key.from).find((name) => clientEnv[name]);
-  if (!variable && setup.secrets.some(({ targets }) => targets.some((target) => profile.modelHosts.includes(target)))) {
-    return [
-      { topic: 'sign-in', text: 'Uses the key from your set-up. It stays outside; the box holds a placeholder.' },
-    ];
-  }
+  if (getsKeys && variable) return `Uses your ${variable}. The key stays outside; the box holds a placeholder.`;
+  if (getsKeys && setup.secrets.some(({ targets }) => targets.some((target) => profile.modelHosts.includes(target))))
+    return 'Uses the key from your set-up. It stays outside; the box holds a placeholder.';
   const subscription = profile.setup.subscriptionVariables.find((name) => name in setup.env);
-  if (!variable && subscription)
-    return [{ topic: 'sign-in', text: `Uses your ${subscription}, which lives in the box.` }];
-  const text = variable
-    ? `Uses your ${variable}. The key stays outside; the box holds a placeholder.`
-    : 'Uses a key from Secrets if there is one. Otherwise it signs in inside the box, and that token lives there.';
-  return [{ topic: 'sign-in', text }];
+  if (subscription && options.remote === undefined) return `Uses your ${subscription}, which lives in the box.`;
+  const keptHere = subscription ? `Your ${subscription} is not sent. ` : '';
+  return getsKeys
+    ? `${keptHere}Uses a key from Secrets if there is one. Otherwise it signs in inside the box, and that token lives there.`
+    : `${keptHere}Gets no keys or secrets, because its network is open. A sign-in that it uses lives in the box.`;
 }
 
 function programs({ image, options }: Intent): string {
@@ -95,8 +92,8 @@ export function previewOf(intent: Intent, markedAt: number | null, secrets: Acce
           ? network + denials(['connect', 'send'])
           : 'The network is open: nothing asks.',
       },
-      ...signIn(intent),
-      ...secrets.map(({ name, hosts: bound }) => ({
+      ...(profile.agent ? [{ topic: 'sign-in' as const, text: signIn(intent) }] : []),
+      ...(backend.declared.enforcedNetwork ? secrets : []).map(({ name, hosts: bound }) => ({
         topic: 'sign-in' as const,
         text: `Can use your secret ${name} with ${listed(bound.map((host) => host.replace(/:443$/, '')))}, and never sees its value.`,
       })),

@@ -153,7 +153,7 @@ export class Bindings {
   constructor(subject: GatewaySubject, vault: Vault, salt: string) {
     const model = subject.modelKeys.flatMap((key) => modelBinding(key, subject, vault) ?? []);
     const named = subject.secrets.map((name) => vault.get(name));
-    const granted = vault.list().filter(({ projects }) => projects.includes(subject.repository));
+    const granted = vault.list().filter(({ projects }) => projects.some((each) => each === subject.repository));
     const others = [...named, ...granted].map((secret) => ({
       name: secret.name,
       variable: secret.variable,
