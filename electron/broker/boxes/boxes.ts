@@ -247,7 +247,11 @@ export class Boxes {
   live(ref: string): LiveBox {
     const live = this.liveOrNull(ref);
     if (live) return live;
-    throw new VitrineError('conflict', `${this.get(ref).name} is not running.`);
+    const { name, reason, detail } = this.get(ref);
+    throw new VitrineError(
+      reason === 'platform' ? 'platform' : 'conflict',
+      `${name} is not running. ${detail ?? ''}`.trim(),
+    );
   }
 
   lastScreen(id: string): Promise<Snapshot> {

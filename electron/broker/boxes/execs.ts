@@ -115,8 +115,8 @@ export class Execs {
     let count = this.#counts.get(running);
     if (count) return count;
     this.#counts.set(running, (count = { commands: 0 }));
-    void running.exited.then(() => {
-      for (const live of this.of(boxId)) live.boxEnded();
+    void running.exited.then((exit) => {
+      for (const live of this.of(boxId)) live.boxEnded(exit);
     });
     return count;
   }

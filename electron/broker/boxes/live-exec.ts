@@ -18,7 +18,7 @@ export class LiveExec {
   readonly #options: ExecOptions;
   #endedBy: 'stopped' | 'timeout' | null = null;
   #hasExited = false;
-  #boxHasEnded = false;
+  #boxExit: Exit | null = null;
 
   constructor(
     ids: Pick<Exec, 'id' | 'box' | 'started'>,
@@ -55,8 +55,8 @@ export class LiveExec {
     return this.exec;
   }
 
-  boxEnded(): void {
-    this.#boxHasEnded = true;
+  boxEnded(exit: Exit): void {
+    this.#boxExit = exit;
   }
 
   async #live(owner: Caller | null): Promise<string> {
@@ -83,7 +83,9 @@ export class LiveExec {
     }
     if (this.#endedBy) return { exitCode: code, reason: 'stopped', detail: null };
     if (cause) return { exitCode: code, ...cause };
-    if (this.#boxHasEnded && code === KILLED) {
+    if (this.#boxExit && code === KILLED) {
+      // A remote's failure must not pass for the command's own.
+      if (this.#boxExit.cause?.reason === 'platform') return { exitCode: this.#boxExit.code, ...this.#boxExit.cause };
       return { exitCode: code, reason: 'stopped', detail: 'The box has ended, and this command with it.' };
     }
     return { exitCode: code, reason: code > 128 && code <= 128 + 64 ? 'signal' : 'exited', detail: null };
