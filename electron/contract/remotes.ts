@@ -15,7 +15,7 @@ function remoteSchema() {
   const rented = {
     ...common,
     image: word(),
-    /** A server that answers this machine, and that a box could reach if its network were open. */
+    /** A server that a box could reach if its network were open. */
     probe: z
       .string()
       .refine((text) => {
@@ -47,6 +47,8 @@ function remoteSchema() {
         ...rented,
         context: word().optional(),
         namespace: word().optional(),
+        /** The address of the context's cluster when the remote was added. */
+        server: z.string().max(2048).optional(),
         runtimeClass: word().optional(),
       }),
       z.strictObject({ kind: z.literal('e2b'), ...hosted }),

@@ -40,6 +40,12 @@ async function inNamespace(machine: Machine, flags: string[] = [], kind: Cluster
 const untilNoPod = (namespace: string) =>
   expect.poll(async () => (await pods(namespace)).length, { interval: 1000, timeout: 120_000 }).toBe(0);
 
+async function limitPods(namespace: string, count: number) {
+  await kubectl(['create', 'quota', 'few', `--hard=pods=${count}`, '-n', namespace]);
+  const used = () => kubectl(['get', 'quota', 'few', '-n', namespace, '-o', 'jsonpath={.status.used}']);
+  await until(async () => (await used()) !== '');
+}
+
 async function serverOnNode(machine: Machine) {
   const seen: unknown[] = [];
   const server = createServer((socket) =>
@@ -52,7 +58,7 @@ async function serverOnNode(machine: Machine) {
   );
   await once(server.listen(0, NODE_ADDRESS), 'listening');
   machine.defer(() => server.close());
-  return { target: `${NODE_ADDRESS}:${(server.address() as AddressInfo).port}`, seen, server };
+  return { target: `${NODE_ADDRESS}:${(server.address() as AddressInfo).port}`, seen };
 }
 
 conformance('kubernetes', { prepare: (machine) => addClusterRemote(machine) });
@@ -125,32 +131,31 @@ describe('a pod', () => {
     await untilNoPod(namespace);
   });
 
-  test('is taken to be closed by a named probe only while its target answers here', async ({ machine, box }) => {
-    const { target, server } = await serverOnNode(machine);
-    await inNamespace(machine, ['--probe', target], 'enforcing');
-    expect(await box.sh('echo ran', FARM)).toMatchObject({
-      stdout: 'ran\n',
-      stderr: expect.stringContaining(`could not reach ${target}, which answers this machine`),
-    });
-    server.close();
-    expect(await box.sh('echo ran', FARM)).toMatchObject({
-      code: 125,
-      stdout: '',
-      stderr: expect.stringContaining('its probe shows nothing'),
-    });
-  });
-
   test.for([
-    ['enforcing', 'ran\n', 'which a pod outside its NetworkPolicy could'],
-    ['distant', '', 'an open pod fails too'],
+    ['a named', 'enforcing', 'ran\n', 'which a pod outside its NetworkPolicy could'],
+    ['a named', 'distant', '', 'an open pod does not reach'],
+    ["the broker's own", 'enforcing', 'ran\n', 'which a pod outside its NetworkPolicy could'],
+    ["the broker's own", 'distant', '', 'an open pod fails too'],
   ] as const)(
-    "is taken to be closed by the broker's own probe only where an open pod gets through: %s",
-    async ([kind, stdout, said], { machine, box }) => {
-      const namespace = await inNamespace(machine, [], kind);
+    'is taken to be closed by %s probe only where an open pod gets through: %s',
+    async ([probe, kind, stdout, said], { machine, box }) => {
+      const flags = probe === 'a named' ? ['--probe', (await serverOnNode(machine)).target] : [];
+      const namespace = await inNamespace(machine, flags, kind);
       expect(await box.sh('echo ran', FARM)).toMatchObject({ stdout, stderr: expect.stringContaining(said) });
       await untilNoPod(namespace);
     },
   );
+
+  test('whose control meets a quota is tried again, and not refused', async ({ machine, box }) => {
+    const namespace = await inNamespace(machine, [], 'enforcing');
+    await limitPods(namespace, 1);
+    const run = box.start('echo ran', FARM);
+    await expect
+      .poll(() => run.stderr, { timeout: 120_000 })
+      .toMatch(/Trying farm again: A second pod.*exceeded quota/);
+    await kubectl(['delete', 'quota', 'few', '-n', namespace]);
+    expect(await run.done).toMatchObject({ code: 0, stdout: 'ran\n' });
+  });
 
   test("stays in its remote's context and namespace when kubectl is switched", async ({
     machine,
@@ -172,6 +177,9 @@ describe('a pod', () => {
     run.endInput();
     expect((await run.done).code).toBe(0);
     await untilNoPod('pinned');
+    settings.clusters[0].cluster.server = `https://${(await serverOnNode(machine)).target}`;
+    const env = { KUBECONFIG: await home.write('another', JSON.stringify(settings)) };
+    expect((await box.sh('echo ran', FARM, { env })).stderr).toContain('The context test now leads to');
     const add = (...flags: string[]) => vitrine(['remote', 'add', 'other', 'kubernetes', '--image', IMAGE, ...flags]);
     expect((await add()).stderr).toContain('kubectl has no current context');
     expect((await add('--context', 'tset')).stderr).toContain('kubectl has no context tset');
@@ -197,13 +205,10 @@ describe('a pod', () => {
 
   test('is tried again past a quota, but not once it was evicted at work', async ({ machine, box, vitrine }) => {
     const namespace = await inNamespace(machine);
-    await kubectl(['create', 'quota', 'none', '--hard=pods=0', '-n', namespace]);
-    await until(
-      async () => (await kubectl(['get', 'quota', 'none', '-n', namespace, '-o', 'jsonpath={.status.used}'])) !== '',
-    );
+    await limitPods(namespace, 0);
     const run = box.start('echo a > early; echo up; sleep 600', [...FARM, '--name', 'evicted']);
     await expect.poll(() => run.stderr).toMatch(/Trying farm again.*exceeded quota/);
-    await kubectl(['delete', 'quota', 'none', '-n', namespace]);
+    await kubectl(['delete', 'quota', 'few', '-n', namespace]);
     await run.waitFor('up');
     await until(async () => (await vitrine.json(['diff', 'evicted'])).length > 0);
     const [{ metadata }] = await pods(namespace);

@@ -34,6 +34,13 @@ test('a box whose network may be open gets no key or secret, as its preview says
   });
 });
 
+test("a provider's probe must be an address that an open box could reach", async ({ vitrine, home }) => {
+  const add = (probe: string) =>
+    vitrine(['remote', 'add', 'cloud', 'e2b', '--image', 'a', '--sdk', home.join('sdks'), '--probe', probe]);
+  expect((await add('10.203.0.9:80')).stderr).toContain('Name a public address');
+  expect((await add('203.0.113.129:80')).code).toBe(0);
+});
+
 describe.for(['e2b', 'modal', 'daytona'] as const)('%s, through its SDK', (name) => {
   test('runs a box with clean bytes, a card, a further command and a draft', async ({
     machine,

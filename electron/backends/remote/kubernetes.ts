@@ -50,8 +50,8 @@ export async function pinned(
   env: Record<string, string>,
 ): Promise<RemoteOf<'kubernetes'>> {
   try {
-    const { context, namespace } = await settingsOf(clientProgram('kubectl', env), remote);
-    return { ...remote, context, namespace: remote.namespace ?? namespace };
+    const { context, namespace, server } = await settingsOf(clientProgram('kubectl', env), remote);
+    return { ...remote, context, namespace: remote.namespace ?? namespace, server };
   } catch (error) {
     // In a pod, kubectl needs no settings and has only that pod's cluster.
     if (env.KUBERNETES_SERVICE_HOST && remote.context === undefined) return remote;
@@ -74,10 +74,21 @@ export function createTransport(remote: RemoteOf<'kubernetes'>, { env, labels }:
     throw new PlatformError(why, PASSING.test(why));
   }
 
+  /** Two files of settings may give one name to different clusters, as k3s calls every one `default`. */
+  async function assertSameCluster(): Promise<void> {
+    if (remote.server === undefined) return;
+    const { context, server } = await settingsOf(program, remote);
+    if (server === remote.server) return;
+    throw new VitrineError(
+      'refused',
+      `The context ${reveal(context)} now leads to ${reveal(server)}, and not to ${reveal(remote.server)} as when the remote was added. Check KUBECONFIG, or remove the remote and add it again.`,
+    );
+  }
+
   const create = (object: object): Promise<string> => kubectl(['create', '--validate=false', '-f', '-'], object);
 
   async function denyAll(wanted: Wanted): Promise<void> {
-    const key = JSON.stringify([scope, env.KUBECONFIG]);
+    const key = JSON.stringify([scope, remote.server ?? env.KUBECONFIG]);
     const made =
       policies.get(key) ?? kubectl(['apply', '--validate=false', '-f', '-'], DENY_ALL).then(() => null, messageOf);
     policies.set(key, made);
@@ -135,6 +146,7 @@ export function createTransport(remote: RemoteOf<'kubernetes'>, { env, labels }:
           );
         });
       };
+      await assertSameCluster();
       await denyAll(wanted);
       try {
         await create(podFor(remote, labels, wanted));
@@ -164,6 +176,7 @@ export function createTransport(remote: RemoteOf<'kubernetes'>, { env, labels }:
       }
     },
     async sweep() {
+      await assertSameCluster();
       const selector = `vitrine-owner=${labels['vitrine-owner']},vitrine-broker!=${labels['vitrine-broker']}`;
       await kubectl([...DELETE, '--selector', selector]);
     },

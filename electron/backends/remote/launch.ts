@@ -71,11 +71,11 @@ async function openUnlessStopped({ name, transport }: Destination, wanted: Wante
   if (link) return link;
   const giveBack = (late: Link): Promise<void> => {
     late.hangUp();
-    return late.release();
+    return late.release().catch((error: unknown) => wanted.notice(messageOf(error)));
   };
   opening.then(giveBack).catch(() => undefined);
   wanted.notice(
-    `${name} is still making the box's machine. It is removed when it is ready, or else at the next launch there or at its deadline.`,
+    `${name} is still making the box's machine. Vitrine removes it when it is ready; failing that, it ends at its deadline.`,
   );
   throw wanted.signal.reason;
 }
@@ -103,6 +103,8 @@ async function arrive(destination: Destination, contents: Contents, objects: Obj
     link.stream.destroy();
   };
   const silence = setTimeout(hangUp, START_TIMEOUT_MS);
+  // A remote that is never silent may still never be ready.
+  const end = setTimeout(hangUp, deadline.secondsLeft * 1000);
   signal.addEventListener('abort', hangUp);
   try {
     signal.throwIfAborted();
@@ -116,6 +118,7 @@ async function arrive(destination: Destination, contents: Contents, objects: Obj
     host.progress?.(`Unpacking on ${name}`);
     const { steps, line, setup } = layout.build(machine, plan, contents.placed, mode);
     await arrival.take(steps);
+    deadline.assertNotPassed();
     arrival.become(line);
     return { link, machine, setup, isClosed };
   } catch (error) {
@@ -125,10 +128,12 @@ async function arrive(destination: Destination, contents: Contents, objects: Obj
     await link.release().catch((problem: unknown) => host.notice(messageOf(problem)));
     signal.throwIfAborted();
     if (!(error instanceof Cut)) throw error;
+    deadline.assertNotPassed();
     const why = cause?.detail ?? (reveal(lastWords) || 'It stopped answering.');
     throw new PlatformError(why, cause ? cause.reason === 'platform' : PASSING.test(why) || lastWords === '');
   } finally {
     clearTimeout(silence);
+    clearTimeout(end);
     signal.removeEventListener('abort', hangUp);
   }
 }

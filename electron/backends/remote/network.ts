@@ -1,5 +1,5 @@
 // Whether the gateway is a remote box's only way out. A probe that gets no answer shows that only if its target would
-// have answered an open box, so silence never counts by itself.
+// have answered an open box, so silence never counts by itself. A cluster can show that with a pod that is left open.
 import { once } from 'node:events';
 import { connect, createServer, type AddressInfo } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
@@ -7,7 +7,7 @@ import { messageOf } from '../../contract/errors.ts';
 import type { Step } from '../guest/ways-out.ts';
 import { Arrival } from './arrival.ts';
 import { asAnotherUser } from './layouts.ts';
-import type { Transport, Wanted } from './transport.ts';
+import { PlatformError, type Transport, type Wanted } from './transport.ts';
 
 const ANSWER_MS = 3000;
 const CONTROL_SECONDS = 60;
@@ -39,7 +39,7 @@ async function answersHere(target: string): Promise<boolean> {
 }
 
 /** Tries the target from a machine that no policy closes. It gets the helper and nothing else. */
-async function probeFromControl(transport: Transport, wanted: Wanted, target: string): Promise<void> {
+async function probeFromControl(transport: Transport, wanted: Wanted, target: string): Promise<boolean> {
   const signal = AbortSignal.any([wanted.signal, AbortSignal.timeout(CONTROL_SECONDS * 1000)]);
   const control = { name: `${wanted.name}-control`, limits: {}, seconds: CONTROL_SECONDS, isControl: true };
   const link = await transport.open({ ...wanted, ...control, signal });
@@ -51,12 +51,25 @@ async function probeFromControl(transport: Transport, wanted: Wanted, target: st
   try {
     const arrival = new Arrival(link.stream, () => undefined);
     await arrival.greet(asAnotherUser.shell, 'stdio', (machine) => asAnotherUser.check(machine));
-    await reaches(arrival, target);
+    return await reaches(arrival, target);
   } finally {
     hangUp();
     await link.release().catch((error: unknown) => wanted.notice(messageOf(error)));
   }
 }
+
+/** A control that cannot be had says nothing of the network: the platform has failed, as it does at a quota. */
+function controlReaches(transport: Transport, wanted: Wanted, target: string): Promise<boolean> {
+  return probeFromControl(transport, wanted, target).catch((error: unknown) => {
+    const why = `A second pod, to compare its network with, failed. ${messageOf(error)}`;
+    throw new PlatformError(why.trim(), !(error instanceof PlatformError) || error.isPassing);
+  });
+}
+
+const closedOff = (target: string): Finding => ({
+  isClosed: true,
+  why: `it could not reach ${target}, which a pod outside its NetworkPolicy could`,
+});
 
 /** The target is a port on this machine, open for the moment, that says nothing and hangs up. */
 async function probeOwnPort(arrival: Arrival, transport: Transport, wanted: Wanted): Promise<Finding> {
@@ -69,11 +82,13 @@ async function probeOwnPort(arrival: Arrival, transport: Transport, wanted: Want
     const target = `${address}:${(server.address() as AddressInfo).port}`;
     if (await reaches(arrival, target)) return reached(`this machine, at ${target},`);
     const called = new Promise<boolean>((resolve) => server.once('connection', () => resolve(true)));
-    const failure = await probeFromControl(transport, wanted, target).catch(messageOf);
-    if (failure !== undefined) return unknown(`${unnamed}. A pod to compare it with did not start (${failure})`);
-    if (!(await Promise.race([called, pause(ANSWER_MS, false, { ref: false })])))
-      return unknown(`${unnamed}. Its failing to reach this machine shows nothing, since an open pod fails too`);
-    return { isClosed: true, why: 'it could not reach this machine, which a pod outside its NetworkPolicy could' };
+    // Anyone may have called, and the control may have been turned away by something on the way. So it takes both.
+    const isReachable =
+      (await controlReaches(transport, wanted, target)) &&
+      (await Promise.race([called, pause(ANSWER_MS, false, { ref: false })]));
+    return isReachable
+      ? closedOff('this machine')
+      : unknown(`${unnamed}. Its failing to reach this machine shows nothing, since an open pod fails too`);
   } finally {
     server.close();
   }
@@ -91,6 +106,11 @@ export async function closeNetwork(
   if (network === 'own') return { isClosed: true, why: null };
   if (mayBeOpen) return { isClosed: false, why: null };
   if (named === undefined) return probeOwnPort(arrival, transport, wanted);
+  if (transport.ownAddress)
+    return (await controlReaches(transport, wanted, named))
+      ? closedOff(named)
+      : unknown(`its probe shows nothing, since an open pod does not reach ${named} either`);
+  // A provider's probe is a public address, so what answers here should answer there.
   return (await answersHere(named))
     ? { isClosed: true, why: `it could not reach ${named}, which answers this machine` }
     : unknown(`its probe shows nothing, since ${named} does not answer this machine either`);

@@ -6,6 +6,7 @@ import type { StartOptions } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { whereIs, type Remote } from '../../contract/remotes.ts';
 import { reveal } from '../../contract/text.ts';
+import { classifyAddress } from '../../gateway/addresses.ts';
 import type { BoxRow } from '../../store/boxes.ts';
 import type { Store } from '../../store/store.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
@@ -51,6 +52,12 @@ function outsideProjects(env: Env, projects: string[]): Env {
 
 /** A remote as it is stored: with nothing left to what is current when a box starts. */
 export async function settleRemote(store: Store, remote: Remote, clientEnv: Env): Promise<Remote> {
+  const address = 'sdk' in remote ? remote.probe?.split(':')[0] : undefined;
+  if (address !== undefined && classifyAddress(address, []) !== 'public')
+    throw new VitrineError(
+      'usage',
+      `A provider cannot reach ${address} even with its network open, so that probe would show nothing. Name a public address.`,
+    );
   if (remote.kind !== 'kubernetes') return remote;
   const { pinned } = await import('../../backends/remote/kubernetes.ts');
   return pinned(remote, outsideProjects(clientEnv, store.boxes.projectFolders()));

@@ -60,7 +60,7 @@ export function register(program: Command): void {
     .option('--namespace <name>', "kubernetes: default: the context's")
     .option('--runtime-class <name>', 'kubernetes: for Kata or gVisor')
     .option('--sdk <dir>', "e2b, modal, daytona: where you installed the provider's SDK")
-    .option('--probe <address:port>', 'a server of yours that answers here, and that a box must fail to reach')
+    .option('--probe <address:port>', 'a server of yours that an open box would reach, and that a box must fail to')
     .option('--deadline <seconds>', 'end any box after this long (default: a day; 59 minutes at a provider)', positive)
     .option('--concurrency <n>', 'how many boxes may be starting at once (default: 8)', positive)
     .action(add);
