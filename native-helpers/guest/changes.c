@@ -170,6 +170,8 @@ static void visit(struct pass *pass, struct node *node, bool is_new, int shown, 
     int shown_child = open_folder(shown, node->name);
     if (shown_child < 0 && errno == EACCES)
       skip_unreadable(pass, node);
+    else
+      node->is_unreadable = false;
     int upper_child = upper < 0 ? -1 : open_folder(upper, node->name);
     if (upper < 0 || upper_child >= 0)
       visit_folder(pass, node, is_new, shown_child, upper_child, depth);
