@@ -54,6 +54,8 @@ export interface ToolRun {
   env?: (spelling: { path: (path: string) => string; delimiter: string }) => Record<string, string>;
   input?: Uint8Array;
   timeoutSeconds?: number;
+  /** Ends it as its time limit does. */
+  signal?: AbortSignal;
 }
 
 export type RunTool = (run: ToolRun) => Promise<{ exitCode: number; stdout: Buffer; stderr: string }>;

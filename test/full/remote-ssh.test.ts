@@ -98,6 +98,16 @@ describe('a box over ssh', () => {
     await until(() => boxes().length === 0);
   });
 
+  test("fails the SDK's commands as the platform when its connection drops", async ({ machine, project }) => {
+    const { connections } = await addSshRemote(machine);
+    await using box = await (await machine.sdk()).create({ project: project.path, remote: 'lab' });
+    expect(await box.exec(['sh', '-c', 'kill -9 $$'])).toMatchObject({ exitCode: 137, reason: 'signal' });
+    const lost = { code: 'platform', message: expect.stringContaining('connection was lost') };
+    const cut = box.exec(['sh', '-c', 'echo up; sleep 600'], { onStdout: () => connections[0]!.destroy() });
+    await expect(cut).rejects.toMatchObject(lost);
+    await expect.poll(() => box.readFile('any').catch((error: unknown) => error)).toMatchObject(lost);
+  });
+
   test('ends with its broker, and at its deadline', async ({ machine, box, vitrine }) => {
     const { boxes } = await addSshRemote(machine, ['--deadline', '8']);
     const late = await box.sh('echo a > work; sleep 600', [...LAB, '--name', 'late']);
@@ -107,6 +117,14 @@ describe('a box over ssh', () => {
     expect(boxes()).toHaveLength(1);
     await machine.stopBroker('SIGKILL');
     await until(() => boxes().length === 0);
+  });
+
+  test('that is not ready by its deadline does not start', async ({ machine, box }) => {
+    const { far, connections } = await addSshRemote(machine, ['--deadline', '5']);
+    await far.write('.bashrc', 'cat > /dev/null');
+    const late = await box.sh('echo ran', LAB);
+    expect(late).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining('deadline of 5 s') });
+    expect(connections).toHaveLength(1);
   });
 
   test('sends back what it has made unreadable, or says that it cannot', async ({ machine, box, project }) => {
@@ -222,6 +240,9 @@ test('a helper that takes longer than its lease to unpack goes on, and is heard 
 });
 
 describe('a history that holds a denied file', () => {
+  const holdsKey = ({ bytes }: { bytes: Buffer }) =>
+    bytes[0] === 0x78 && bytes.length > 8 && inflateSync(bytes).includes('the-denied-text');
+
   test('is refused with nobody there, and stays here once it is denied too', async ({
     machine,
     box,
@@ -253,13 +274,83 @@ describe('a history that holds a denied file', () => {
       const run = await box.sh('cat a.txt; git log', denying('old', project.join('.git')), options);
       expect(run.stdout, run.stderr).toBe('a');
     }
-    const holdsKey = ({ bytes }: { bytes: Buffer }) =>
-      bytes[0] === 0x78 && bytes.length > 8 && inflateSync(bytes).includes('the-denied-text');
     expect(keptOn(far).filter(holdsKey)).toEqual([]);
 
     const unasked = await box.sh('git log --format=%s -1', denying('.env', 'own'));
     expect(unasked.stdout, unasked.stderr).toBe('Remove the key\n');
     expect(keptOn(far).filter(holdsKey)).toHaveLength(1);
+  });
+
+  test('is found in submodules and clones, and named by the folder that really holds it', async ({
+    machine,
+    box,
+    project,
+    home,
+  }) => {
+    const { far } = await addSshRemote(machine);
+    const library = home.folder('library');
+    await library.gitInit({ token: 'the-denied-text' });
+    await project.gitInit({ 'a.txt': 'a' });
+    for (const name of ['sub', 'gone'])
+      project.git('-c', 'protocol.file.allow=always', 'submodule', 'add', library.path, name);
+    project.git('commit', '--message=Add them');
+    project.git('submodule', 'deinit', 'gone');
+    const clone = project.folder('vendor/clone');
+    await clone.gitInit({ token: 'the-denied-text', kept: 'kept' });
+    clone.git('rm', 'token');
+    clone.git('commit', '--message=Remove the token');
+    expect((await box.sh('echo ran', [...LAB, '--deny-read', 'sub'])).stderr).toContain('denied: sub/token.');
+    const flags = [...LAB, '--deny-read', '**/token'];
+    const { stderr } = await box.sh('echo ran', flags);
+    expect(stderr.match(/(?<=denied: )\S+/g)?.sort(), stderr).toEqual([
+      'gone/token.',
+      'sub/token.',
+      'vendor/clone/token.',
+    ]);
+    const remedies = [...stderr.matchAll(/add: (--deny-read) (\S+)/g)].flatMap((match) => match.slice(1));
+    const run = await box.sh('cat a.txt', [...flags, ...remedies]);
+    expect(run.stdout, run.stderr).toBe('a');
+    expect(keptOn(far).filter(holdsKey)).toEqual([]);
+  });
+
+  test('is found where a denied folder was only added for a moment', async ({ machine, box, project }) => {
+    await addSshRemote(machine);
+    await project.gitInit({ 'a.txt': 'a' });
+    await project.write('data/in/large', randomBytes(3_000_000));
+    const flags = [...LAB, '--deny-read', 'data'];
+    expect((await box.sh('echo ran', flags)).stdout).toBe('ran\n');
+    project.git('add', '.');
+    project.git('reset');
+    expect((await box.sh('echo ran', flags)).stderr).toContain('denied: data/in/large.');
+  });
+
+  test("is asked about once for a service's restarts, and again for another box", async ({ machine, box, project }) => {
+    const { connections } = await addSshRemote(machine);
+    await project.gitInit({ '.env': 'the-denied-text' });
+    const broker = await machine.serve();
+    const flags = [...LAB, '--deny-read', '.env'];
+    const service = box.sh('[ -e once ] || { touch once; exit 1; }', [...flags, '--detach', '--restart', 'on-failure']);
+    const first = await broker.nextPrompt();
+    const other = box.sh('echo ran', flags);
+    const second = await broker.nextPrompt();
+    expect(second.id).not.toBe(first.id);
+    await broker.answer(first, 'allow');
+    await broker.answer(second, 'deny');
+    expect([(await service).code, (await other).code]).toEqual([0, 125]);
+    const outcome = async () => (await broker.boxes()).find(({ id }) => id === first.box);
+    await expect.poll(outcome, { interval: 1000 }).toMatchObject({ state: 'ended', exitCode: 0 });
+    expect(connections).toHaveLength(2);
+  });
+
+  test('stays here when its card is left with Ctrl-C', async ({ machine, project }) => {
+    const { connections } = await addSshRemote(machine);
+    await project.gitInit({ '.env': 'the-denied-text' });
+    const terminal = await machine.terminal(['run', ...LAB, '--deny-read', '.env', 'true']);
+    await terminal.waitFor('Cancel the launch');
+    terminal.type('\x03');
+    expect((await terminal.done).code).toBe(125);
+    expect(terminal.text).toContain('stopped before it had started');
+    expect(connections).toEqual([]);
   });
 
   test('is asked about on the terminal, which the box then has', async ({ machine, project }) => {

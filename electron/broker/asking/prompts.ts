@@ -146,7 +146,8 @@ export class Prompts {
   /** Shows a card that no request of the box waits on. */
   offer(box: Asker, offer: LaunchOffer): void {
     const { kind, target, reason, detail, held = false } = offer;
-    const key = JSON.stringify([box.record.box.repository, kind, target, detail, held && reason]);
+    const { id, group, repository } = box.record.box;
+    const key = JSON.stringify([held ? [group ?? id, reason] : repository, kind, target, detail]);
     const card = { kind, target, reason, detail, ...offer.offer, sensitive: false, afterReading: [], held };
     if (!this.#byKey.has(key)) offer.shown();
     this.#join(this.#byKey.get(key) ?? this.#open(key, box, { offer }, card), box);

@@ -52,6 +52,7 @@ export class LiveBox {
   readonly #cancel = new AbortController();
   readonly #gone = Promise.withResolvers<void>();
   readonly #restarts: Restarts | null;
+  readonly #agreedToSend = new Set<string>();
   /** Copies of its files are made one after another. */
   #copying: Promise<unknown> = Promise.resolve();
   #running: RunningBox | null = null;
@@ -140,7 +141,14 @@ export class LiveBox {
       this.#gateway = gateway;
       resume = hasWorkspace ? intent.boxId : null;
       await whenPrepared?.(ports);
-      await assertMayLeave({ intent, plan, authority, runTool: this.#needs.runTool, signal: this.#cancel.signal });
+      await assertMayLeave({
+        intent,
+        plan,
+        authority,
+        runTool: this.#needs.runTool,
+        signal: this.#cancel.signal,
+        agreed: this.#agreedToSend,
+      });
       const holdsFiles = await intent.backend.holdsFiles?.();
       this.#cancel.signal.throwIfAborted();
       const granted = holdsFiles ? undefined : this.#grantFixedAccess();

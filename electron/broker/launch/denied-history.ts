@@ -1,16 +1,18 @@
 // A denial keeps a file from a remote, but a repository that is sent may hold that file too. This finds out.
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
-import type { GitFolders, Mount } from '../../backends/plan.ts';
+import { join, relative, sep } from 'node:path';
+import type { Mount } from '../../backends/plan.ts';
 import { messageOf } from '../../contract/errors.ts';
 import { reveal } from '../../contract/text.ts';
 import type { BoxRules } from '../../rules/box-rules.ts';
-import { readSmallFile } from '../../system/files/content.ts';
+import { fileContent, ifReadable, type Content } from '../../system/files/content.ts';
+import { entryFrom, type Entry } from '../../system/files/entry.ts';
 import { Root } from '../../system/files/root.ts';
+import { scan } from '../../system/files/scan.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { RunTool } from '../../workspace/prepared.ts';
 import { masksFor } from './file-access.ts';
+import { sentRepositories, sourceOf, type SentRepository } from './sent-repositories.ts';
 
 const TIMEOUT_SECONDS = 300;
 /** Every name that any commit, stash or earlier state of a branch has changed. */
@@ -27,16 +29,22 @@ export interface DeniedInHistory {
 
 interface Sent {
   boxId: string;
-  /** The project and the granted folders. */
-  folders: Mount[];
-  /** The project's own repository, and its mount where it lies outside the project. */
-  own: { folder: string; git: GitFolders; mounts: Mount[] } | null;
+  project: Mount;
+  /** Null where the project is no repository. */
+  gitDir: string | null;
+  /** The granted folders, and the project's repository where that lies outside it. */
+  others: Mount[];
   policy: BoxRules;
   runTool: RunTool;
+  signal: AbortSignal;
+  progress(text: string): void;
 }
 
-const sourceOf = ({ source, target }: Mount, path: string): string =>
-  source.kind === 'bind' ? source.path + path.slice(target.length) : path;
+/** A denied file or folder that exists. */
+interface Hidden {
+  mount: Mount;
+  path: string;
+}
 
 function readOnly(mount: Mount): Mount {
   const path = sourceOf(mount, mount.target);
@@ -45,6 +53,8 @@ function readOnly(mount: Mount): Mount {
 
 /** Narrows git's search beneath `top`. These match more than the denials do, and the policy has the last word. */
 function pathspecs(policy: BoxRules, top: string): string[] {
+  // A submodule's history is kept outside its folder, so denying the folder does not keep it here.
+  if (policy.decide({ kind: 'read', target: top }, null).effect === 'deny') return ['.'];
   const names = policy.patternsBeneath('read', top).map(({ names }) => (names.at(-1) ?? '').replace(/[?[\\]/g, '\\$&'));
   return [
     ...policy
@@ -54,74 +64,96 @@ function pathspecs(policy: BoxRules, top: string): string[] {
   ];
 }
 
-/** The ids that git would give these files, under either hash function. `git add` leaves a copy that no commit names. */
-function blobIds(mount: Mount, files: string[]): Map<string, string> {
-  using root = new Root(sourceOf(mount, mount.target));
-  const ids = files.flatMap((path): [string, string][] => {
-    const bytes = readSmallFile(root, relative(mount.target, path).replaceAll(sep, '/'));
-    if (!bytes?.length) return [];
-    const idBy = (hash: string): string =>
-      createHash(hash).update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
-    return ['sha1', 'sha256'].map((hash) => [idBy(hash), path]);
-  });
-  return new Map(ids);
+async function blobId(algorithm: string, size: number, content: Content): Promise<string> {
+  const hash = createHash(algorithm).update(`blob ${size}\0`);
+  for await (const chunk of content) hash.update(chunk);
+  return hash.digest('hex');
 }
 
-async function searchRepository(sent: Sent, mount: Mount, top: string, files: string[]): Promise<DeniedInHistory[]> {
-  const { boxId, policy, runTool } = sent;
-  const own = sent.own?.folder === top ? sent.own : null;
-  const repository = own?.git.commonDir ?? join(top, '.git');
-  const isDenied = (target: string): boolean => policy.decide({ kind: 'read', target }, null).effect !== 'allow';
+/**
+ * The denied files of which git has a copy, each with that copy's id. `git add` leaves one that no commit names. A denied
+ * folder may be huge, so a file is read only if git has something of its size.
+ */
+async function storedCopies(objects: string, hidden: Hidden[], signal: AbortSignal): Promise<[string, string][]> {
+  const sizes = new Map<string, number>();
+  for (const [, id = '', size] of objects.matchAll(/^(\w+) blob ([1-9]\d*)$/gm)) sizes.set(id, Number(size));
+  const known = new Set(sizes.values());
+  const algorithm = sizes.keys().next().value?.length === 64 ? 'sha256' : 'sha1';
+  const copies: [string, string][] = [];
+  for (const { mount, path } of hidden) {
+    using root = new Root(sourceOf(mount, mount.target));
+    const visit = async (file: string, entry: Entry): Promise<void> => {
+      signal.throwIfAborted();
+      if (entry.type !== 'file' || !known.has(entry.size)) return;
+      const id = await ifReadable(blobId(algorithm, entry.size, fileContent(root, file, entry)));
+      if (id !== null && sizes.has(id)) copies.push([join(mount.target, file), id]);
+    };
+    const start = relative(mount.target, path).replaceAll(sep, '/');
+    const stats = root.stat(start);
+    if (stats?.isDirectory()) await scan(root, start, { visit, unreadable: () => undefined });
+    else if (stats) await visit(start, entryFrom(root, start, stats));
+  }
+  return copies;
+}
+
+async function deniedIn(sent: Sent, { gitDir, top, mount }: SentRepository, allHidden: Hidden[]): Promise<string[]> {
+  const { boxId, project, policy, runTool, signal } = sent;
   const specs = pathspecs(policy, top);
-  if (specs.length === 0 || isDenied(join(repository, 'objects'))) return [];
-  const outside = own?.mounts ?? [];
-  const gitDir = own ? sourceOf(outside[0] ?? mount, own.git.gitDir) : sourceOf(mount, repository);
-  const git = async (words: string[], input = ''): Promise<string> => {
+  if (specs.length === 0) return [];
+  sent.progress("Looking for denied files in git's history");
+  const git = async (...words: string[]): Promise<string> => {
     const { exitCode, stdout, stderr } = await runTool({
       box: boxId,
-      command: ['git', '-c', 'core.fsmonitor=false', '-c', 'log.follow=false', ...words],
-      folder: readOnly(mount),
-      mounts: outside.map(readOnly),
+      command: ['git', '--no-replace-objects', '-c', 'core.fsmonitor=false', '-c', 'log.follow=false', ...words],
+      folder: readOnly(project),
+      mounts: mount === project ? [] : [readOnly(mount)],
       // Only names are read, so any folder will do as the top of the work tree.
-      env: ({ path }) => ({ GIT_DIR: path(gitDir), GIT_WORK_TREE: '.' }),
-      input: Buffer.from(input),
+      env: ({ path }) => ({ GIT_DIR: path(sourceOf(mount, gitDir)), GIT_WORK_TREE: '.' }),
       timeoutSeconds: TIMEOUT_SECONDS,
+      signal,
     });
     if (exitCode === 0) return stdout.toString();
     throw new Error(reveal(stderr.trim().split('\n').at(-1) ?? '').slice(0, 200) || 'git took too long');
   };
-  try {
-    const ids = blobIds(mount, files);
-    const [committed, staged, stored] = await Promise.all([
-      git([...LOG.split(' '), '--', ...specs]),
-      git(['ls-files', '-z', '--', ...specs]),
-      ids.size === 0 ? '' : git(['cat-file', '--batch-check'], `${[...ids.keys()].join('\n')}\n`),
-    ]);
-    const named = `${committed}\0${staged}`.split('\0');
-    const index = stored.includes(' blob ') ? await git(['ls-files', '--stage', '-z']) : '';
+  const hidden = allHidden.filter(
+    ({ path }) => isWithin(path, top) && !relative(top, path).split(sep).includes('.git'),
+  );
+  const [committed, staged, objects] = await Promise.all([
+    git(...LOG.split(' '), '--', ...specs),
+    git('ls-files', '-z', '--', ...specs),
+    hidden.length === 0 ? '' : git('cat-file', '--batch-check', '--batch-all-objects', '--unordered'),
+  ]);
+  const named = [...new Set(`${committed}\0${staged}`.split('\0'))].filter(Boolean).map((name) => join(top, name));
+  const copies = await storedCopies(objects, hidden, signal);
+  const indexed = new Set(copies.length === 0 ? [] : (await git('ls-files', '--stage', '-z')).split(' '));
+  return [
+    ...named.filter((target) => policy.decide({ kind: 'read', target }, null).effect !== 'allow'),
     // What the index has under another name, as a .env that is a plain copy of its example, is sent in any case.
-    const copies = [...ids].filter(([id]) => stored.includes(`${id} blob`) && !index.includes(id));
-    const paths = [...new Set(named)].filter(Boolean).map((name) => join(top, name));
-    const found = new Set([...paths.filter(isDenied), ...copies.map(([, path]) => path)]);
-    return found.size === 0 ? [] : [{ repository, paths: [...found].sort() }];
-  } catch (error) {
-    return [{ repository, paths: [], problem: messageOf(error) }];
-  }
+    ...copies.flatMap(([path, id]) => (indexed.has(id) ? [] : [path])),
+  ];
 }
 
-/** Looks in each folder's own repository, and in any inside it that a denied path belongs to. With no denial it runs nothing. */
+/** Looks in every repository that would be sent. With no denial it runs nothing. */
 export async function deniedInHistory(sent: Sent): Promise<DeniedInHistory[]> {
-  const found: DeniedInHistory[] = [];
-  for (const mount of sent.folders.filter(({ isFolder }) => isFolder)) {
-    const hidden = masksFor([mount], sent.policy).filter(({ access }) => access === 'none');
-    const tops = new Set([mount.target]);
-    for (const path of [...hidden.map(({ path }) => path), ...sent.policy.exceptionsBeneath('read', mount.target)])
-      for (let folder = dirname(path); !isWithin(mount.target, folder); folder = dirname(folder)) tops.add(folder);
-    for (const top of tops) {
-      if (!existsSync(sourceOf(mount, join(top, '.git')))) continue;
-      const files = hidden.flatMap(({ path, isFolder }) => (!isFolder && isWithin(path, top) ? [path] : []));
-      found.push(...(await searchRepository(sent, mount, top, files)));
+  const { project, gitDir, policy, signal } = sent;
+  const mounts = [project, ...sent.others].filter(
+    ({ isFolder, target }) => isFolder && policy.decide({ kind: 'read', target }, null).effect !== 'deny',
+  );
+  if (mounts.every(({ target }) => pathspecs(policy, target).length === 0)) return [];
+  const hidden = mounts.flatMap((mount) =>
+    masksFor([mount], policy).flatMap(({ path, access }) => (access === 'none' ? [{ mount, path }] : [])),
+  );
+  const own = gitDir === null ? null : { top: project.target, gitDir };
+  const found = new Map<string, DeniedInHistory>();
+  for (const each of await sentRepositories(mounts, own, new Set(hidden.map(({ path }) => path)), signal)) {
+    const history = found.get(each.commonDir) ?? { repository: each.commonDir, paths: [] };
+    found.set(each.commonDir, history);
+    try {
+      history.paths = [...new Set([...history.paths, ...(await deniedIn(sent, each, hidden))])].sort();
+    } catch (error) {
+      history.problem = messageOf(error);
     }
+    signal.throwIfAborted();
   }
-  return found;
+  return [...found.values()].filter(({ paths, problem }) => paths.length > 0 || problem !== undefined);
 }

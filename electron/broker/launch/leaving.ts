@@ -19,6 +19,8 @@ interface Leaving {
   authority: Asking;
   runTool: RunTool;
   signal: AbortSignal;
+  /** The reasons that the person has accepted for this box. A service is not asked again at each restart. */
+  agreed: Set<string>;
 }
 
 /** Why the project does not leave unasked, and how to do without the question. Each is a sentence. */
@@ -27,18 +29,20 @@ interface Doubt {
   remedy: string;
 }
 
-/** The boxes that wait on each card. Forks share one. */
-const waiting = new Map<string, Set<(isAllowed: boolean) => void>>();
+/** The boxes that wait on each card, and when it expires. Forks share one. */
+const waiting = new Map<string, { listeners: Set<(isAllowed: boolean) => void>; expires: number }>();
 
 /** Resolves to why not, or to null once the person has agreed. */
 async function ask({ authority, signal }: Leaving, target: string, reason: string): Promise<string | null> {
   const { record, askSeconds } = authority;
-  const key = JSON.stringify([record.box.repository, target, reason]);
+  const key = JSON.stringify([record.box.group ?? record.box.id, target, reason]);
   const { promise, resolve } = Promise.withResolvers<string | null>();
   const hear = (isAllowed: boolean): void => resolve(isAllowed ? null : 'you denied it');
-  const listeners = waiting.get(key) ?? new Set();
-  waiting.set(key, listeners.add(hear));
-  const timer = setTimeout(resolve, askSeconds * 1000, `nobody answered within ${askSeconds} s`);
+  const card = waiting.get(key) ?? { listeners: new Set(), expires: performance.now() + askSeconds * 1000 };
+  const { listeners, expires } = card;
+  listeners.add(hear);
+  waiting.set(key, card);
+  const timer = setTimeout(resolve, Math.max(0, expires - performance.now()), `nobody answered within ${askSeconds} s`);
   signal.addEventListener('abort', () => resolve('the box was stopped'));
   record.progress('Waiting for your answer');
   record.tellStarter(
@@ -51,7 +55,7 @@ async function ask({ authority, signal }: Leaving, target: string, reason: strin
     held: true,
     offer: { choices: [], suggestion: { target, scope: 'box' }, scopes: ['box'], because: null },
     shown: () => undefined,
-    settle: ({ effect }) => waiting.get(key)?.forEach((listener) => listener(effect === 'allow')),
+    settle: ({ effect }) => listeners.forEach((listener) => listener(effect === 'allow')),
   });
   return promise.finally(() => {
     clearTimeout(timer);
@@ -59,15 +63,23 @@ async function ask({ authority, signal }: Leaving, target: string, reason: strin
   });
 }
 
-async function doubtsAbout({ intent, plan, authority, runTool }: Leaving): Promise<Doubt[]> {
+async function doubtsAbout({ intent, plan, authority, runTool, signal }: Leaving): Promise<Doubt[]> {
   const { policy, boxId } = intent;
   const { folder, git } = intent.project;
   const { mounts, sensitive } = fixedAccessOf(policy, folder, authority.markedAt);
   if (sensitive[0])
     throw new VitrineError('refused', `${reveal(sensitive[0].target)} is sensitive, and a remote is sent no secret.`);
-  const own = git && { folder, git, mounts: plan.mounts.filter(({ target }) => target === git.commonDir) };
   const { deniedInHistory } = await import('./denied-history.ts');
-  const histories = await deniedInHistory({ boxId, folders: [plan.project, ...mounts], own, policy, runTool });
+  const histories = await deniedInHistory({
+    boxId,
+    project: plan.project,
+    gitDir: git?.gitDir ?? null,
+    others: [...plan.mounts.filter(({ target }) => target === git?.commonDir), ...mounts],
+    policy,
+    runTool,
+    signal,
+    progress: (text) => authority.record.progress(text),
+  });
   const short = (path: string): string => reveal(path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path);
   const doubts = histories.map(({ repository, paths, problem }): Doubt => {
     const more = paths.length > MOST_NAMED ? ` and ${plural(paths.length - MOST_NAMED, 'other')}` : '';
@@ -88,11 +100,10 @@ async function doubtsAbout({ intent, plan, authority, runTool }: Leaving): Promi
 
 /** Rejects where the launch is for a remote and would send what it must not. Nothing has left by then. */
 export async function assertMayLeave(leaving: Leaving): Promise<void> {
-  const { intent, authority, signal } = leaving;
+  const { intent, authority, signal, agreed } = leaving;
   const { remote } = intent.options;
   if (remote === undefined) return;
   const target = `remote:${remote}`;
-  const agreed = new Set<string>();
   // The rules may change while a card waits, so it is all looked at again after each answer.
   for (;;) {
     const doubts = (await doubtsAbout(leaving)).filter(({ reason }) => !agreed.has(reason));

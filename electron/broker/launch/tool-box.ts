@@ -107,7 +107,10 @@ export function toolRunner(needs: Needs): RunTool {
     const boxId = newBoxId();
     try {
       const box = await launchTool(needs, worked, boxId, run);
-      const timer = setTimeout(() => box.kill(), (run.timeoutSeconds ?? DEFAULT_SECONDS) * 1000);
+      const kill = (): void => box.kill();
+      const timer = setTimeout(kill, (run.timeoutSeconds ?? DEFAULT_SECONDS) * 1000);
+      run.signal?.addEventListener('abort', kill);
+      if (run.signal?.aborted) kill();
       try {
         const { io } = box;
         io.input.on('error', () => undefined).end(run.input);
@@ -115,6 +118,7 @@ export function toolRunner(needs: Needs): RunTool {
         return { exitCode: (await box.exited).code, stdout, stderr: stderr.toString() };
       } finally {
         clearTimeout(timer);
+        run.signal?.removeEventListener('abort', kill);
         box.kill();
         await box.exited;
       }

@@ -62,8 +62,11 @@ export class CardDialog implements Dialog {
   readonly #host: DialogHost;
   #draft: Draft | undefined;
   #problem = '';
+  readonly #leaving: string;
 
-  constructor(client: Client, cards: WaitingCards, host: DialogHost) {
+  /** `leaving` says what comes of leaving a card unanswered. */
+  constructor(client: Client, cards: WaitingCards, host: DialogHost, leaving = 'Later') {
+    this.#leaving = leaving;
     this.#client = client;
     this.#cards = cards;
     this.#host = host;
@@ -107,7 +110,7 @@ export class CardDialog implements Dialog {
       r: prompt.choices.length > 1 && 'Other rule',
       s: prompt.scopes.length > 1 && 'Other scope',
       n: count > 1 && `Next of ${String(count)}`,
-      Esc: 'Later',
+      Esc: this.#leaving,
     });
     return { body, keys };
   }

@@ -1,4 +1,5 @@
 import type { Client } from '../../contract/api.ts';
+import { unheeded } from '../../control/follow.ts';
 import { CardDialog, WaitingCards } from './cards.ts';
 import { DialogScreen, FULL_SCREEN, LEAVE_FULL_SCREEN } from './dialog.ts';
 import { setRawMode, terminalSize } from './raw-mode.ts';
@@ -19,11 +20,16 @@ export async function showLaunchCards(client: Client, box: string, started: Abor
     process.stdin.off('data', input).pause();
     setRawMode(false);
   };
+  // Nothing could open the card again, so the launch would only sit until its time was up.
+  const leave = (): void => {
+    close();
+    if (cards.list()[0]?.held) unheeded(client.call('boxes.stop', { box }));
+  };
   started.addEventListener('abort', close);
   await cards.follow(client, box, (isNew) => {
     if (open) return open.dialog.refresh?.();
     if (!isNew || started.aborted || !cards.list()[0]?.held) return;
-    open = new DialogScreen(new CardDialog(client, cards, { draw, close }));
+    open = new DialogScreen(new CardDialog(client, cards, { draw, close: leave }, 'Cancel the launch'));
     setRawMode(true);
     process.stdin.on('data', input).resume();
     process.stdout.on('resize', draw).write(FULL_SCREEN);
