@@ -6,25 +6,32 @@ import { Button, CommandLine } from '../ui/index.ts';
 interface AgentPickerProps {
   profiles: ProfileSummary[];
   value: ProfileSummary;
+  /** A remote runs its own programs, so what is installed here does not count. */
+  isRemote: boolean;
   onChange: (name: string) => void;
   onCheckAgain: () => void;
 }
 
-export function AgentPicker({ profiles, value, onChange, onCheckAgain }: AgentPickerProps): ReactElement {
+export function AgentPicker({ profiles, value, isRemote, onChange, onCheckAgain }: AgentPickerProps): ReactElement {
+  const noteOn = ({ installed, agent }: ProfileSummary): string => {
+    if (!installed && !isRemote) return 'Not installed';
+    if (!agent) return 'No agent';
+    return isRemote ? 'If the remote has it' : 'Installed';
+  };
   return (
     <div className="field">
       <RadioGroup className="field" orientation="horizontal" value={value.name} onChange={onChange}>
         <Label className="field-label">Agent</Label>
         <div className="agents">
-          {profiles.map(({ name, title, installed, agent }) => (
-            <Radio key={name} value={name} className="agent" data-installed={installed}>
-              <strong>{title}</strong>
-              <span className="muted small">{installed ? (agent ? 'Installed' : 'No agent') : 'Not installed'}</span>
+          {profiles.map((each) => (
+            <Radio key={each.name} value={each.name} className="agent" data-installed={each.installed || isRemote}>
+              <strong>{each.title}</strong>
+              <span className="muted small">{noteOn(each)}</span>
             </Radio>
           ))}
         </div>
       </RadioGroup>
-      {!value.installed && (
+      {!value.installed && !isRemote && (
         <>
           <div className="row">
             <p className="grow muted small">

@@ -79,6 +79,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   const profile =
     usual ?? profiles.find(({ agent, installed }) => agent && installed) ?? (profiles[0] as ProfileSummary);
   const { takesCommand } = profile;
+  const hasProgram = profile.installed || remote !== undefined;
   const canBeLive = forks === 1 && remote === undefined && !(report?.available && !report.capabilities.live);
   const outside =
     useQuery(
@@ -120,8 +121,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           openNetwork: (needsConsent || mayBeOpen) && openNetwork,
         };
   // The preview does not depend on the command, so typing one does not ask for it again.
-  const previewed =
-    input && profile.installed ? { ...input, command: takesCommand ? [...SHELL_PREFIX, ''] : [] } : null;
+  const previewed = input && hasProgram ? { ...input, command: takesCommand ? [...SHELL_PREFIX, ''] : [] } : null;
   const preview = useQuery('boxes.preview', previewed, {
     topics: ['rules', 'secrets', 'backends'],
     revision: useStore(({ boxes }) => boxes.filter(({ lights }) => lights.privateData).length),
@@ -137,7 +137,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
     input !== null &&
     preview.error === null &&
     blocked === undefined &&
-    profile.installed &&
+    hasProgram &&
     (!takesCommand || command.trim() !== '') &&
     (!needsConsent || openNetwork);
 
@@ -191,13 +191,14 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           <AgentPicker
             profiles={profiles}
             value={profile}
+            isRemote={remote !== undefined}
             onChange={(next) => {
               setPickedAgent(true);
               fill({ profileName: next });
             }}
             onCheckAgain={reloadProfiles}
           />
-          {profile.agent && profile.installed && project !== undefined && (
+          {profile.agent && hasProgram && project !== undefined && (
             <TextField
               label="Task"
               rows={2}
@@ -284,7 +285,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
           </div>
           {mayBeOpen && (
             <Checkbox isSelected={openNetwork} onChange={setOpenNetwork}>
-              Allow an open network, if {remote} cannot close it. The box then gets no keys or secrets.
+              Allow an open network, in case {remote} cannot close it. With this, the box gets no keys or secrets.
             </Checkbox>
           )}
           {project !== undefined && (report?.capabilities.images === true || image !== NO_IMAGE) && (

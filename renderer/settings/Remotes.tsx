@@ -22,12 +22,19 @@ const KINDS = REMOTE_KINDS.map((value) => ({ value, label: value }));
 /** The command line sets the rest. */
 const FIELDS = {
   host: ['Host', 'What you would give ssh. It must let you in without a password.'],
+  tools: [
+    'Tools folder',
+    'Optional. A folder there with your agent or other programs. A box sees no home folder there.',
+  ],
   image: ['Image', 'It holds the programs that boxes run. For e2b, the name of a template.'],
   sdk: ['SDK folder', 'Where you installed the provider’s SDK, outside any project.'],
   context: ['Context', 'Optional. Without it, the one that is current in kubectl now.'],
   namespace: ['Namespace', 'Optional. Without it, the context’s.'],
   runtimeClass: ['Runtime class', 'Optional, for Kata or gVisor.'],
-  probe: ['Probe', 'Optional. The address and port of a server that answers here, and that a box must fail to reach.'],
+  probe: [
+    'Probe',
+    'Optional. The address and port of a server of yours that a box would reach if its network were open.',
+  ],
 } as const;
 
 function AddRemote({ onClose }: { onClose: () => void }): ReactElement {
@@ -44,7 +51,9 @@ function AddRemote({ onClose }: { onClose: () => void }): ReactElement {
   });
   const save = (event: SyntheticEvent): void => {
     event.preventDefault();
-    const given = fields.flatMap(([key]): [string, string][] => (valueOf(key) ? [[key, valueOf(key)]] : []));
+    const given = fields
+      .filter(([key]) => valueOf(key))
+      .map(([key]): [string, unknown] => [key, key === 'tools' ? [valueOf(key)] : valueOf(key)]);
     const remote = { kind, ...Object.fromEntries(given) } as Remote;
     call('remotes.add', { name: valueOf('name'), remote }).then(onClose, (failure: unknown) =>
       setError(messageOf(failure)),
@@ -97,7 +106,9 @@ function RemoteRow({ name, remote }: { name: string; remote: Remote }): ReactEle
           onPress={() => attempt(call('remotes.remove', { name }))}
         />
       </div>
-      <span className="muted small">{REMOTES_VERIFIED[remote.kind]}</span>
+      <span className="muted small">
+        Vitrine’s support for {remote.kind}: {REMOTES_VERIFIED[remote.kind]}
+      </span>
       {checked !== null && checked !== 'pending' && (
         <Notice tone={checked.available ? undefined : 'danger'}>
           <Untrusted text={checked.text} multiline />
