@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { interleavedValues, syntheticTree, time, type Bench } from './harness/index.ts';
 
 const EDIT_TEN = 'for n in 0 1 2 3 4 5 6 7 8 9; do echo changed >> package-0/module-0/file-$n.js; done';
+const AT_ONCE = 4;
 
 export default async ({ quick, machine, report }: Bench) => {
   const files = quick ? 2000 : 100_000;
@@ -26,7 +27,7 @@ export default async ({ quick, machine, report }: Bench) => {
       fork: untilReady(() => source.fork()),
       create: untilReady(() => vitrine.create({ project: large, workspace: 'draft' })),
     },
-    { rounds: quick ? 3 : 30 },
+    { rounds: quick ? 3 : 15 },
   );
   await source.destroy();
   report({
@@ -38,14 +39,19 @@ export default async ({ quick, machine, report }: Bench) => {
   });
 
   const rounds = async (count: number) => {
-    for (let done = 0; done < count; done++) {
-      await using box = await vitrine.create({ project: small, workspace: 'draft' });
-      if ((await box.exec(['true'])).exitCode !== 0) throw new Error('true failed');
-    }
+    let begun = 0;
+    const oneAfterAnother = async () => {
+      while (begun++ < count) {
+        await using box = await vitrine.create({ project: small, workspace: 'draft' });
+        if ((await box.exec(['true'])).exitCode !== 0) throw new Error('true failed');
+      }
+    };
+    const ms = await time(() => Promise.all(Array.from({ length: AT_ONCE }, oneAfterAnother)));
     // The helper that waits for the next box is started a moment after the last.
     await new Promise((resolve) => setTimeout(resolve, 1000));
     const lines = (text: string) => text.split('\n').length;
     return {
+      perSecond: (count * 1000) / ms,
       things:
         readdirSync(`/proc/${pid}/fd`).length +
         readdirSync('/proc').filter((name) => /^\d+$/.test(name)).length +
@@ -56,6 +62,11 @@ export default async ({ quick, machine, report }: Bench) => {
   };
   const count = quick ? 20 : 1000;
   const [before, after] = [await rounds(count / 5), await rounds(count)];
+  report({
+    measure: `rounds of create, exec and destroy, ${AT_ONCE} at a time`,
+    value: after.perSecond,
+    unit: 'a second',
+  });
   const later = `after ${count.toLocaleString('en')} rounds of create, exec and destroy`;
   report({
     measure: `descriptors, processes, mounts and files ${later}`,
