@@ -123,6 +123,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
     emit({ type: 'changed', topic: 'log' });
   };
 
+  await rulebook.administrator.ready();
   void sweepRemotes({ places, store }, store.boxes.unended());
   await endLostBoxes(places, store.boxes, backends);
   await workspaces.recover();

@@ -20,6 +20,9 @@ export const ADMIN_FILES: Record<Platform, string> = {
   win32: 'C:\\ProgramData\\Vitrine\\policy.json',
 };
 
+/** A policy that could not be read is tried again, since the program that checks it may only have been slow. */
+const RETRY_MS = 60_000;
+
 export interface AdminLocation {
   file: string;
   /** The user id that must own it. */
@@ -53,12 +56,19 @@ export class Administrator {
     this.changed();
   }
 
+  /** Until this settles, a policy that takes time to ask for counts as unreadable, and no box starts. */
+  async ready(): Promise<void> {
+    await this.#managed?.ready;
+    this.changed();
+  }
+
   changed(): boolean {
     const file = signatureOf(this.file, true);
     const signature = [
       file,
       file !== 'absent' && signatureOf(dirname(this.file), true),
       this.#managed?.signature(),
+      this.#problem !== null && Math.floor(performance.now() / RETRY_MS),
     ].join();
     if (signature === this.#signature) return false;
     this.#signature = signature;

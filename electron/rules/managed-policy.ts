@@ -1,9 +1,10 @@
 // The administrator's policy as device management delivers it: a value in Windows' registry, or a managed preference on
 // macOS. Either holds the text of a policy file.
-import { spawnSync, type SpawnSyncReturns } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir, userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
+import { messageOf } from '../contract/errors.ts';
 import { MOST_POLICY_BYTES, PLATFORM, signatureOf } from './files.ts';
 
 const POLICIES_KEY = 'HKLM\\SOFTWARE\\Policies';
@@ -14,6 +15,8 @@ const ASK_AGAIN_MS = 60_000;
 const PREFERENCES = 'app.vitrine.Vitrine.plist';
 
 export interface ManagedPolicy {
+  /** Where asking takes time: settles once `read` has its first answer. */
+  ready?: Promise<void>;
   /** Changes whenever the policy may have. */
   signature(): string;
   /** Null where none is set. Throws where that cannot be told, or an ordinary account could have set it. */
@@ -28,8 +31,7 @@ export function assertOwned(file: string, owner: number): void {
   }
 }
 
-const ask = (program: string, args: string[], env = {}): SpawnSyncReturns<string> =>
-  spawnSync(program, args, { env, encoding: 'utf8', timeout: 30_000, maxBuffer: MOST_POLICY_BYTES, windowsHide: true });
+const ASKING = { encoding: 'utf8', timeout: 30_000, maxBuffer: MOST_POLICY_BYTES, windowsHide: true } as const;
 
 /** The value in what `reg export` wrote: a string, or the lines that a policy template's text box stores. */
 export function exportedValue(exported: string): string | null {
@@ -44,30 +46,52 @@ export function exportedValue(exported: string): string | null {
   return Buffer.from(bytes.replaceAll(',', ''), 'hex').toString('utf16le').replaceAll('\0', '\n');
 }
 
-/** Only administrators can write beneath this key. The like key of the current user, which anyone can, is never read. */
-function registry(): ManagedPolicy {
+function reg(...args: string[]): Promise<string> {
   const SystemRoot = existsSync('C:\\Windows\\System32\\reg.exe') ? 'C:\\Windows' : (process.env.SystemRoot ?? '');
-  const reg = (...args: string[]): string => {
-    const { status, stdout, stderr, error } = ask(join(SystemRoot, 'System32', 'reg.exe'), [...args, '/reg:64'], {
-      SystemRoot,
+  const options = { ...ASKING, env: { SystemRoot } };
+  return new Promise((resolve, reject) => {
+    execFile(join(SystemRoot, 'System32', 'reg.exe'), [...args, '/reg:64'], options, (error, stdout, stderr) => {
+      if (error) reject(new Error(`Cannot read ${REGISTRY_KEY}: ${(stderr + stdout).trim() || error.message}`));
+      else resolve(stdout);
     });
-    if (status === 0) return stdout;
-    throw new Error(`Cannot read ${REGISTRY_KEY}: ${error?.message ?? (stderr + stdout).trim()}`);
+  });
+}
+
+/** Only administrators can write beneath this key. The like key of the current user, which anyone can, is never read. */
+async function registryValue(): Promise<string | null> {
+  // reg fails alike for a missing key and for one that it may not read, so the parent is asked whether there is one.
+  if (!/\\Policies\\Vitrine\s*$/im.test(await reg('query', POLICIES_KEY))) return null;
+  const folder = mkdtempSync(join(tmpdir(), 'vitrine-policy-'));
+  try {
+    // A query prints in the console's code page, which would spoil a path. An export is Unicode.
+    await reg('export', REGISTRY_KEY, join(folder, 'key.reg'), '/y');
+    return exportedValue(readFileSync(join(folder, 'key.reg'), 'utf16le'));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Asks in the background, so that no terminal waits for `reg.exe`. The last answer stands meanwhile. */
+export function registry(value = registryValue): ManagedPolicy {
+  let answer: { text: string | null } | { problem: string } = { problem: `${REGISTRY_KEY} has not been read yet.` };
+  let due = Infinity;
+  const ask = async (): Promise<void> => {
+    due = Infinity;
+    answer = await value().then(
+      (text) => ({ text }),
+      (error: unknown) => ({ problem: messageOf(error) }),
+    );
+    due = performance.now() + ASK_AGAIN_MS;
   };
   return {
-    signature: () => String(Math.floor(performance.now() / ASK_AGAIN_MS)),
+    ready: ask(),
+    signature() {
+      if (performance.now() >= due) void ask();
+      return JSON.stringify(answer);
+    },
     read() {
-      // reg fails alike for a missing key and for one that it may not read, so the parent is asked whether there is one.
-      if (!/\\Policies\\Vitrine\s*$/im.test(reg('query', POLICIES_KEY))) return null;
-      const folder = mkdtempSync(join(tmpdir(), 'vitrine-policy-'));
-      try {
-        // A query prints in the console's code page, which would spoil a path. An export is Unicode.
-        reg('export', REGISTRY_KEY, join(folder, 'key.reg'), '/y');
-        const text = exportedValue(readFileSync(join(folder, 'key.reg'), 'utf16le'));
-        return text === null ? null : { name: `${REGISTRY_KEY}\\${VALUE}`, text };
-      } finally {
-        rmSync(folder, { recursive: true, force: true });
-      }
+      if ('problem' in answer) throw new Error(answer.problem);
+      return answer.text === null ? null : { name: `${REGISTRY_KEY}\\${VALUE}`, text: answer.text };
     },
   };
 }
@@ -89,7 +113,8 @@ export function managedPreferences({
       const file = files().find((each) => signatureOf(each, true) !== 'absent');
       if (file === undefined) return null;
       assertOwned(file, owner);
-      const { status, stdout } = ask(plutil, ['-extract', VALUE, 'raw', '-expect', 'string', '-o', '-', file]);
+      const args = ['-extract', VALUE, 'raw', '-expect', 'string', '-o', '-', file];
+      const { status, stdout } = spawnSync(plutil, args, { ...ASKING, env: {} });
       if (status === 0) return { name: file, text: stdout };
       throw new Error(`${file} must be a property list whose key "${VALUE}" is a string.`);
     },

@@ -3,9 +3,9 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Administrator } from '../../electron/rules/admin.ts';
-import { exportedValue, managedPreferences } from '../../electron/rules/managed-policy.ts';
+import { exportedValue, managedPreferences, registry } from '../../electron/rules/managed-policy.ts';
 
 const python = (script: string, ...args: string[]) =>
   execFileSync('python3', ['-c', script, ...args], { encoding: 'utf8' });
@@ -80,4 +80,30 @@ test("a registry export gives the key's own value, and never a subkey's", () => 
     exportedValue(`${key}\r\n[HKEY_LOCAL_MACHINE\\SOFTWARE\\Policies\\Vitrine\\Old]\r\n"Policy"="{}"\r\n`),
   ).toBeNull();
   expect(() => exportedValue(`${key}"Policy"=dword:00000001\r\n`)).toThrow(/must be a string/);
+});
+
+test('nothing waits for the registry: no box starts before its first answer, and the last one stands', async () => {
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const asked: PromiseWithResolvers<string | null>[] = [];
+  const managed = registry(() => asked[asked.push(Promise.withResolvers()) - 1]!.promise);
+  const administrator = new Administrator('/home/ada', { file: '/missing/policy.json', owner: 0, managed });
+  const launch = () => (administrator.changed(), administrator.assertLaunchable('bubblewrap', false));
+  expect(launch).toThrow(/not been read yet/);
+  asked[0]!.resolve(null);
+  await administrator.ready();
+  expect(launch).not.toThrow();
+
+  for (let minute = 0; minute < 3; minute++) {
+    vi.advanceTimersByTime(60_000);
+    expect(launch).not.toThrow();
+  }
+  expect(asked).toHaveLength(2);
+  asked[1]!.resolve('{ "weakestBackend": "gvisor" }');
+  await vi.waitFor(() => expect(launch).toThrow(/weaker than .*HKLM/));
+
+  vi.advanceTimersByTime(60_000);
+  administrator.changed();
+  asked[2]!.reject(new Error('Access is denied.'));
+  await vi.waitFor(() => expect(launch).toThrow(/no box can start.*Access is denied/));
 });
