@@ -63,7 +63,7 @@ if (parseInt(process.versions.node, 10) < NODE_MAJOR) {
     refuse(
       require('node:fs').existsSync(beside('../electron'))
         ? `not built yet; run "npm run setup" in ${beside('..')}`
-        : 'npm did not build this copy; install the git URL again without --ignore-scripts, or install a tarball from "npm pack"',
+        : 'npm did not build this copy, since its scripts were off; run "npm pack" on the git URL or in a clone, with --ignore-scripts=false, and install its file',
     );
   }
   if (process.argv.length === 2 && require('node:fs').existsSync(beside('../.toolchain/electron'))) {

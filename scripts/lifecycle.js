@@ -16,6 +16,12 @@ async function requireCompilers(purpose = 'build') {
 /** `npm pack` installs nothing first. Any other command is itself filling `node_modules`, so it must be left to. */
 async function requireBuildTools() {
   if (existsSync(join(modules, 'esbuild'))) return;
+  // npm 11 hands `--global` on to the install that should have fetched a git URL's build tools.
+  if (process.env.npm_command !== 'pack' && process.env.npm_config_global === 'true') {
+    throw new Failure(
+      'this npm cannot build while it installs globally; give "npm pack" the URL, and install its file',
+    );
+  }
   if (process.env.npm_command !== 'pack') {
     throw new Failure('building needs the development dependencies; run "npm run setup" first');
   }

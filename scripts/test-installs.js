@@ -22,13 +22,16 @@ async function installWithNpm(folder) {
   await npm(['pack', '--pack-destination', folder]);
   const [tarball = ''] = globSync(join(folder, '*.tgz'));
   const git = `git+${pathToFileURL(root)}`;
+  // The command line is usually installed globally, and the SDK in a project. npm 11 cannot build a global git URL.
   /** @type {[string, 11 | 12, ...string[]][]} */
   const installs = [
     ['tarball-11', 11, tarball],
-    ['tarball-11-no-scripts', 11, tarball, '--ignore-scripts'],
-    ['tarball-12', 12, tarball],
+    ['tarball-11-no-scripts', 11, tarball, '--global', '--ignore-scripts'],
+    ['tarball-12', 12, tarball, '--global'],
+    ['tarball-12-scripts', 12, tarball, `--allow-scripts=${tarball}`, '--global'],
     ['git-11', 11, git],
-    ['git-12', 12, git, '--allow-git=all'],
+    ['git-11-no-scripts', 11, git, '--ignore-scripts'],
+    ['git-12', 12, git, '--global', '--allow-git=all'],
     ['git-12-no-scripts', 12, git, '--allow-git=all', '--ignore-scripts'],
   ];
   const wanted = new RegExp(process.env.VITRINE_TEST_SOURCES ?? '');
@@ -36,7 +39,7 @@ async function installWithNpm(folder) {
     say(`installing ${args.join(' ')} with npm ${major}`);
     const cwd = join(folder, name);
     mkdirSync(cwd);
-    writeFileSync(join(cwd, 'package.json'), '{ "private": true, "type": "module" }');
+    if (!args.includes('--global')) writeFileSync(join(cwd, 'package.json'), '{ "private": true, "type": "module" }');
     await npm(['install', '--prefix', cwd, ...args], cwd, await npmOf(major));
   }
   // The tests' user compiles the helpers that npm skipped.

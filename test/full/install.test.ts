@@ -1,5 +1,5 @@
-// scripts/test-installs.js has installed Vitrine into empty projects outside the checkout, with npm 11 and npm 12.
-// VITRINE_TEST_SOURCES, a pattern, has it make only some of them.
+// scripts/test-installs.js has installed Vitrine globally and into empty projects, outside the checkout, with npm 11
+// and npm 12. VITRINE_TEST_SOURCES, a pattern, has it make only some of them.
 import { chmodSync, cpSync, existsSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -7,12 +7,20 @@ import { modules } from '../support/checkout.ts';
 import { expectAppToRunBoxes } from '../support/desktop.ts';
 import { describe, expect, test } from '../support/sandbox.ts';
 
-const modulesOf = (source: string) => join(process.env.VITRINE_TEST_INSTALLS!, source, 'node_modules');
+function within(source: string, inProject: string, globally: string) {
+  const prefix = join(process.env.VITRINE_TEST_INSTALLS!, source);
+  return join(prefix, existsSync(join(prefix, 'package.json')) ? inProject : globally);
+}
+const modulesOf = (source: string) => within(source, 'node_modules', 'lib/node_modules');
+const commandOf = (source: string) => within(source, 'node_modules/.bin/vitrine', 'bin/vitrine');
 
-test('a git URL whose build was forbidden says how to install it', async ({ machine }) => {
-  const run = await machine.exec([join(modulesOf('git-12-no-scripts'), '.bin/vitrine'), 'run', 'true']);
-  expect(run).toMatchObject({ code: 125, stderr: expect.stringMatching(/^vitrine: .*without --ignore-scripts.*\n$/) });
-});
+test.for(['git-11-no-scripts', 'git-12-no-scripts'])(
+  '%s, whose build was forbidden, says how to install it',
+  async (source, { machine }) => {
+    const oneLine = expect.stringMatching(/^vitrine: .*--ignore-scripts=false.*\n$/);
+    expect(await machine.exec([commandOf(source), 'run', 'true'])).toMatchObject({ code: 125, stderr: oneLine });
+  },
+);
 
 test("the tarball's helpers, where they cannot be built, get one line that says what to do", async ({
   machine,
@@ -46,11 +54,12 @@ describe.for([
   { source: 'tarball-11', isBuilt: true },
   { source: 'tarball-11-no-scripts', isBuilt: false },
   { source: 'tarball-12', isBuilt: false },
+  { source: 'tarball-12-scripts', isBuilt: true },
   { source: 'git-11', isBuilt: true },
   { source: 'git-12', isBuilt: false },
 ])('installed as $source', ({ source, isBuilt }) => {
   const installed = () => modulesOf(source);
-  const bin = () => join(installed(), '.bin/vitrine');
+  const bin = () => commandOf(source);
 
   test('vitrine run makes a box', async ({ machine, home }) => {
     expect(existsSync(join(installed(), 'vitrine/dist/native/vitrine-box'))).toBe(isBuilt);

@@ -7,14 +7,14 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { installAdvice, missingRequirements } from '../../scripts/setup/requirements.js';
 import { root } from '../support/checkout.ts';
 
-function prepare(command: string) {
+function prepare(command: string, settings = {}) {
   const clone = mkdtempSync(join(tmpdir(), 'vitrine-clone-'));
   onTestFinished(() => rmSync(clone, { recursive: true }));
   for (const path of ['scripts', 'package.json', 'package-lock.json']) {
     cpSync(join(root, path), join(clone, path), { recursive: true });
   }
   writeFileSync(join(clone, 'npm'), '#!/bin/sh\necho "$1$npm_config_dry_run"; exit 1\n', { mode: 0o755 });
-  const env = { PATH: `${clone}:${process.env.PATH}`, npm_command: command, npm_config_dry_run: 'true' };
+  const env = { PATH: `${clone}:${process.env.PATH}`, npm_command: command, npm_config_dry_run: 'true', ...settings };
   return spawnSync(process.execPath, [join(clone, 'scripts/lifecycle.js'), 'prepare'], { env, encoding: 'utf8' });
 }
 
@@ -25,6 +25,11 @@ test('packing a fresh clone installs its dependencies first', () => {
 test('an install without the development dependencies says what to run, and starts no second install', () => {
   const oneLine = expect.stringMatching(/^vitrine: .*npm run setup.*\n$/);
   expect(prepare('install')).toMatchObject({ status: 1, stdout: '', stderr: oneLine });
+});
+
+test('a global install that npm has left without them names the way that works', () => {
+  const oneLine = expect.stringMatching(/^vitrine: .*"npm pack".*\n$/);
+  expect(prepare('install', { npm_config_global: 'true' })).toMatchObject({ status: 1, stdout: '', stderr: oneLine });
 });
 
 test.for([
