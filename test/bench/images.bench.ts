@@ -1,7 +1,12 @@
 // A box on a kept image against one on this machine's own system and against rootless podman; and a first pull of each.
+import { setTimeout } from 'node:timers/promises';
 import { debian } from '../support/debian.ts';
 import { busybox, startRegistry } from '../support/images.ts';
-import { interleaved, interleavedValues, time, type Bench } from './harness/index.ts';
+import { interleavedValues, time, type Bench } from './harness/index.ts';
+import { warmSdk } from './harness/warm-sdk.ts';
+
+/** The pause lets a broker build its spare, which only a box on this machine's own system can use. */
+const afterPause = (work: () => Promise<unknown>) => () => setTimeout(100).then(() => time(work));
 
 export default async ({ quick, machine, report }: Bench) => {
   const registry = await startRegistry(machine);
@@ -40,22 +45,22 @@ export default async ({ quick, machine, report }: Bench) => {
     atMost: 1.5,
   });
 
-  const boxOn = (image: string) => () => machine.ok(['run', '--image', image, 'true']);
-  const rounds = { rounds: quick ? 5 : 30, warmUp: 2 };
-  const ms = await interleaved({ own: boxOn('none'), large: boxOn(large), small: boxOn(small) }, rounds);
-  const against = { name: "this machine's own system", value: ms.own };
-  report({ measure: 'start on Debian', value: ms.large, unit: 'ms', against, atMost: 1.5 });
-  report({ measure: 'start on BusyBox', value: ms.small, unit: 'ms', against, atMost: 1.5 });
-
-  const peer = await interleaved(
-    { box: boxOn(large), podman: () => podman('run', '--rm', '--network=none', large, 'true') },
-    rounds,
-  );
-  report({
-    measure: 'start on Debian',
-    value: peer.box,
-    unit: 'ms',
-    against: { name: 'podman run', value: peer.podman },
-    atMost: 1 / 5,
-  });
+  const compare = (measure: string, value: number, name: string, other: number, atMost: number) =>
+    report({ measure, value, unit: 'ms', against: { name, value: other }, atMost });
+  // With no network, which is its fastest. A box has the gate and the gateway.
+  const podmanRun = () => podman('run', '--rm', '--network=none', large, 'true');
+  const sdk = await warmSdk(machine);
+  const ways = {
+    'Warm SDK': { start: (image: string) => sdk(machine.project.path, ['true'], image), rounds: 30 },
+    'vitrine run': { start: (image: string) => machine.ok(['run', '--image', image, 'true']), rounds: 15 },
+  };
+  for (const [way, { start, rounds }] of Object.entries(ways)) {
+    const each = { rounds: quick ? 5 : rounds, warmUp: 2 };
+    const boxOn = (image: string) => afterPause(() => start(image));
+    const ms = await interleavedValues({ own: boxOn('none'), large: boxOn(large), small: boxOn(small) }, each);
+    compare(`${way}, on Debian`, ms.large, "this machine's own system", ms.own, 1.5);
+    compare(`${way}, on BusyBox`, ms.small, "this machine's own system", ms.own, 1.5);
+    const peer = await interleavedValues({ box: boxOn(large), podman: afterPause(podmanRun) }, each);
+    compare(`${way}, on Debian`, peer.box, 'podman run', peer.podman, 1 / 5);
+  }
 };

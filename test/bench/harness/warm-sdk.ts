@@ -7,8 +7,8 @@ export async function warmSdk(machine: Machine) {
     throw new Error(`without the gate and the network the figures would be too good: ${JSON.stringify(capabilities)}`);
   }
   const sdk = await machine.sdk();
-  return async (project: string, command: string[]) => {
-    const { exitCode, stderr } = await sdk.run({ command, project });
+  return async (project: string, command: string[], image?: string) => {
+    const { exitCode, stderr } = await sdk.run({ command, project, image });
     if (exitCode !== 0) throw new Error(`the box exited ${exitCode}: ${stderr}`);
   };
 }
