@@ -142,7 +142,7 @@ export async function assemble(given: Given): Promise<{ handlers: Handlers<typeo
       watchers.add(caller);
       return null;
     },
-    ...boxHandlers({ images, boxes, plan, marks, places, store, clearing, vault: gateway.vault }),
+    ...boxHandlers({ images, boxes, plan, marks, places, store, clearing, emit, vault: gateway.vault }),
     ...changeHandlers(changes, forks, new BoxRefs(boxes, workspaces, emit)),
     ...doctorHandlers(backends, gateway, store),
     ...imageHandlers({ images, places, store, emit }),

@@ -67,6 +67,8 @@ export interface Box {
   repository: string;
   profile: string;
   backend: AnyBackendName;
+  /** As for `--image`. Null on the back end's own system. */
+  image: string | null;
   workspace: WorkspaceKind;
   /** Whether `project` is a git worktree that was made for it. It works live there. */
   worktree: boolean;

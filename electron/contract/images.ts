@@ -42,6 +42,8 @@ export interface DevContainerReview {
   /** Names the content that an approval is bound to. */
   digest: string;
   approved: boolean;
+  /** Its build reads the whole project, so an approval allows only one. */
+  isForOneBuild: boolean;
   /** What using it does outside the box, in whole sentences. */
   does: string[];
   /** What the file asks for and does not get. */

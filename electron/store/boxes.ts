@@ -50,7 +50,15 @@ export interface BoxRow {
 }
 
 /** What the rows of earlier releases lack. */
-const ADDED_FIELDS = { title: null, worktree: false, branch: null, runs: 1, interrupted: false, agent: false };
+const ADDED_FIELDS = {
+  image: null,
+  title: null,
+  worktree: false,
+  branch: null,
+  runs: 1,
+  interrupted: false,
+  agent: false,
+};
 
 function toRow(row: Record<string, unknown>): BoxRow {
   const box: Box = { ...ADDED_FIELDS, ...(JSON.parse(String(row.box)) as Box) };

@@ -21,6 +21,8 @@ async function clearHomes(project: string): Promise<void> {
   }
 }
 
+export const OFFERS_IMAGE = new RegExp(` Start one with: vitrine run --image ${SUGGESTED_IMAGE}$`);
+
 const REMEDIES: Remedy[] = [
   {
     sentence: / To work on the whole repository, add --project .*$/s,
@@ -34,7 +36,7 @@ const REMEDIES: Remedy[] = [
   },
   { sentence: / `vitrine clear` lifts that\.$/, label: 'Clear the mark…', run: (project) => clearMark({ project }) },
   {
-    sentence: new RegExp(` Start one with: vitrine run --image ${SUGGESTED_IMAGE}$`),
+    sentence: OFFERS_IMAGE,
     label: 'Choose an image',
     run(project) {
       useForm.setState(({ images }) => ({ images: { ...images, [project]: SUGGESTED_IMAGE } }));

@@ -7,6 +7,7 @@ import { Activity } from '../activity/Activity.tsx';
 import { call, useQuery } from '../broker.ts';
 import { ChangeCount } from '../changes/ChangesTab.tsx';
 import { Boundary } from '../frame/Boundary.tsx';
+import { SystemOffer } from '../images/SystemOffer.tsx';
 import { navigate, type BoxTab } from '../navigation.ts';
 import { useBox, useStore } from '../store.ts';
 import { focusTerminal } from '../terminal/requests.ts';
@@ -27,6 +28,7 @@ function Heading({ box }: { box: Box }): ReactElement {
     box.title === null ? null : box.name,
     profile?.title ?? box.profile,
     box.backend,
+    box.image?.slice(box.image.lastIndexOf('/') + 1) ?? null,
     box.worktree ? 'worktree' : box.workspace,
     box.branch,
     shortenHome(box.project, home),
@@ -109,6 +111,7 @@ export function BoxPage({ id, tab }: { id: string; tab: BoxTab }): ReactElement 
           <AccessTab box={box} />
         </TabPanel>
       </Tabs>
+      <SystemOffer box={box} />
       <StateBanner box={box} tab={tab} />
       <StatusBar box={box} />
     </div>

@@ -3,6 +3,7 @@ import type { ReactElement } from 'react';
 import type { StoredImage } from '../../electron/contract/images.ts';
 import { formatBytes, plural } from '../../electron/contract/text.ts';
 import { call, useQuery } from '../broker.ts';
+import { useStore } from '../store.ts';
 import {
   attempt,
   Badge,
@@ -69,7 +70,10 @@ const COLUMNS: Column<StoredImage>[] = [
 ];
 
 export function ImagesPanel(): ReactElement {
-  const query = useQuery('images.list', {}, { topics: ['images'] });
+  const revision = useStore(({ boxes }) =>
+    boxes.flatMap(({ image, id, state }) => (image === null ? [] : id + state)).join(),
+  );
+  const query = useQuery('images.list', {}, { topics: ['images'], revision });
   const images = query.data ?? [];
   const prunable = images.filter(({ kept }) => kept === null);
   const [prune, pruning] = useAction(async () => {

@@ -6,9 +6,8 @@ import { Button, Dialog, Notice, Segmented, TextField, Untrusted, useAction } fr
 
 const NOTES = {
   [NO_IMAGE]: 'Your own programs, read-only. Nothing can be installed with sudo.',
-  image: 'A registry reference or an archive. The box can use sudo, and what it installs lasts for this project.',
-  [DEV_CONTAINER]:
-    "The system that this project's devcontainer.json describes. What the box installs lasts for the project.",
+  image: 'A registry reference or an archive. The box can use sudo.',
+  [DEV_CONTAINER]: "The system that this project's devcontainer.json describes.",
 };
 
 function Approval({ project, review }: { project: string; review: DevContainerReview }): ReactElement {
@@ -76,10 +75,11 @@ interface SystemPickerProps {
   project: string;
   /** As for `--image`. */
   value: string;
+  isDraft: boolean;
   onChange: (image: string) => void;
 }
 
-export function SystemPicker({ project, value, onChange }: SystemPickerProps): ReactElement {
+export function SystemPicker({ project, value, isDraft, onChange }: SystemPickerProps): ReactElement {
   const review = useQuery('images.review', { cwd: project, project }, { topics: ['images'] });
   // Kept apart from `value`, so that the field stays while a name such as "none-such" is being typed.
   const [isTyping, setTyping] = useState(false);
@@ -115,7 +115,10 @@ export function SystemPicker({ project, value, onChange }: SystemPickerProps): R
           />
         )}
       </div>
-      <p className="field-note">{NOTES[kind]}</p>
+      <p className="field-note">
+        {NOTES[kind]}
+        {kind !== NO_IMAGE && ` What it installs lasts for ${isDraft ? 'its draft' : 'this project'}.`}
+      </p>
       {kind === DEV_CONTAINER && review.error !== null && (
         <Notice tone="danger">
           <Untrusted text={review.error} multiline />

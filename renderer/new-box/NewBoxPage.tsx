@@ -2,9 +2,9 @@ import './new-box.css';
 import { Play } from 'lucide-react';
 import { useEffect, useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactElement } from 'react';
 import { flushSync } from 'react-dom';
-import type { ProfileSummary, StartInput } from '../../electron/contract/boxes.ts';
+import type { Box, ProfileSummary, StartInput } from '../../electron/contract/boxes.ts';
 import { messageOf } from '../../electron/contract/errors.ts';
-import { NO_IMAGE } from '../../electron/contract/images.ts';
+import { NO_IMAGE, SUGGESTED_IMAGE } from '../../electron/contract/images.ts';
 import { call, platform, useQuery } from '../broker.ts';
 import { ForkTasks } from '../forks/ForkTasks.tsx';
 import { SystemPicker } from '../images/SystemPicker.tsx';
@@ -37,6 +37,7 @@ import { ProjectPicker } from './ProjectPicker.tsx';
 import { ProjectSettings } from './ProjectSettings.tsx';
 import { Reach } from './Reach.tsx';
 import { SetupPanel } from './SetupPanel.tsx';
+import { StartProgress } from './StartProgress.tsx';
 import { Welcome } from './Welcome.tsx';
 import { WORKSPACES, WORKTREE } from './workspaces.ts';
 
@@ -87,10 +88,10 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
       project !== undefined && profile.agent ? { cwd: project, project, profile: profile.name } : null,
     ).data ?? [];
   const conversation = outside.find(({ id }) => id === filled.conversation)?.id;
+  // The box that this form is starting is no neighbour.
+  const isAtWork = ({ state }: Box): boolean => state !== 'ended' && !(starting && state === 'starting');
   const neighbour = useStore(({ boxes }) =>
-    boxes.find(
-      (box) => box.project === project && box.workspace === 'live' && box.state !== 'ended' && box.branch !== null,
-    ),
+    boxes.find((box) => box.project === project && box.workspace === 'live' && isAtWork(box) && box.branch !== null),
   );
   // Two agents in one folder would edit each other's work.
   const avoidsNeighbour = neighbour !== undefined && settings.workspace === 'live' && !conversation;
@@ -103,8 +104,10 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
   const mayBeOpen = remote !== undefined && settings.remotes[remote]?.kind !== 'ssh';
 
   const remembered = useQuery('projects.settings', project === undefined ? null : { cwd: project, project }).data;
-  const chosenImage = filled.images?.[project ?? ''];
-  const image = chosenImage ?? remembered?.image ?? NO_IMAGE;
+  const typedImage = filled.images?.[project ?? ''];
+  // An empty field shows the suggestion.
+  const chosenImage = typedImage?.trim() === '' ? SUGGESTED_IMAGE : typedImage;
+  const image = typedImage ?? remembered?.image ?? NO_IMAGE;
 
   const input: StartInput | null =
     project === undefined
@@ -293,6 +296,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
               key={`system of ${project}`}
               project={project}
               value={image}
+              isDraft={!isOnRealFiles(workspace)}
               onChange={(next) => fill({ images: { ...filled.images, [project]: next } })}
             />
           )}
@@ -329,6 +333,7 @@ function Form({ recent, profiles, reloadProfiles }: FormProps): ReactElement {
         </div>
       </div>
       <div className="new-box-foot">
+        {starting && remembered && <StartProgress repository={remembered.project} />}
         {failure !== null && (
           <Notice tone="danger">
             <Untrusted text={failure} multiline />

@@ -28,6 +28,7 @@ export function newBox(intent: Intent, away: boolean): Box {
     repository: project.repository,
     profile: profile.name,
     backend: backend.name,
+    image: intent.image?.name ?? null,
     workspace,
     worktree: false,
     branch: null,

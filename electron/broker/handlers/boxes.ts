@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import type { boxMethods } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
+import type { Emit } from '../../contract/events.ts';
 import { secretsFor } from '../../gateway/secrets/bindings.ts';
 import type { Vault } from '../../gateway/secrets/vault.ts';
 import type { Images } from '../../images/images.ts';
@@ -26,6 +27,7 @@ const panic = (box: LiveBox, action: PanicAction): Promise<unknown> =>
   action === 'stop' ? box.stop(0) : box.setFrozen(action === 'freeze');
 
 interface Needs {
+  emit: Emit;
   boxes: Boxes;
   plan: Planner;
   marks: Marks;
@@ -45,6 +47,7 @@ export function boxHandlers({
   clearing,
   vault,
   images,
+  emit,
 }: Needs): Handlers<typeof boxMethods> {
   const clearMarks = (matches: (key: string) => boolean): null => {
     clearing.clear(matches);
@@ -104,7 +107,9 @@ export function boxHandlers({
       const removed = existsSync(homes) ? readdirSync(homes).length : 0;
       if (removed > 0) await removeTree(homes);
       clearMarks(clearing.ofHomes(places, repository));
-      return { project: repository, removed, system: await images.reset(repository) };
+      const system = await images.reset(repository);
+      if (system) emit({ type: 'changed', topic: 'images' });
+      return { project: repository, removed, system };
     },
   };
 }

@@ -82,11 +82,8 @@ async function approve(digest: string | undefined, { project, json }: Flags): Pr
       .join(''),
   );
   const command = `vitrine images approve ${review.digest}${project === undefined ? '' : ` --project ${shellWord(project)}`}`;
-  say(
-    review.approved
-      ? `You have approved this. To allow one more build: ${command}`
-      : `To approve exactly this: ${command}`,
-  );
+  if (!review.approved) say(`To approve exactly this: ${command}`);
+  else say(`You have approved this.${review.isForOneBuild ? ` To allow one more build: ${command}` : ''}`);
 }
 
 export function register(program: Command): void {

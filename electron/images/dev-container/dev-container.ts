@@ -112,6 +112,7 @@ export class DevContainer {
     return {
       digest,
       approved: this.#isApproved(false),
+      isForOneBuild: dockerfile?.context === '.',
       does,
       leftOut: leftOutOf([config], hostVariables),
       files: shown,
