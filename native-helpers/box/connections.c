@@ -25,7 +25,9 @@ void connections_init(struct connections *connections) {
 
 static int listen_transparently(const void *address, socklen_t size, int level, int option) {
   scoped_fd fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  bool listening = fd >= 0 && setsockopt(fd, level, option, &(int){1}, sizeof(int)) == 0 &&
+  // A captured connection has its destination's port as its own, and must not keep that from a server in the box.
+  bool listening = fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+                   setsockopt(fd, level, option, &(int){1}, sizeof(int)) == 0 &&
                    bind(fd, (const struct sockaddr *)address, size) == 0 && listen(fd, SOMAXCONN) == 0;
   return listening ? take_fd(&fd) : -1;
 }

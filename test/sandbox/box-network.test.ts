@@ -144,6 +144,16 @@ test('a port of localhost is refused at once until the host has a server there, 
   expect((await run.done).stdout).toBe('refused\nping\n');
 });
 
+test('a server can have the port of a host that the box is connected to', async ({ box, origin }) => {
+  const site = await origin.tcp('db.example');
+  const script = python(`
+import socket
+peer = socket.create_connection(("${site.host}", ${site.port})); peer.sendall(b"ping"); print(peer.recv(4).decode())
+print(socket.create_server(("", ${site.port})).getsockname()[1])`);
+  const run = await box.sh(script, ['--allow-net', site.target]);
+  expect(run.stdout, run.stderr).toBe(`ping\n${site.port}\n`);
+});
+
 test('500 captured connections are open at once', async ({ box, origin }) => {
   const echo = await origin.tcp('example.com');
   const run = await box.sh(
