@@ -1,6 +1,7 @@
 // Tests and benchmarks of the virtual-machine back ends need the guest image. Building it needs the network, which the
 // test host lacks, so it happens just before, into the host's cache.
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { root } from './checkout.js';
 import { run, say, status } from './commands.js';
@@ -23,8 +24,9 @@ export async function ensureGuestImage(folder, filters) {
   say('checking the guest image; building it takes about 3 minutes and 2 GB');
   const state = join(testCache, 'guest');
   const env = { ...process.env, VITRINE_HOME: state };
-  if ((await status(process.execPath, ['bin/vitrine.js', 'image'], { env })) !== 0) {
-    return say('there is no guest image, so what needs it will fail');
-  }
-  await run('chown', ['-R', `${testUser.uid}:${testUser.gid}`, state]);
+  // The build's confined tools can open only their own user's files, even when that is root.
+  if (existsSync(state)) await run('chown', ['-R', `${userInfo().uid}:${userInfo().gid}`, state]);
+  if ((await status(process.execPath, ['bin/vitrine.js', 'image'], { env })) !== 0)
+    say('the guest image was not built, so what needs it may fail');
+  if (existsSync(state)) await run('chown', ['-R', `${testUser.uid}:${testUser.gid}`, state]);
 }
