@@ -34,7 +34,8 @@ const isNewerThan = (output, folders) =>
  * @param {string} output
  */
 export async function crossCompileGuest(zig, architecture, output) {
-  const sources = [...filesIn('guest').filter((path) => path.endsWith('.c')), 'box/dns.c', 'common/sessions.c'];
+  const shared = ['box/dns.c', 'common/clipboard.c', 'common/sessions.c', 'common/sudo.c'];
+  const sources = [...filesIn('guest').filter((path) => path.endsWith('.c')), ...shared];
   const language = ['-std=gnu17', '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-I.'];
   const musl = ['-include', 'common/musl.h'];
   const mode = ['-O2', '-fstack-protector-strong', '-static', '-pthread', '-s'];

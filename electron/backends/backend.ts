@@ -79,6 +79,8 @@ export interface RunningBox {
   setFrozen(frozen: boolean): Promise<void>;
   /** For a box that keeps its own copy of its files: resolves when the host has what it has changed so far. */
   saveChanges?(): Promise<void>;
+  /** For a box that installs on a disk of its own: resolves when the file has what has been written so far. */
+  saveSystem?(): Promise<void>;
   /** The TCP ports that the box's own programs listen on. */
   listeningPorts(): Promise<number[]>;
   /** Connects to a port on the box's loopback. */

@@ -51,6 +51,18 @@ export interface Layers {
   work: string;
 }
 
+export interface System extends Layers {
+  /** Each further command starts with these words, as the plan's command already does. */
+  enter: string[];
+  /**
+   * A box with its own kernel cannot write to `upper`. It reads that as one more lower layer, and writes to the first of
+   * these files, as a disk that the host never reads. The others belong to the layers beneath. Any may be missing.
+   */
+  disks: [string, ...string[]];
+  /** A folder that goes when the image does, for what a back end makes of the lowest layer. */
+  cache: string;
+}
+
 /** Everything a back end needs to build one box, as plain data. The system's programs are the back end's to add. */
 export interface Plan {
   boxId: string;
@@ -64,11 +76,8 @@ export interface Plan {
   /** Null gives pipes. */
   terminal: TerminalSize | null;
   user: { name: string; uid: number; gid: number };
-  /**
-   * Given only to a back end whose capabilities have `images`. A box may have written any of it. Each further command
-   * starts with the words of `enter`, as `command` already does.
-   */
-  system?: Layers & { enter: string[] };
+  /** Given only to a back end whose capabilities have `images`. A box may have written any of it. */
+  system?: System;
   /** The box's private home, shown at the real path of the person's. */
   home: { source: Source; target: string };
   project: Mount;

@@ -42,6 +42,8 @@ export interface Capabilities {
   exec?: boolean;
   /** It can run an image in place of the machine's own system. */
   images?: boolean;
+  /** It has a container engine of its own. */
+  containers?: boolean;
   /** The box is known not to share the host's kernel. */
   ownKernel: boolean;
 }

@@ -1,9 +1,19 @@
 // What a draft installed becomes the project's in one rename: its files are laid on top of the project's, as they already
 // were in the draft. Nothing is merged, so there is no half-way state, and a running box goes on seeing the folders it had.
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import { VitrineError } from '../contract/errors.ts';
 import { reveal } from '../contract/text.ts';
+import { hasDisk, LAYER_DISK } from '../system/files/disk-file.ts';
 import { Root } from '../system/files/root.ts';
 import { scan } from '../system/files/scan.ts';
 
@@ -13,6 +23,8 @@ export const LIFE_CYCLE_RECORDS = 'var/lib/vitrine';
 const MOST_ADOPTED = 16;
 /** Either side's version of these will do. */
 const DISPOSABLE = /^var\/(log|cache|tmp)\/|\/__pycache__\//;
+
+const DISK_ADOPTED = 'disk-adopted';
 
 /** A layer's folders of files, topmost first. A project's has one more for each draft that it has adopted. */
 export function filesOf(layer: string): string[] {
@@ -53,7 +65,9 @@ export function markBeginning(layer: string, project: string): void {
 async function changedSince(draft: string, project: string): Promise<string[]> {
   const file = join(draft, 'begun');
   const [, count = '0', time = '0'] = /^(\d+) (\d+)$/.exec(existsSync(file) ? readFileSync(file, 'utf8') : '') ?? [];
-  const paths: string[] = [];
+  const disk = lstatSync(join(project, LAYER_DISK), { throwIfNoEntry: false });
+  // Nobody outside a guest can tell which paths those are, so the empty one stands for them.
+  const paths = disk && disk.ctimeMs > Number(time) + 1 ? [''] : [];
   for (const [index, files] of filesOf(project).toReversed().entries()) {
     if (index < Number(count) - 1) continue;
     // A folder that was adopted since is new to the draft, whatever its files' times.
@@ -76,12 +90,28 @@ export async function assertAdoptable(draft: string, project: string, opaqueAmon
   const covers = new Set([...changes.keys(), ...(await opaqueAmong(join(draft, 'files'), folders))]);
   const isCovered = (path: string): boolean =>
     covers.has(path) || (path.includes('/') && isCovered(path.slice(0, path.lastIndexOf('/'))));
-  const clash = (await changedSince(draft, project)).find((path) => !DISPOSABLE.test(path) && isCovered(path));
+  const isOnDisk = hasDisk(join(draft, LAYER_DISK));
+  const changed = (await changedSince(draft, project)).filter((path) => !DISPOSABLE.test(path));
+  const clash = changed.find((path) => isOnDisk || isCovered(path));
   if (clash === undefined) return;
+  const what = isOnDisk ? 'in the meantime' : `/${reveal(clash)} too`;
   throw new VitrineError(
     'conflict',
-    `What the draft installed stays with it, since the project's system has changed /${reveal(clash)} too. Install it again in a new box.`,
+    `What the draft installed stays with it, since the project's system has changed ${what}. Install it again in a new box.`,
   );
+}
+
+/** The life cycle's records cannot be taken off a disk, so they count only together with this. */
+export function diskAdoptedAt(project: string): string | null {
+  const file = join(project, DISK_ADOPTED);
+  return existsSync(file) ? readFileSync(file, 'utf8') : null;
+}
+
+/** A draft's disk began as a copy of the project's, and so takes its place. */
+function adoptDisk(draft: string, project: string): void {
+  writeFileSync(join(project, DISK_ADOPTED), String(Date.now()));
+  mkdirSync(dirname(join(project, LAYER_DISK)), { recursive: true });
+  renameSync(join(draft, LAYER_DISK), join(project, LAYER_DISK));
 }
 
 /** No box may be writing to either layer. */
@@ -90,6 +120,8 @@ export function adopt(draft: string, project: string): void {
   using root = new Root(join(draft, 'files'));
   if (root.stat(LIFE_CYCLE_RECORDS)?.isDirectory())
     for (const name of root.names(LIFE_CYCLE_RECORDS)) root.remove(`${LIFE_CYCLE_RECORDS}/${name}`);
-  renameSync(join(draft, 'files'), join(project, `files-${filesOf(project).length}`));
+  if (readdirSync(join(draft, 'files')).length > 0)
+    renameSync(join(draft, 'files'), join(project, `files-${filesOf(project).length}`));
+  if (hasDisk(join(draft, LAYER_DISK))) adoptDisk(draft, project);
   rmSync(join(draft, 'begun'), { force: true });
 }

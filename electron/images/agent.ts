@@ -1,6 +1,7 @@
 // Brings the person's own agent into an image, which seldom has it.
 import { closeSync, openSync, readSync } from 'node:fs';
 import { basename } from 'node:path';
+import { MACHINE_PROGRAMS } from '../backends/guest/ways-out.ts';
 import { shellWord } from '../contract/text.ts';
 import { isSuppliedBySystem } from '../policy/system-folders.ts';
 import { realPathOrNull } from '../system/paths.ts';
@@ -43,6 +44,14 @@ export function hostAgent(name: string, found: string, searchPath: string): Host
   };
 }
 
+/** A Mac's own programs cannot run on Linux, so there the agent is the one that `vitrine setup` installed. */
+export const machineAgent = (name: string): HostAgent => ({
+  name,
+  program: `${MACHINE_PROGRAMS}/bin/${name}`,
+  interpreter: null,
+  needs: {},
+});
+
 const inBox = (path: string): string => (isSuppliedBySystem(path) ? MOVED + path : path);
 
 /** The parts that lie in the system's folders: a package with its neighbours, or one file. */
@@ -58,7 +67,10 @@ export function agentScript({ name, program, interpreter, needs }: HostAgent, im
   const own = shellWord(inBox(program));
   const tries = [];
   let why: string;
-  if (needs.interpreter === undefined) {
+  if (program.startsWith(`${MACHINE_PROGRAMS}/`)) {
+    tries.push(`${own} --version >/dev/null 2>&1 && exec ${own} "$@"`);
+    why = 'it is built for macOS, and set-up has no copy for Linux that runs there without glibc or Node';
+  } else if (needs.interpreter === undefined) {
     tries.push(`${needs.loader === undefined ? '' : `[ -e ${shellWord(needs.loader)} ] && `}exec ${own} "$@"`);
     why = `it is built for ${basename(needs.loader ?? '').includes('musl') ? 'musl' : 'glibc'}, which the image lacks`;
   } else {

@@ -3,11 +3,10 @@ import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { runConfined } from '../backends/linux/confine.ts';
 import { programPath } from '../backends/linux/programs.ts';
 import { messageOf, VitrineError } from '../contract/errors.ts';
 import { formatBytes, reveal } from '../contract/text.ts';
-import { mostBytes, runProgram, tooLarge, type Job } from './job.ts';
+import { mostBytes, runProgram, runTool, tooLarge, toolPath, type Job } from './job.ts';
 import { isArchive } from './source.ts';
 
 const LOOK_MS = 250;
@@ -62,28 +61,23 @@ function pull(job: Job, reference: string, into: string): Promise<void> {
   return runProgram(job, [
     programPath('skopeo'),
     ...(policies.some(existsSync) ? [] : ['--insecure-policy']),
+    ...['--override-os', 'linux'],
     ...['copy', '--quiet', '--remove-signatures', ...(ON_LOOPBACK.test(reference) ? ['--src-tls-verify=false'] : [])],
     ...[`docker://${reference}`, `dir:${into}`],
   ]);
 }
 
 /** An archive needs no login, and a box may have written it, so here skopeo is confined. */
-async function load({ work, signal }: Job, archive: string): Promise<void> {
+async function load(job: Job, archive: string): Promise<void> {
   const copy = (format: string): Promise<void> => {
-    const skopeo = [programPath('skopeo'), '--insecure-policy', '--tmpdir', '/work', 'copy', '--quiet'];
-    return runConfined(
-      'read it',
-      {
-        command: [...skopeo, `${format}:/archive`, 'dir:/work/blobs'],
-        bindings: [
-          { path: archive, at: '/archive', access: 'read' },
-          { path: work, at: '/work', access: 'write' },
-        ],
-        options: ['--setenv', 'HOME', '/tmp'],
-      },
-      undefined,
-      signal,
-    );
+    const skopeo = [toolPath('skopeo'), '--insecure-policy', '--tmpdir', '/work', 'copy', '--quiet'];
+    return runTool(job, 'read it', {
+      command: [...skopeo, `${format}:/archive`, 'dir:/work/blobs'],
+      bindings: [
+        { path: archive, at: '/archive', access: 'read' },
+        { path: job.work, at: '/work', access: 'write' },
+      ],
+    });
   };
   await copy('docker-archive').catch((error: unknown) => {
     if (!messageOf(error).includes('manifest.json')) throw error;

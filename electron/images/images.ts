@@ -1,14 +1,24 @@
 // Images, and the layers on top of them that hold what each project has installed.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Layers } from '../backends/plan.ts';
+import type { System } from '../backends/plan.ts';
 import { VitrineError } from '../contract/errors.ts';
 import type { DraftSystem, StoredImage } from '../contract/images.ts';
 import { reveal } from '../contract/text.ts';
 import type { SettingTable } from '../store/settings.ts';
 import { removeTree } from '../system/files/remove-tree.ts';
+import { bytesTaken, LAYER_DISK } from '../system/files/disk-file.ts';
 import { digestOf } from '../system/short-names.ts';
-import { adopt, assertAdoptable, contentsOf, filesOf, markBeginning, type OpaqueAmong } from './adopt.ts';
+import {
+  adopt,
+  assertAdoptable,
+  contentsOf,
+  diskAdoptedAt,
+  filesOf,
+  markBeginning,
+  type OpaqueAmong,
+} from './adopt.ts';
+import { mountVolume } from './mac-volume.ts';
 import { hexOf, ImageStore, type Image } from './store.ts';
 
 interface LayerRequest {
@@ -24,15 +34,27 @@ interface LayerRequest {
 }
 
 export interface Stack {
-  layers: Layers;
+  layers: Omit<System, 'enter'>;
   /** Another live box has the project's layer, so what this one installs goes when it ends. */
   isBorrowed: boolean;
   /** The project or the draft has been on another image and never on this one, so it lacks what was installed there. */
   isAfresh: boolean;
+  /** When the project last took over a draft's disk, if it has. */
+  diskAdoptedAt: string | null;
   release(): void;
 }
 
 const MOST_PLACES = 20;
+const CACHE = 'cache';
+
+/** With what back ends have made of it. */
+function bytesOf({ bytes, folder }: Image): number {
+  const cache = join(folder, CACHE);
+  return (existsSync(cache) ? readdirSync(cache) : []).reduce(
+    (sum, name) => sum + bytesTaken(join(cache, name)),
+    bytes,
+  );
+}
 
 function made(path: string): string {
   mkdirSync(path, { recursive: true });
@@ -45,7 +67,10 @@ const hasLayers = (folder: string): boolean =>
 /** Zero only where nothing was changed: a link or a removal counts as one byte. */
 async function bytesInstalled(layer: string): Promise<number> {
   const all = await Promise.all(filesOf(layer).map(contentsOf));
-  return all.reduce((sum, { bytes, changes }) => sum + Math.max(bytes, changes.size), 0);
+  return all.reduce(
+    (sum, { bytes, changes }) => sum + Math.max(bytes, changes.size),
+    bytesTaken(join(layer, LAYER_DISK)),
+  );
 }
 
 /** A folder with a layer for each image, named by its digest. */
@@ -58,7 +83,10 @@ interface Holder {
 type Drafts = () => { folder: string; repository: () => string }[];
 
 export class Images {
-  readonly store: ImageStore;
+  readonly #store: ImageStore;
+  /** Where a Mac needs a volume for the images. */
+  readonly #volume: string | null;
+  #wasMounted = false;
   readonly #systems: string;
   readonly #drafts: Drafts;
   /** One entry for each running box. */
@@ -68,8 +96,19 @@ export class Images {
 
   constructor(state: string, settings: SettingTable, drafts: Drafts) {
     this.#drafts = drafts;
-    this.store = new ImageStore(state, settings);
+    this.#store = new ImageStore(state, settings);
+    this.#volume = process.platform === 'darwin' ? join(state, 'images') : null;
     this.#systems = join(state, 'systems');
+  }
+
+  get store(): ImageStore {
+    if (!this.#wasMounted) this.mount(false);
+    return this.#store;
+  }
+
+  /** Call it with `mayCreate` before getting an image: the volume may have been ejected. */
+  mount(mayCreate: boolean): void {
+    this.#wasMounted = this.#volume === null || mountVolume(this.#volume, mayCreate);
   }
 
   #folderOf(repository: string): string {
@@ -92,15 +131,23 @@ export class Images {
     const [written = lasting] = folders;
     const use = { digest: image.digest, written };
     const [upper = '', ...beneath] = folders.flatMap(filesOf).map(made);
-    const layers = {
+    const layers: Stack['layers'] = {
       upper,
       work: made(join(written, 'work')),
       lower: [...beneath, fitting, join(image.folder, 'root')],
+      disks: [join(written, LAYER_DISK), ...folders.slice(1).map((folder) => join(folder, LAYER_DISK))],
+      cache: join(image.folder, CACHE),
     };
     if (written !== lasting) markBeginning(written, lasting);
     this.#inUse.add(use);
     if (!trial && !isBorrowed) this.#noteUse(written);
-    return { layers, isBorrowed, isAfresh, release: () => void this.#inUse.delete(use) };
+    return {
+      layers,
+      isBorrowed,
+      isAfresh,
+      diskAdoptedAt: diskAdoptedAt(lasting),
+      release: () => void this.#inUse.delete(use),
+    };
   }
 
   #isWritten(layer: string): boolean {
@@ -111,11 +158,19 @@ export class Images {
   async ofDraft(folder: string): Promise<DraftSystem[]> {
     const found: DraftSystem[] = [];
     for (const image of existsSync(join(folder, 'systems')) ? this.store.all() : []) {
-      const { bytes, changes } = await contentsOf(join(folder, 'systems', hexOf(image.digest), 'files'));
+      const layer = join(folder, 'systems', hexOf(image.digest));
+      const { bytes, changes } = await contentsOf(join(layer, 'files'));
+      const onDisk = bytesTaken(join(layer, LAYER_DISK));
       const places = new Set([...changes.keys()].map((path) => `/${path.split('/', 1).join()}`));
+      if (onDisk > 0) places.add("a virtual machine's disk");
       const name = this.store.namesOf(image)[0] ?? 'an earlier image';
       if (places.size > 0)
-        found.push({ digest: image.digest, name, bytes, places: [...places].sort().slice(0, MOST_PLACES) });
+        found.push({
+          digest: image.digest,
+          name,
+          bytes: bytes + onDisk,
+          places: [...places].sort().slice(0, MOST_PLACES),
+        });
     }
     return found;
   }
@@ -179,7 +234,7 @@ export class Images {
   }
 
   async #describe(image: Image): Promise<StoredImage> {
-    const { digest, bytes, pulled } = image;
+    const { digest, pulled } = image;
     const projects: string[] = [];
     let installedBytes = 0;
     for (const { layer, repository } of this.#layersOn(image)) {
@@ -189,7 +244,7 @@ export class Images {
       installedBytes += installed;
     }
     const kept = this.#isRunning(image) ? 'running' : projects.length > 0 ? 'installed' : null;
-    return { digest, names: this.store.namesOf(image), bytes, pulled, projects, installedBytes, kept };
+    return { digest, names: this.store.namesOf(image), bytes: bytesOf(image), pulled, projects, installedBytes, kept };
   }
 
   list(): Promise<StoredImage[]> {

@@ -1,4 +1,6 @@
 import { spawn } from 'node:child_process';
+import { runConfined, type Binding } from '../backends/linux/confine.ts';
+import { programPath, type Program } from '../backends/linux/programs.ts';
 import { VitrineError } from '../contract/errors.ts';
 import { formatBytes, reveal } from '../contract/text.ts';
 
@@ -26,6 +28,22 @@ export function tooLarge(): VitrineError {
     'limit',
     `it is larger than ${formatBytes(mostBytes())}. VITRINE_MOST_IMAGE_MB sets another limit.`,
   );
+}
+
+/** The name of a program where `runTool` runs it. */
+export const toolPath = (name: Program): string => (process.platform === 'linux' ? programPath(name) : name);
+
+/** Runs a tool that reads an image's bytes, with no network and no files but `bindings`. `what` completes "Cannot …". */
+export async function runTool(
+  { work, signal }: Pick<Job, 'work' | 'signal'>,
+  what: string,
+  tool: { command: string[]; bindings: Binding[] },
+  onOutput?: (bytes: Buffer) => void,
+): Promise<void> {
+  if (process.platform === 'linux')
+    return runConfined(what, { ...tool, options: ['--setenv', 'HOME', '/tmp'] }, onOutput, signal);
+  const { runInMachine } = await import('../backends/apple-container/confine.ts');
+  return runInMachine(what, { ...tool, work }, onOutput, signal);
 }
 
 /** Runs one of the person's own programs, outside any box. A failure's message is the end of what it said. */

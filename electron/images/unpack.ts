@@ -3,10 +3,8 @@
 import { mkdirSync } from 'node:fs';
 import { lstat, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { runConfined } from '../backends/linux/confine.ts';
-import { programPath } from '../backends/linux/programs.ts';
 import { formatBytes } from '../contract/text.ts';
-import { mostBytes, tooLarge, type Job } from './job.ts';
+import { mostBytes, runTool, tooLarge, toolPath, type Job } from './job.ts';
 
 const AT_ONCE = 4;
 const PROGRESS_EVERY_MS = 250;
@@ -63,8 +61,8 @@ export async function unpack(job: Job, layers: string[], root: string): Promise<
         { path: layer, at: '/layer', access: 'read' as const },
         { path: folderOf(index), at: '/out', access: 'write' as const },
       ];
-      const command = ['/bin/sh', '-c', EXTRACT, programPath('tar')];
-      await runConfined(`unpack its layer ${index + 1}`, { command, bindings }, count, signal);
+      const command = ['/bin/sh', '-c', EXTRACT, toolPath('tar')];
+      await runTool({ ...job, signal }, `unpack its layer ${index + 1}`, { command, bindings }, count);
     }
   };
   // All must have ended before anything is cleared away.
@@ -78,11 +76,11 @@ export async function unpack(job: Job, layers: string[], root: string): Promise<
   // A folder that was moved whole still has its whiteouts, which had nothing to hide.
   const finish = `find /out -name '${WHITEOUT}*' -prune -exec rm -rf {} + && du -sk /out`;
   let said = '';
-  await runConfined(
+  await runTool(
+    job,
     'finish it',
     { command: ['/bin/sh', '-c', finish], bindings: [{ path: root, at: '/out', access: 'write' }] },
     (text) => (said += text.toString()),
-    signal,
   );
   // A folder or a tiny file takes more of the disk than of the archive, which is all that the dots count.
   const taken = parseInt(said) * 1024;

@@ -72,7 +72,7 @@ static size_t reply(uint8_t *packet, size_t length, uint8_t code, uint8_t answer
   return length;
 }
 
-size_t dns_answer(struct names *names, uint8_t packet[DNS_PACKET_BYTES], size_t length) {
+static size_t answer(struct names *names, uint8_t *packet, size_t length, bool needs_dot) {
   if (length < HEADER_BYTES || length > DNS_PACKET_BYTES || packet[2] & 0x80)
     return 0;
   char name[MAX_NAME + 1];
@@ -82,7 +82,7 @@ size_t dns_answer(struct names *names, uint8_t packet[DNS_PACKET_BYTES], size_t 
     return reply(packet, HEADER_BYTES, FORMAT_ERROR, 0);
   bool wants_address = memcmp(packet + end, "\0\1\0\1", 4) == 0;
   end += 4;
-  if (!*name)
+  if (!*name || (needs_dot && !strchr(name, '.')))
     return reply(packet, end, NO_SUCH_NAME, 0);
   if (!wants_address)
     return reply(packet, end, NO_ERROR, 0);
@@ -95,4 +95,12 @@ size_t dns_answer(struct names *names, uint8_t packet[DNS_PACKET_BYTES], size_t 
   memcpy(packet + end, record, sizeof record);
   memcpy(packet + end + sizeof record, &address, sizeof address);
   return reply(packet, end + sizeof record + sizeof address, NO_ERROR, 1);
+}
+
+size_t dns_answer(struct names *names, uint8_t packet[DNS_PACKET_BYTES], size_t length) {
+  return answer(names, packet, length, false);
+}
+
+size_t dns_answer_container(struct names *names, uint8_t packet[DNS_PACKET_BYTES], size_t length) {
+  return answer(names, packet, length, true);
 }

@@ -18,5 +18,8 @@ struct names {
 /** Turns the query in `packet` into its reply. Returns the reply's length, or 0 where there is none to send. */
 size_t dns_answer(struct names *names, uint8_t packet[DNS_PACKET_BYTES], size_t length);
 
+/** The same, except that a name with no dot does not exist. It means another container, which has not started yet. */
+size_t dns_answer_container(struct names *names, uint8_t packet[DNS_PACKET_BYTES], size_t length);
+
 /** The name behind an address in host order, or NULL. */
 const char *dns_name_of(const struct names *names, uint32_t address);

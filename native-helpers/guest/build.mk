@@ -1,5 +1,5 @@
 PROGRAMS += vitrine-guest
-vitrine-guest_SOURCES := $(wildcard guest/*.c) box/dns.c common/clipboard.c common/sessions.c
+vitrine-guest_SOURCES := $(wildcard guest/*.c) box/dns.c common/clipboard.c common/sessions.c common/sudo.c
 vitrine-guest_LDFLAGS := -pthread $(if $(SANITIZE),,-s)
 vitrine-guest_STATIC := yes
 

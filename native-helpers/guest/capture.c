@@ -59,6 +59,8 @@ static bool add_address(uint32_t address, unsigned char prefix) {
   return ask_kernel(&request.header, RTM_NEWADDR, sizeof request);
 }
 
+// A container engine's bridges still get their own addresses. Until there is a routing rule, Linux keeps this table and
+// the main one as one, and takes the longest match.
 static bool route_everything_here(void) {
   struct {
     struct nlmsghdr header;
@@ -101,6 +103,10 @@ static int load_lookup_program(int sockets, union bpf_attr *attributes) {
       LOAD(2, local_ip4),
       WITH(BPF_AND, 2, (int)htonl(0xff000000)),
       PASS_UNLESS(BPF_JNE, 2, (int)htonl(0x7f000000)),
+      // With a container engine, 172.17.N.1 is this machine on a bridge, and where containers find published ports.
+      LOAD(2, local_ip4),
+      WITH(BPF_AND, 2, engine_is_offered() ? (int)htonl(0xffff00ff) : 0),
+      PASS_UNLESS(BPF_JNE, 2, (int)htonl(0xac110001)),
       // The listener is entry 0 of the map.
       {BPF_ST | BPF_MEM | BPF_W, 10, 0, -4, 0},
       MOVE(2, 10),

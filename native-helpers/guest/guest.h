@@ -40,6 +40,7 @@ enum frame_type {
   FRAME_ANSWER,
   FRAME_EXIT,
   FRAME_COMMAND,
+  FRAME_ROOT,
 };
 
 enum { CHANNEL_INPUT = 1, CHANNEL_OUTPUT, CHANNEL_ERRORS, CHANNEL_CHANGES, FIRST_GUEST_CHANNEL };
@@ -132,6 +133,17 @@ bool listeners_own_port(unsigned port);
 size_t listeners_watch(struct pollfd *fds);
 void listeners_serve(const struct pollfd *fds, size_t count);
 int connect_to_path(const char *path);
+
+// lasting.c: a root that outlasts the box.
+void lasting_begin(char **fields);
+void lasting_flush(void);
+void lasting_finish(void);
+
+// engine.c: a container engine, started for its first client.
+void engine_offer(char **fields);
+bool engine_is_offered(void);
+// Takes the descriptor.
+void engine_start(int listener);
 
 // capture.c: steering every outgoing TCP connection to one listener.
 void loopback_up(void);

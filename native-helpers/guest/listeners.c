@@ -17,6 +17,7 @@ static struct listener {
   unsigned port;
   // What the host is told each connection is.
   char kind[16];
+  bool is_for_containers;
 } listeners[MAX_LISTENERS];
 static size_t listener_count;
 static bool is_capturing;
@@ -39,6 +40,10 @@ int connect_to_path(const char *path) {
 
 static int listen_at(const void *address, socklen_t size, int type) {
   int fd = socket(((const struct sockaddr *)address)->sa_family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  // A captured connection has its destination's port as its own. Without this, no server of the box could have that
+  // port until a minute after the connection had ended.
+  if (fd >= 0 && type == SOCK_STREAM)
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
   if (fd < 0 || (bind(fd, address, size) == 0 && (type == SOCK_DGRAM || listen(fd, BACKLOG) == 0)))
     return fd;
   close(fd);
@@ -116,23 +121,38 @@ static void hand_over_captured(int fd) {
   channel_open(fd, "captured", name ? name : literal, port_text);
 }
 
-static void answer_query(int fd) {
+static void answer_query(const struct listener *listener) {
+  int fd = listener->fd;
   uint8_t packet[DNS_PACKET_BYTES];
   struct sockaddr_in from;
   socklen_t size = sizeof from;
   ssize_t length = recvfrom(fd, packet, sizeof packet, 0, (struct sockaddr *)&from, &size);
-  size_t reply = length > 0 ? dns_answer(&issued, packet, (size_t)length) : 0;
+  if (length <= 0)
+    return;
+  size_t reply = (listener->is_for_containers ? dns_answer_container : dns_answer)(&issued, packet, (size_t)length);
   if (reply)
     sendto(fd, packet, reply, 0, (struct sockaddr *)&from, size);
 }
 
+// A container has a loopback of its own, so from now on this entry answers names at the machine's address.
+static void hand_over_to_engine(struct listener *listener) {
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(DNS_PORT), .sin_addr = {htonl(OWN_ADDRESS)}};
+  engine_start(listener->fd);
+  int fd = listen_at(&address, sizeof address, SOCK_DGRAM);
+  *listener = (struct listener){.fd = fd, .kind = "dns", .is_for_containers = true};
+}
+
 void listeners_serve(const struct pollfd *fds, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    const struct listener *listener = &listeners[i];
+    struct listener *listener = &listeners[i];
     if (!fds[i].revents)
       continue;
+    if (strcmp(listener->kind, "engine") == 0) {
+      hand_over_to_engine(listener);
+      continue;
+    }
     if (strcmp(listener->kind, "dns") == 0) {
-      answer_query(listener->fd);
+      answer_query(listener);
       continue;
     }
     for (int fd; !channels_are_full() && (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {

@@ -3,6 +3,7 @@
 //   vitrine-guest socket PATH        over a unix socket that it connects to
 //   vitrine-guest vm serial|vsock    as a virtual machine's init
 //   xdg-open URL                     under that name, as the box's browser
+//   sudo COMMAND…                    under that name, in a box on an image
 #include "guest.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@
 #include <unistd.h>
 
 #include "common/clipboard.h"
+#include "common/sudo.h"
 
 enum { MAX_FIELDS = 8, LIMIT_CHECK_MS = 500 };
 
@@ -62,6 +64,8 @@ static void obey(char **fields, size_t count) {
     status_send_usage();
   else if (count == 1 && strcmp(fields[0], "changes") == 0)
     changes_catch_up();
+  else if (count == 1 && strcmp(fields[0], "flush") == 0)
+    lasting_flush();
   else
     fail("unknown order %s", fields[0]);
 }
@@ -110,6 +114,8 @@ static void advance(bool child_changed) {
   if (stage != FINISHING || channel_exists(CHANNEL_OUTPUT) || channel_exists(CHANNEL_ERRORS) ||
       channel_exists(CHANNEL_CHANGES))
     return;
+  // This can be slow, and the project's changes matter more.
+  lasting_finish();
   char text[16];
   snprintf(text, sizeof text, "%d", code);
   const char *limit = command_limit_hit();
@@ -154,6 +160,8 @@ static _Noreturn void serve(int input, int output) {
 int main(int argc, char **argv) {
   if (argc == 2 && strcmp(basename(argv[0]), "xdg-open") == 0)
     return open_url(argv[1]);
+  if (strcmp(basename(argv[0]), "sudo") == 0)
+    return run_as_sudo(argc, argv);
   if (is_clipboard_tool(argv[0]))
     return stand_in_for_clipboard_tool(argv);
   bool is_text = argc == 2 && strcmp(argv[1], "text") == 0;

@@ -141,6 +141,8 @@ static const struct {
     {"seal", 1, step_seal},
     {"root", 1, step_root},
     {"machine", 3, step_machine},
+    {"lasting", 1, lasting_begin},
+    {"engine", 2, engine_offer},
     {"track", 2, changes_track},
     {"listen", 2, listeners_add},
     {"capture", 0, listeners_capture},

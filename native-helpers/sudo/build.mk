@@ -1,3 +1,3 @@
 PROGRAMS += vitrine-sudo
-vitrine-sudo_SOURCES := sudo/main.c
+vitrine-sudo_SOURCES := sudo/main.c common/sudo.c
 vitrine-sudo_STATIC := yes

@@ -28,6 +28,13 @@ describe.each([
     expect(await box.sh('echo ran', flags)).toMatchObject({ code: 125, stderr: expect.stringContaining(needs) });
   });
 
+  test('a box that tries Docker is told where there is an engine', async ({ machine, box, home }) => {
+    await setUpStandIn(machine, name);
+    await home.write('tools/docker', '#!/bin/sh\nexit 1\n', 0o755);
+    const run = await box.sh('docker ps', flags, { env: { PATH: `${home.join('tools')}:/usr/bin:/bin` } });
+    expect(run.stderr).toContain('vitrine run --backend qemu');
+  });
+
   test('before set-up it names the command, which then makes it work', async ({ machine, box, vitrine }) => {
     const standIn = await installStandIn(machine, name);
     const advice = `Run: vitrine setup ${name}`;

@@ -56,6 +56,6 @@ test("a box on the machine's own system is told about images when it tries to in
     code: 125,
     stderr: expect.stringContaining('--image'),
   });
-  const refused = await vitrine(['run', '--backend', 'qemu', '--image', 'debian:12', 'true']);
-  expect(refused).toMatchObject({ code: 125, stderr: expect.stringContaining('qemu cannot run the image debian:12') });
+  const refused = await vitrine(['run', '--backend', 'wsl', '--image', 'debian:12', 'true']);
+  expect(refused).toMatchObject({ code: 125, stderr: expect.stringContaining('wsl cannot run the image debian:12') });
 });

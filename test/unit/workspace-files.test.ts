@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import { expect, onTestFinished, test } from 'vitest';
 import { readSmallFile } from '../../electron/system/files/content.ts';
+import { copyDisk } from '../../electron/system/files/disk-file.ts';
 import { nameFromBytes, nameToBytes } from '../../electron/system/files/names.ts';
 import { Root } from '../../electron/system/files/root.ts';
 import { insideGitFolder, isInertGitData } from '../../electron/workspace/git/paths.ts';
@@ -174,4 +175,14 @@ test('ignore rules that would take minutes to match are cut short', () => {
   const rules = new IgnoreRules(() => null, [...patterns, '*.log'].join('\n'));
   const paths = ['a/a/a/b0', 'x.log', 'a/a/a/b1499', `${'a/'.repeat(199)}c`];
   expect(paths.filter((path) => rules.ignores(path, false))).toEqual(['a/a/a/b0', 'x.log']);
+});
+
+test("a guest's disk is copied, and a link that stands in its place is refused", async () => {
+  const top = mkdtempSync(join(tmpdir(), 'disk-'));
+  onTestFinished(() => removeTree(top));
+  writeFileSync(join(top, 'disk'), 'blocks');
+  symlinkSync('disk', join(top, 'link'));
+  await copyDisk(join(top, 'disk'), join(top, 'first/disk'));
+  await expect(copyDisk(join(top, 'link'), join(top, 'second/disk'))).rejects.toThrow('is not a file');
+  expect(readdirSync(top, { recursive: true }).sort()).toEqual(['disk', 'first', 'first/disk', 'link', 'second']);
 });

@@ -23,6 +23,14 @@ function volume({ path, at, writable }: Share): string[] {
   return ['--volume', `${path}:${at}${writable ? '' : ':ro'}`];
 }
 
+/** For a shell that is given `words`, and sees nothing of the Mac but `shares`. */
+export function toolArguments(name: string, shares: Share[], words: string[]): string[] {
+  return [
+    ...['run', '--rm', '--name', name, '--progress', 'none', '--network', 'none', '--no-dns'],
+    ...['--user', '0:0', '--workdir', '/', '--entrypoint', '/bin/sh', ...shares.flatMap(volume), IMAGE, ...words],
+  ];
+}
+
 export function runArguments({ boxId, kit, socket, shares, cpus, memoryMib }: Machine): string[] {
   return [
     ...['run', '--rm', '--name', machineName(boxId), '--label', `${BOX_LABEL}=${boxId}`, '--progress', 'none'],

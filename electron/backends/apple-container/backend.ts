@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import type { Capabilities } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes, reveal } from '../../contract/text.ts';
+import { hasDisk, inheritDisk } from '../../system/files/disk-file.ts';
 import { BOX_RUNTIME, type Places } from '../../system/places.ts';
 import type { Backend, BoxHost, RunningBox } from '../backend.ts';
 import { DEFAULT_PIDS } from '../guest/defaults.ts';
@@ -19,6 +20,7 @@ import { processBreach } from '../linux/limits.ts';
 import type { Limits, Plan } from '../plan.ts';
 import { reportOn, tryBox } from '../self-test/trial.ts';
 import { machineName, runArguments, SOCKET_IN_MACHINE, type Machine } from './arguments.ts';
+import { diskShare, mountDisk } from './image.ts';
 import { assertSetUp, containerTool, containerVersion, remove, sweep } from './service.ts';
 
 const VERIFIED =
@@ -32,6 +34,7 @@ const DECLARED: Capabilities = {
   limits: ['memory', 'cpus', 'pids', 'tmp'],
   ports: true,
   exec: true,
+  images: true,
   ownKernel: true,
 };
 const MIB = 1024 * 1024;
@@ -44,12 +47,15 @@ const SHUTDOWN_MS = 10_000;
 const MEMORY_CHECK_MS = 250;
 const SOCKET_IN_BOX = `${BOX_RUNTIME}/broker.sock`;
 
-const PASSAGE: Passage = {
+const passageFor = ({ system }: Plan): Passage => ({
   helper: ['socket', SOCKET_IN_BOX],
   options: ['--bind', SOCKET_IN_MACHINE, SOCKET_IN_BOX],
-  // Linux lets a user namespace mount /proc only if a whole one is in sight, and a container's own may be masked.
-  prepare: () => [`mkdir ${STAGE}/proc`, `mount -t proc proc ${STAGE}/proc`],
-};
+  prepare: (kit) => [
+    // Linux lets a user namespace mount /proc only if a whole one is in sight, and a container's own may be masked.
+    ...[`mkdir ${STAGE}/proc`, `mount -t proc proc ${STAGE}/proc`],
+    ...(system ? mountDisk(system, kit) : []),
+  ],
+});
 
 function sizeFor({ cpus, memoryBytes }: Limits): Pick<Machine, 'cpus' | 'memoryMib'> {
   const most = availableParallelism();
@@ -116,7 +122,12 @@ function assertReady(): void {
 
 async function launch(places: Places, given: Plan, host: BoxHost): Promise<RunningBox> {
   const size = sizeFor(given.limits);
-  const { plan, folder, shares, setup, adapt } = packKit(places, given, host, PASSAGE);
+  const { plan, folder, shares, setup, adapt } = packKit(places, given, host, passageFor(given));
+  const lastingDisk = plan.system && { path: plan.system.disks[0], isNew: !hasDisk(plan.system.disks[0]) };
+  if (plan.system) {
+    await inheritDisk(plan.system.disks);
+    shares.push(diskShare(plan.system));
+  }
   mkdirSync(plan.runtimeDir, { recursive: true, mode: 0o700 });
   const socket = join(plan.runtimeDir, 'guest.sock');
   const runtime = await boot(containerTool(), { boxId: plan.boxId, kit: folder, socket, shares, ...size });
@@ -128,6 +139,7 @@ async function launch(places: Places, given: Plan, host: BoxHost): Promise<Runni
     capabilities: DECLARED,
     setup,
     adapt,
+    lastingDisk,
     limitDetails: { pids: processBreach(plan.limits.pids ?? DEFAULT_PIDS) },
     startTimeoutMs: START_TIMEOUT_MS,
   });

@@ -12,6 +12,8 @@ import { isOlder } from '../minimum-versions.ts';
 export const IMAGE = 'vitrine.invalid/box:1';
 export const BOX_LABEL = 'app.vitrine.box';
 const BASE_IMAGE = 'debian:stable-slim';
+/** They make the disk that a box installs on, and read archives. */
+const FOR_IMAGES = ['e2fsprogs', 'skopeo'];
 /** Socket mounts and `--network none` do not work before it. */
 const MINIMUM_VERSION = '1.1.0';
 const SET_UP = 'vitrine setup apple-container';
@@ -94,7 +96,7 @@ export async function setUp(places: Places, { from, force, say }: SetUp): Promis
 
   const context = mkdtempSync(join(places.runtime, 'image-'));
   try {
-    const recipe = `FROM ${from ?? BASE_IMAGE}\nUSER root\nRUN ${provisioning(from !== undefined)}\n`;
+    const recipe = `FROM ${from ?? BASE_IMAGE}\nUSER root\nRUN ${provisioning(from !== undefined, FOR_IMAGES)}\n`;
     writeFileSync(join(context, 'Dockerfile'), recipe);
     say(`Building ${IMAGE} from ${from ?? BASE_IMAGE}.`);
     if (process.platform === 'darwin' && !existsSync(ROSETTA)) {

@@ -17,10 +17,16 @@ export function apiRequests(machine: Machine, vsockPath: string): ApiRequest[] {
       '/boot-source',
       { kernel_image_path: kernel, initrd_path: initramfs, boot_args: bootArguments('vsock', ['reboot=k']) },
     ],
-    ...machine.disks.map(({ name, path, isReadOnly }): ApiRequest => [
+    ...machine.disks.map(({ name, path, isReadOnly, lasts }): ApiRequest => [
       `/drives/${name}`,
       // The initramfs mounts the root, so no drive is the root device.
-      { drive_id: name, path_on_host: path, is_root_device: false, is_read_only: isReadOnly },
+      {
+        drive_id: name,
+        path_on_host: path,
+        is_root_device: false,
+        is_read_only: isReadOnly,
+        ...(lasts && { cache_type: 'Writeback' }),
+      },
     ]),
     ['/vsock', { guest_cid: 3, uds_path: vsockPath }],
     ['/actions', { action_type: 'InstanceStart' }],

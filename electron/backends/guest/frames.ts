@@ -22,6 +22,7 @@ export const FRAME = {
   answer: 12,
   exit: 13,
   command: 14,
+  root: 15,
 } as const;
 
 /** After these, the guest opens odd channels and the host even ones, each counting up. */

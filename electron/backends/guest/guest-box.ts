@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import type { Duplex, Readable } from 'node:stream';
 import type { Capabilities } from '../../contract/backends.ts';
 import type { Signal } from '../../contract/boxes.ts';
@@ -11,7 +12,7 @@ import { commandSteps, FurtherCommands, ioOf, SIGNAL_NUMBERS } from './commands.
 import { CHANNEL, check, decodeNumber, encodeFields, FRAME, PROTOCOL_VERSION, Violation } from './frames.ts';
 import { Multiplexer } from './multiplexer.ts';
 import { Questions } from './questions.ts';
-import { wayOutFor, waysOutSteps, type Step } from './ways-out.ts';
+import { UPPER_IN_BOX, wayOutFor, waysOutSteps, type Step } from './ways-out.ts';
 
 /** Whatever the guest helper runs in: a virtual machine, or another sandbox. */
 export interface Runtime {
@@ -43,6 +44,8 @@ export interface GuestLaunch {
   adapt?(command: Command): Command;
   /** Takes the file changes of the folders that `setup` tracks. A rejection ends the box. */
   receiveChanges?(records: Readable): Promise<void>;
+  /** The file that holds the root's changes and outlasts the box. A new one is removed if the box leaves it unused. */
+  lastingDisk?: { path: string; isNew: boolean };
   /** What to tell the person when the helper reports that a limit ended the box. */
   limitDetails?: { memory?: string; pids?: string };
   /** How long the runtime may take to start the command. */
@@ -53,11 +56,15 @@ const FAILED = 125;
 /** How long a stopped guest, already cut off from the network, has to send its last file changes. */
 const LAST_CHANGES_MS = 30_000;
 const CUT_SHORT = 'The box was ended before it had sent its last file changes. Earlier ones are kept.';
+const NOT_FLUSHED = 'The box ended before it had saved its system, so what it installed last may be missing.';
+const NOT_STORED =
+  'What the box installed could not all be written. Check that your disk has room, and install it again.';
 const CATCH_UP_MS = 60_000;
 
-function allSteps({ plan, setup, capabilities }: GuestLaunch): Step[] {
+function allSteps({ plan, setup, capabilities, lastingDisk }: GuestLaunch): Step[] {
   return [
     ...setup(),
+    ...(lastingDisk ? [['lasting', lastingDisk.isNew ? UPPER_IN_BOX : ''] as const] : []),
     ...waysOutSteps(plan),
     ...(capabilities.transparentNetwork ? [['capture'] as const] : []),
     ...commandSteps(plan),
@@ -79,9 +86,12 @@ class GuestBox implements RunningBox {
   readonly #markStarted: () => void;
   /** Those who wait for the guest's file changes, in the order that it answers them. */
   readonly #awaitingChanges: (() => void)[] = [];
+  readonly #awaitingFlush: (() => void)[] = [];
   #stage: 'booting' | 'setting-up' | 'running' | 'over' = 'booting';
   #outcome: Exit | null = null;
   #isStopping = false;
+  /** What has become of the changes to a lasting root. */
+  #root: 'unused' | 'open' | 'saved' | 'failed' = 'unused';
   #deadline: NodeJS.Timeout;
 
   constructor(launch: GuestLaunch) {
@@ -103,7 +113,7 @@ class GuestBox implements RunningBox {
     this.exited = this.#run();
     void this.exited.then(() => {
       this.#further.close();
-      for (const done of this.#awaitingChanges.splice(0)) done();
+      for (const done of [...this.#awaitingChanges.splice(0), ...this.#awaitingFlush.splice(0)]) done();
     });
   }
 
@@ -114,7 +124,8 @@ class GuestBox implements RunningBox {
   async exec(given: Command): Promise<RunningCommand> {
     if (this.#isStopping || this.#stage !== 'running') throw new VitrineError('conflict', 'The box has ended.');
     const { plan } = this.#launch;
-    const { command, cwd, terminal, env } = this.#launch.adapt?.(given) ?? given;
+    const entered = { ...given, command: [...(plan.system?.enter ?? []), ...given.command] };
+    const { command, cwd, terminal, env } = this.#launch.adapt?.(entered) ?? entered;
     return this.#further.start({ ...plan, command, cwd, terminal, env: { ...plan.env, ...env } });
   }
 
@@ -122,11 +133,11 @@ class GuestBox implements RunningBox {
     if (this.#isStopping || this.#stage === 'over') return;
     this.#isStopping = true;
     this.#wire.dropConnections();
-    if (!this.#changes) return this.#end({ code: KILLED }, 0);
+    if (!this.#changes && !this.#launch.lastingDisk) return this.#end({ code: KILLED }, 0);
     this.#order('signal-all', SIGNAL_NUMBERS.SIGKILL);
     this.#launch.runtime.setFrozen?.(false).catch(() => undefined);
     this.#deadline = setTimeout(() => {
-      if (!this.#changes?.hasReceivedEnd) this.#launch.host.notice(CUT_SHORT);
+      if (this.#changes && !this.#changes.hasReceivedEnd) this.#launch.host.notice(CUT_SHORT);
       this.#end({ code: KILLED }, 0);
     }, LAST_CHANGES_MS);
   }
@@ -141,11 +152,20 @@ class GuestBox implements RunningBox {
 
   async saveChanges(): Promise<void> {
     if (!this.#changes || this.#stage !== 'running') return;
+    await this.#awaitOrder('changes', this.#awaitingChanges, 'sending its file changes');
+  }
+
+  async saveSystem(): Promise<void> {
+    if (!this.#launch.lastingDisk || this.#stage !== 'running') return;
+    await this.#awaitOrder('flush', this.#awaitingFlush, 'saving what it has installed');
+  }
+
+  async #awaitOrder(order: string, waiting: (() => void)[], doing: string): Promise<void> {
     const { promise, resolve, reject } = Promise.withResolvers<void>();
-    const late = new VitrineError('limit', 'The box is still sending its file changes. Try again, or stop it.');
+    const late = new VitrineError('limit', `The box is still ${doing}. Try again, or stop it.`);
     const timer = setTimeout(reject, CATCH_UP_MS, late);
-    this.#awaitingChanges.push(resolve);
-    this.#order('changes');
+    waiting.push(resolve);
+    this.#order(order);
     await promise.finally(() => clearTimeout(timer));
   }
 
@@ -188,9 +208,17 @@ class GuestBox implements RunningBox {
     const [lastWords] = await Promise.all([runtime.ended, saved]);
     clearTimeout(this.#deadline);
     runtime.stream.destroy();
+    this.#settleDisk();
     const detail = `The guest ended unexpectedly${lastWords ? `: ${reveal(lastWords)}` : '.'}`;
     const unexplained = runtime.lost?.() ?? { code: FAILED, cause: { reason: 'failed', detail } };
     return this.#outcome ?? (this.#isStopping ? { code: KILLED } : unexplained);
+  }
+
+  #settleDisk(): void {
+    const { lastingDisk, host } = this.#launch;
+    if (!lastingDisk || this.#root === 'saved') return;
+    if (this.#root === 'unused' && lastingDisk.isNew) rmSync(lastingDisk.path, { force: true });
+    else if (this.#root !== 'unused') host.notice(this.#root === 'failed' ? NOT_STORED : NOT_FLUSHED);
   }
 
   /** Every frame outside a channel, and the one stage in which it is legal. */
@@ -206,12 +234,20 @@ class GuestBox implements RunningBox {
       const transparentNetwork = this.capabilities.transparentNetwork && first === 'captured';
       this.capabilities = { ...this.capabilities, transparentNetwork };
       this.#stage = 'running';
+      this.#root = 'open';
       clearTimeout(this.#deadline);
       this.#markStarted();
     } else if (is(FRAME.answer, 'running', 1)) {
       this.#questions.receive(first);
     } else if (is(FRAME.command, 'running', 3)) {
       this.#further.receive(fields);
+    } else if (is(FRAME.root, 'running', 1)) {
+      check(
+        first === 'flushed' || first === 'saved' || first === 'unused' || first === 'failed',
+        'an unknown state of its disk',
+      );
+      if (first !== 'flushed') this.#root = first;
+      this.#awaitingFlush.shift()?.();
     } else if (is(FRAME.exit, 'running', 2)) {
       check(second === '' || second === 'memory' || second === 'pids', 'an unknown limit');
       const detail = second && this.#launch.limitDetails?.[second];

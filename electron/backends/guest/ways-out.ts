@@ -11,6 +11,12 @@ export type Step = readonly [name: string, ...fields: (string | number)[]];
 /** Where the helper's own file must be in the box, for programs there to run it as their browser. */
 export const HELPER_IN_BOX = `${BOX_RUNTIME}/guest`;
 
+/** On an image, in a system that `vitrine setup` made: that system's /usr/local, which has the agents. */
+export const MACHINE_PROGRAMS = `${BOX_RUNTIME}/machine`;
+
+/** On an image: the upper layer of the box's root, where the helper looks whether anything was written. */
+export const UPPER_IN_BOX = `${BOX_RUNTIME}/written`;
+
 const SIGNING_SOCKET = `${BOX_RUNTIME}/ssh-agent.sock`;
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
 const MAX_URL_BYTES = 16 * 1024;

@@ -2,6 +2,7 @@
 import { delimiter } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { isWithin } from '../../system/paths.ts';
+import { BOX_RUNTIME } from '../../system/places.ts';
 import { POSIX_PATH } from '../../system/search-path.ts';
 import type { FixedAccess, Mount, Plan } from '../plan.ts';
 import { translated } from './linux-paths.ts';
@@ -11,7 +12,9 @@ const SYSTEM_FOLDERS = ['/usr', '/bin', '/sbin', '/lib', '/etc', '/opt', '/dev',
 
 /** The host's programs cannot run on Linux, and first on `PATH` they would shadow those that can. */
 export function withoutHostPrograms(plan: Plan): Plan {
-  const searched = (plan.env.PATH ?? '').split(delimiter);
+  const isVitrines = (folder: string): boolean => folder.startsWith(`${BOX_RUNTIME}/`);
+  const all = (plan.env.PATH ?? '').split(delimiter);
+  const searched = all.filter((folder) => !isVitrines(folder));
   const isToolchain = ({ access, target }: Mount): boolean =>
     access === 'read' && searched.some((folder) => isWithin(folder, target));
   const coversSystem = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => isWithin(path, folder));
@@ -30,7 +33,7 @@ export function withoutHostPrograms(plan: Plan): Plan {
     env: {
       ...Object.fromEntries(Object.entries(plan.env).filter(([name]) => !name.startsWith('LC_'))),
       LANG: 'C.UTF-8',
-      PATH: [...own.map(translated), POSIX_PATH].join(':'),
+      PATH: [...all.filter(isVitrines), ...own.map(translated), POSIX_PATH].join(':'),
       SHELL: LINUX_SHELL,
     },
     mounts: plan.mounts.filter((mount) => !isToolchain(mount) && !coversSystem(mount.target)),

@@ -1,13 +1,13 @@
 // The kit: one read-only folder with all that a Linux system needs to build a box. It travels as files, since a Windows
 // command line holds only 32,767 characters.
 import * as fs from 'node:fs';
-import { machine } from 'node:os';
+import { machine, userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { confinement } from '../../system/bubblewrap.ts';
 import { nativeHelper } from '../../system/installation.ts';
 import { isWithin, realPathOrNull } from '../../system/paths.ts';
-import type { Places } from '../../system/places.ts';
+import { BOX_RUNTIME, type Places } from '../../system/places.ts';
 import type { BoxHost } from '../backend.ts';
 import { planSteps } from '../linux/layout.ts';
 import type { Step } from '../linux/steps.ts';
@@ -33,6 +33,8 @@ export interface Kit {
   shares: Share[];
   /** Whom the shared files must seem to belong to. */
   owner: { uid: number; gid: number };
+  /** The folders of the box's root on the way to its mounts, parents first. */
+  folders: string[];
   /** For `startGuest`. */
   setup: () => GuestStep[];
   adapt: (command: Command) => Command;
@@ -44,7 +46,7 @@ export interface Passage {
   /** Further options for bubblewrap. */
   options?: string[];
   /** Shell lines that root runs first. */
-  prepare(kit: Pick<Kit, 'shares' | 'owner'>): string[];
+  prepare(kit: Pick<Kit, 'shares' | 'owner' | 'folders'>): string[];
 }
 
 /** Node itself may be emulated; the Linux system never is. */
@@ -60,6 +62,16 @@ export function guestHelper(): string {
 }
 
 export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
+export const asOwner = ({ uid, gid }: Kit['owner']): string =>
+  `setpriv --reuid ${uid} --regid ${gid} --clear-groups --`;
+
+function foldersOnTheWay(steps: Step[]): string[] {
+  const targets = ['/dev', '/proc', '/run', ...steps.filter(({ kind }) => kind !== 'link').map(({ target }) => target)];
+  const outermost = targets.filter((path) => !targets.some((other) => other !== path && isWithin(path, other)));
+  const wayTo = (path: string): string[] => (dirname(path) === path ? [] : [...wayTo(dirname(path)), path]);
+  return [...new Set(outermost.flatMap(wayTo))];
+}
 
 const look: Look = (path) => {
   const stats = realPathOrNull(path) === path ? fs.lstatSync(path, { throwIfNoEntry: false }) : undefined;
@@ -81,7 +93,7 @@ function assertNoLinkTo(mountPoint: string): void {
 }
 
 /** A second name for the same file, so that writes reach the real one. */
-function lend({ path, name, writable }: Tree['singleFiles'][number], folder: string): void {
+export function lend({ path, name, writable }: Tree['singleFiles'][number], folder: string): void {
   try {
     fs.linkSync(path, join(folder, name));
   } catch (error) {
@@ -93,7 +105,8 @@ function lend({ path, name, writable }: Tree['singleFiles'][number], folder: str
 function forThisHost(places: Places, given: Plan, host: BoxHost): { plan: Plan; access: FixedAccess } {
   const access = given.granted ?? NO_GRANTS;
   if (process.platform === 'linux') return { plan: given, access };
-  const plan = withoutHostPrograms(given);
+  // A plan for an image has none of them.
+  const plan = given.system ? given : withoutHostPrograms(given);
   // The self-test's masked file is a canary, and no project can lie in the state folder.
   if (isWithin(plan.project.target, join(places.state, 'trials'))) return { plan, access };
   return withoutExceptions(plan, access, (text) => host.notice(text));
@@ -102,7 +115,9 @@ function forThisHost(places: Places, given: Plan, host: BoxHost): { plan: Plan; 
 export function packKit(places: Places, given: Plan, host: BoxHost, passage: Passage): Kit {
   const { plan, access } = forThisHost(places, given, host);
   const inside = linuxCommand(plan);
-  const etc = etcFiles(inside);
+  // An image has its own users, and links to the other files.
+  const etcAt = plan.system ? BOX_RUNTIME : '';
+  const etc = Object.fromEntries(Object.entries(etcFiles(inside)).map(([path, text]) => [etcAt + path, text]));
   const tmpBytes = tmpBytesUnder(plan.limits);
   const steps = [
     ...Object.entries(etc).map(([target, content]): Step => ({ kind: 'file', target, content })),
@@ -111,7 +126,7 @@ export function packKit(places: Places, given: Plan, host: BoxHost, passage: Pas
       ({ target }) => !(target in etc),
     ),
   ];
-  const tree = treeOf(steps, plan.home.target, look);
+  const tree = treeOf(steps, plan.home.target, look, plan.system);
   if (tree.shares.length > MAX_SHARES)
     throw new VitrineError('limit', `This back end shares at most ${MAX_SHARES} folders. Remove some file rules.`);
   tree.mountPoints.forEach(assertNoLinkTo);
@@ -128,11 +143,15 @@ export function packKit(places: Places, given: Plan, host: BoxHost, passage: Pas
   }
 
   const { uid, gid } = plan.user;
-  const owner = { uid: uid > 0 ? uid : SOMEONE, gid: gid > 0 ? gid : SOMEONE };
+  // What is installed on an image keeps one owner, whether or not a box takes itself for root.
+  const person = plan.system ? userInfo() : plan.user;
+  const owner = { uid: person.uid > 0 ? person.uid : SOMEONE, gid: person.gid > 0 ? person.gid : SOMEONE };
+  const folders = plan.system ? foldersOnTheWay(steps) : [];
   const options = [
     ...confinement([...tree.arguments, ...(passage.options ?? [])], { writableProc: true }),
     ...['--uid', String(uid < 0 ? SOMEONE : uid), '--gid', String(gid < 0 ? SOMEONE : gid), '--hostname', 'vitrine'],
-    ...['--as-pid-1', '--clearenv', '--seccomp', '4', '--remount-ro', '/dev', '--remount-ro', '/'],
+    ...['--as-pid-1', '--clearenv', '--seccomp', '4', '--remount-ro', '/dev'],
+    ...(plan.system ? [] : ['--remount-ro', '/']),
   ];
   const files = {
     ...tree.files,
@@ -141,9 +160,9 @@ export function packKit(places: Places, given: Plan, host: BoxHost, passage: Pas
     enter: [
       'set -eu',
       'PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin',
-      ...passage.prepare({ shares, owner }),
+      ...passage.prepare({ shares, owner, folders }),
       `exec 3<${KIT}/arguments 4<${KIT}/filter`,
-      `exec setpriv --reuid ${owner.uid} --regid ${owner.gid} --clear-groups -- \\`,
+      `exec ${asOwner(owner)} \\`,
       `  bwrap --args 3 -- ${[HELPER_IN_BOX, ...passage.helper].map(quoted).join(' ')}\n`,
     ].join('\n'),
   };
@@ -158,5 +177,6 @@ export function packKit(places: Places, given: Plan, host: BoxHost, passage: Pas
     assertUnmoved([...tree.shares, ...tree.singleFiles].map(({ path }) => path));
     return [...tree.links, ['processes', plan.limits.pids ?? DEFAULT_PIDS]];
   };
-  return { plan: inside, folder, shares, owner, setup, adapt: (command) => linuxCommand({ ...plan, ...command }) };
+  const adapt = (command: Command): Command => linuxCommand({ ...plan, ...command });
+  return { plan: inside, folder, shares, owner, folders, setup, adapt };
 }

@@ -14,12 +14,12 @@ const install = (packages: string[]): string =>
   `apt-get -q update && DEBIAN_FRONTEND=noninteractive apt-get -qy --no-install-recommends install ${packages.join(' ')}`;
 
 /** One line of shell, for root. A system that the person brought gets only what a box cannot be built without. */
-export function provisioning(isOwn: boolean): string {
+export function provisioning(isOwn: boolean, more: string[] = []): string {
   if (isOwn) {
     const present = ['bwrap', 'setpriv', 'unshare', 'mount'].map((name) => `command -v ${name}`).join(' && ');
     return `{ ${present}; } >/dev/null || { ${install(ESSENTIAL)}; }`;
   }
-  const packages = [...new Set([...ESSENTIAL, ...RECIPE.packages])];
+  const packages = [...new Set([...ESSENTIAL, ...RECIPE.packages, ...more])];
   return `${install(packages)} && npm install --global --no-audit --no-fund ${RECIPE.agents.join(' ')}`;
 }
 

@@ -5,13 +5,18 @@ import { join, relative, sep } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Step } from '../linux/steps.ts';
-import { HELPER_IN_BOX, type Step as GuestStep } from '../guest/ways-out.ts';
+import { HELPER_IN_BOX, MACHINE_PROGRAMS, UPPER_IN_BOX, type Step as GuestStep } from '../guest/ways-out.ts';
 import { BOX_RUNTIME } from '../../system/places.ts';
+import { RUN_BYTES } from '../linux/inside.ts';
+import type { Layers } from '../plan.ts';
 import { linuxPath } from './linux-paths.ts';
 
 /** Where the Linux system, outside the box, sees what the host shares. */
 export const STAGE = '/mnt/vitrine';
 export const KIT = `${STAGE}/kit`;
+/** For a box on an image: its layers, topmost first, and the disk that takes what it writes. */
+export const layerAt = (index: number): string => `${STAGE}/layer-${index}`;
+export const WRITTEN = `${STAGE}/written`;
 
 /** The system is Vitrine's own and holds no secret. Its network settings and accounts are replaced. */
 export const SYSTEM = `/bin /sbin /lib /lib64 /opt /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/os-release
@@ -50,7 +55,7 @@ function inMountOrder(steps: readonly Step[]): Step[] {
   return [...others, ...steps.filter(isMask)];
 }
 
-export function treeOf(steps: readonly Step[], home: string, look: Look): Tree {
+export function treeOf(steps: readonly Step[], home: string, look: Look, image?: Layers): Tree {
   const tree: Tree = { shares: [], singleFiles: [], files: {}, arguments: [], links: [], mountPoints: [] };
   const shown: { target: string; path: string; at: string }[] = [];
   const hidden: string[] = [];
@@ -92,16 +97,27 @@ export function treeOf(steps: readonly Step[], home: string, look: Look): Tree {
     else add('--ro-bind', '/dev/null', target);
   }
 
-  add('--ro-bind', '/usr', '/usr', ...SYSTEM.flatMap((path) => ['--ro-bind-try', path, path]));
-  add('--dev', '/dev', '--symlink', '/tmp', '/var/tmp');
+  if (image) {
+    const layers = [image.upper, ...image.lower].map((path, index) => ({ path, at: layerAt(index), writable: false }));
+    tree.shares.push(...layers);
+    add(...layers.toReversed().flatMap(({ at }) => ['--overlay-src', at]));
+    add('--overlay', `${WRITTEN}/upper`, `${WRITTEN}/work`, '/');
+    add('--size', String(RUN_BYTES), '--tmpfs', '/run', '--dir', '/run/lock');
+  } else {
+    add('--ro-bind', '/usr', '/usr', ...SYSTEM.flatMap((path) => ['--ro-bind-try', path, path]));
+    add('--symlink', '/tmp', '/var/tmp');
+  }
+  add('--dev', '/dev');
   add('--size', String(1024 * 1024), '--tmpfs', BOX_RUNTIME, '--ro-bind', `${KIT}/guest`, HELPER_IN_BOX);
+  if (image) add('--ro-bind', '/usr/local', MACHINE_PROGRAMS, '--ro-bind', `${WRITTEN}/upper`, UPPER_IN_BOX);
   for (const step of inMountOrder(steps)) {
     if (step.kind === 'bind') share(step);
     else if (step.kind === 'pin' || step.kind === 'hide') cover(step);
     else if (step.kind === 'tmpfs') add('--perms', '1777', '--size', String(step.bytes), '--tmpfs', step.target);
     else if (step.kind === 'link') {
       const [path, to] = [linuxPath(step.target), /^[a-z]:/i.test(step.to) ? linuxPath(step.to) : step.to];
-      if (isWithin(step.target, home) || path.startsWith('/tmp/')) tree.links.push(['link', path, to]);
+      if (image !== undefined || isWithin(step.target, home) || path.startsWith('/tmp/'))
+        tree.links.push(['link', path, to]);
       else add('--symlink', to, path);
     } else if (step.kind === 'file') {
       const name = `file-${Object.keys(tree.files).length}`;

@@ -12,9 +12,9 @@ import { runConfined } from '../linux/confine.ts';
 import { packDisk } from '../vm/disks.ts';
 import { programPath } from '../linux/programs.ts';
 import { Apt } from './apt.ts';
-import { assertDebian, buildDebianRoot, RECIPE } from './debian.ts';
+import { assertDebian, buildDebianRoot, FINISH, RECIPE } from './debian.ts';
 import type { Job } from './job.ts';
-import { buildKernel } from './kernel.ts';
+import { buildKernel, ENGINE_MODULES } from './kernel.ts';
 import {
   describeImage,
   filesIn,
@@ -80,7 +80,7 @@ async function buildInto(job: Job, folder: string, from?: string, kernelPackage?
   if (!isFolder) fs.mkdirSync(root);
   if (from && !isFolder) await unpackArchive(job, from, root);
   if (from) assertIsRoot(root, from);
-  const kernel = await buildKernel(job, kernelPackage ?? (await apt.fetchKernel(RECIPE.kernel)), files);
+  const kernel = await buildKernel(job, kernelPackage ?? (await apt.fetchKernel(RECIPE.kernel)), files, !from);
   if (!from) await buildDebianRoot(job, apt, root);
   job.progress('Writing the root disk', null);
   const contents = { bindings: [{ path: root, at: '/in', access: 'read' as const }], leaveOut: [], uid: 0, gid: 0 };
@@ -108,7 +108,7 @@ export async function buildImage(places: Places, request: ImageRequest): Promise
   for (const program of ['bwrap', 'mkfs.erofs', 'dpkg-deb'] as const) programPath(program);
   const prints = [await fingerprint(from, request.signal), await fingerprint(kernelPackage, request.signal)];
   const inputs = createHash('sha256')
-    .update(JSON.stringify([RECIPE, prints]))
+    .update(JSON.stringify([RECIPE, FINISH, ENGINE_MODULES, prints]))
     .digest('hex');
   const before = readManifest(places);
   if (before?.inputs === inputs && !request.force) return { ...describeImage(before), cached: true };
@@ -126,7 +126,8 @@ export async function buildImage(places: Places, request: ImageRequest): Promise
     await removeTree(work);
     const bytes = fs.readdirSync(folder).reduce((sum, name) => sum + fs.statSync(join(folder, name)).size, 0);
     const built = new Date().toISOString();
-    const manifest: Manifest = { format: IMAGE_FORMAT, build, inputs, source: from ?? 'default', kernel, built, bytes };
+    const source = from ?? 'default';
+    const manifest: Manifest = { format: IMAGE_FORMAT, build, inputs, source, kernel, built, bytes, hasEngine: !from };
     fs.writeFileSync(join(folder, 'manifest'), JSON.stringify(manifest), { flush: true });
     fs.renameSync(join(folder, 'manifest'), manifestFile(places));
     return { ...describeImage(manifest), cached: false };

@@ -18,13 +18,15 @@ export const RECIPE = {
     ...['netbase', 'procps', 'less', 'nano', 'patch', 'make', 'ca-certificates', 'curl', 'git', 'openssh-client'],
     ...['ripgrep', 'jq', 'python3', 'nodejs', 'npm'],
   ],
+  /** For the virtual machines alone. Since Debian 13, Docker's client is a package of its own. */
+  engine: ['?or(?exact-name(docker.io),?exact-name(docker-cli))', 'docker-compose', 'kmod', 'mount'],
   agents: ['@anthropic-ai/claude-code', '@openai/codex', '@google/gemini-cli'],
 };
 
 const MERGED = ['bin', 'sbin', 'lib', 'lib64'];
 
 /** Runs inside the new root, with no network. */
-const FINISH = `set -e
+export const FINISH = `set -e
 for pair in awk:mawk which:which.debianutils pager:less editor:nano; do
   [ -e "/usr/bin/\${pair%:*}" ] || ln -sf "\${pair#*:}" "/usr/bin/\${pair%:*}"
 done
@@ -32,8 +34,10 @@ mkdir -p /etc/ssl/certs
 cat /usr/share/ca-certificates/mozilla/*.crt > /etc/ssl/certs/ca-certificates.crt
 [ -e /etc/profile ] || cp /usr/share/base-files/profile /etc/profile
 rm -rf /usr/share/doc /usr/share/man /usr/share/locale /usr/share/info
+rm -f /usr/bin/dnet /usr/sbin/ovrouter /usr/bin/ctr /usr/bin/containerd-shim /usr/bin/containerd-shim-runc-v1
+ln -sf iptables-legacy /usr/sbin/iptables
 ldconfig
-python3 -m compileall -q /usr/lib/python3.* || true
+python3 -m compileall -q /usr/lib/python3* || true
 cd /usr/local/lib/node_modules/@anthropic-ai/claude-code && npm run --silent postinstall`;
 
 export function assertDebian(): void {
@@ -69,7 +73,7 @@ async function unpackPackages(job: Job, files: string[], root: string): Promise<
 export async function buildDebianRoot(job: Job, apt: Apt, root: string): Promise<void> {
   const npm = findProgram('npm', job.env.PATH ?? '', job.work);
   if (!npm) throw new VitrineError('unavailable', 'npm is not on your PATH, and the agents are installed with it.');
-  await unpackPackages(job, await apt.fetchWithDependencies(RECIPE.packages), root);
+  await unpackPackages(job, await apt.fetchWithDependencies([...RECIPE.packages, ...RECIPE.engine]), root);
 
   job.progress('Installing the agents', null);
   const flags = ['--global', '--prefix', join(root, 'usr/local'), '--ignore-scripts', '--no-audit', '--no-fund'];

@@ -14,6 +14,8 @@ const MODULES = {
   serial: ['virtio_console'],
   vsock: ['vmw_vsock_virtio_transport'],
 };
+/** For a container engine's bridges, and for the rules that lead a container to the engine's name server. */
+export const ENGINE_MODULES = ['bridge', 'veth', 'iptable_filter', 'iptable_nat', 'xt_nat', 'xt_tcpudp'];
 /** These find their checksum by name at run time, so no `depends` field lists it. */
 const SOFT_DEPENDENCIES: Record<string, string[]> = { libcrc32c: ['crc32c_generic'], ext4: ['crc32c_generic'] };
 
@@ -48,7 +50,7 @@ const moduleName = (file: string): string =>
     .replace(/\.ko.*/, '')
     .replaceAll('-', '_');
 
-function moduleEntries(files: string[]): CpioEntry[] {
+function moduleEntries(files: string[], sets: Record<string, string[]>): CpioEntry[] {
   const loadable = new Map(files.filter((file) => /\.ko(\.\w+)?$/.test(file)).map((file) => [moduleName(file), file]));
   const list = files.find((file) => basename(file) === 'modules.builtin');
   const builtIn = new Set(list ? readFileSync(list, 'utf8').split('\n').map(moduleName) : []);
@@ -66,7 +68,7 @@ function moduleEntries(files: string[]): CpioEntry[] {
     const order = entries.length.toString().padStart(2, '0');
     entries.push({ name: `modules/${set}/${order}-${name}.ko`, mode: 0o100644, content });
   };
-  for (const [set, names] of Object.entries(MODULES)) {
+  for (const [set, names] of Object.entries(sets)) {
     entries.push({ name: `modules/${set}`, mode: 0o40755 });
     for (const name of names) add(set, name);
   }
@@ -74,7 +76,7 @@ function moduleEntries(files: string[]): CpioEntry[] {
 }
 
 /** Writes the kernel and initramfs from a Debian kernel package, and returns the kernel's release. */
-export async function buildKernel(job: Job, packageFile: string, out: ImageFiles): Promise<string> {
+export async function buildKernel(job: Job, packageFile: string, out: ImageFiles, hasEngine: boolean): Promise<string> {
   job.progress('Unpacking the kernel', null);
   const folder = join(job.work, 'kernel');
   mkdirSync(folder);
@@ -92,6 +94,7 @@ export async function buildKernel(job: Job, packageFile: string, out: ImageFiles
   const image = files.find((file) => basename(file).startsWith('vmlinuz-'));
   if (!image) throw new VitrineError('usage', `${basename(packageFile)} holds no kernel.`);
   writeFileSync(out.kernel, unpackKernel(readFileSync(image)), { flush: true });
-  writeFileSync(out.initramfs, cpioArchive(moduleEntries(files)), { flush: true });
+  const sets = { ...MODULES, ...(hasEngine && { engine: ENGINE_MODULES }) };
+  writeFileSync(out.initramfs, cpioArchive(moduleEntries(files, sets)), { flush: true });
   return basename(image).slice('vmlinuz-'.length);
 }

@@ -17,6 +17,8 @@ const manifest = z.object({
   kernel: z.string(),
   built: z.string(),
   bytes: z.number(),
+  /** Whether it holds Docker, and the modules that Docker needs. */
+  hasEngine: z.boolean().default(false),
 });
 export type Manifest = z.infer<typeof manifest>;
 
@@ -57,8 +59,8 @@ export function describeImage({ source, kernel, built, bytes }: Manifest): Guest
   return { source, kernel, built, bytes };
 }
 
-export function requireImage(places: Places): ImageFiles {
+export function requireImage(places: Places): ImageFiles & Pick<Manifest, 'hasEngine'> {
   const found = readManifest(places);
   if (!found) throw new VitrineError('unavailable', 'The guest image has not been built. Run: vitrine image');
-  return filesIn(realpathSync(join(imageFolder(places), found.build)));
+  return { ...filesIn(realpathSync(join(imageFolder(places), found.build))), hasEngine: found.hasEngine };
 }

@@ -6,9 +6,13 @@ export const INIT = `${BOX_RUNTIME}/init`;
 export const PROGRAMS = `${BOX_RUNTIME}/bin`;
 export const SOCKETS = `${BOX_RUNTIME}/sockets`;
 export const OPENER = `${PROGRAMS}/xdg-open`;
+/** In a box that has a container engine: `docker` and `docker-compose`. */
+export const ENGINE_CLIENTS = `${BOX_RUNTIME}/engine/bin`;
 const CLIPBOARD = `${BOX_RUNTIME}/clipboard`;
 /** Stand-ins that say why there is no clipboard. They are also named in native-helpers/common/clipboard.c. */
 export const CLIPBOARD_TOOLS: string[] = ['xclip', 'xsel', 'wl-paste', 'wl-copy'].map((name) => `${CLIPBOARD}/${name}`);
+
+export const RUN_BYTES = 64 * 1024 ** 2;
 
 export const PROXY_PORT = 61080;
 export const CAPTURE_PORT = 61081;

@@ -8,6 +8,8 @@ import { isProgram } from '../../system/search-path.ts';
 /** A client's `PATH` never chooses a helper: a project could put its own there. */
 export const SYSTEM_FOLDERS = ['/usr/local/bin', '/usr/bin', '/bin', '/usr/local/sbin', '/usr/sbin', '/sbin'];
 
+const HOMEBREW = process.platform === 'darwin' ? ['/opt/homebrew/bin'] : [];
+
 const REMEDIES = {
   bwrap: 'Install the bubblewrap package.',
   runc: 'Install the runc package, or set VITRINE_RUNC to its path.',
@@ -38,7 +40,7 @@ export type Program = keyof typeof REMEDIES;
 
 export function programPath(name: Program): string {
   const override = process.env[OVERRIDES[name] ?? ''];
-  const usual = name === 'bwrap' ? BWRAP_PATHS : SYSTEM_FOLDERS.map((folder) => join(folder, name));
+  const usual = name === 'bwrap' ? BWRAP_PATHS : [...SYSTEM_FOLDERS, ...HOMEBREW].map((folder) => join(folder, name));
   const found = (override ? [override] : usual).find(isProgram);
   // A single downloaded file is bound into its confinement, which takes a real path. The rest may go by their names.
   if (found) return name in OVERRIDES ? realpathSync(found) : found;

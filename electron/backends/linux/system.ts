@@ -4,7 +4,7 @@ import { isWithin, realPathOrNull } from '../../system/paths.ts';
 import { BOX_RUNTIME, type Places } from '../../system/places.ts';
 import type { BoxHost } from '../backend.ts';
 import type { Layers, Mask } from '../plan.ts';
-import { CLIPBOARD_TOOLS, INIT, OPENER, RESOLVER, SOCKETS } from './inside.ts';
+import { CLIPBOARD_TOOLS, INIT, OPENER, RESOLVER, RUN_BYTES, SOCKETS } from './inside.ts';
 import type { Step } from './steps.ts';
 
 const PROGRAM_FOLDERS = `/usr /bin /sbin /lib /lib32 /lib64 /libx32
@@ -32,7 +32,6 @@ const ETC_OF_LANGUAGES = /^(java(-.+)?|python3\.\d+|php|R|mono|texmf|ImageMagick
 const MOST_COPIED_BYTES = 16 * 1024;
 const BROWSER_FOLDERS = ['/opt/google', '/opt/microsoft'];
 const MOST_OPT_FOLDERS = 64;
-export const RUN_BYTES = 64 * 1024 ** 2;
 
 function statOrNull(
   path: string,

@@ -5,7 +5,7 @@
 import type { Step } from '../linux/steps.ts';
 import { HELPER_IN_BOX } from '../guest/ways-out.ts';
 import { BOX_RUNTIME } from '../../system/places.ts';
-import { RUN_BYTES } from '../linux/system.ts';
+import { RUN_BYTES } from '../linux/inside.ts';
 import type { Layers } from '../plan.ts';
 import type { Binding } from '../linux/confine.ts';
 

@@ -6,6 +6,9 @@ export interface Acceleration {
   tscKhz: number;
 }
 
+/** Left to itself, QEMU pauses the guest for good when the host's disk is full. */
+const writing = (lasts: boolean): string => `werror=report,cache=${lasts ? 'writeback' : 'unsafe'}`;
+
 /** The guest's stream is descriptor 3 and its console is standard output. There is no network device. */
 export function qemuArguments(machine: Machine, { kind, tscKhz }: Acceleration): string[] {
   const emulated = [`tsc_early_khz=${tscKhz}`, 'tsc=reliable', 'no_timer_check', 'mitigations=off'];
@@ -16,9 +19,9 @@ export function qemuArguments(machine: Machine, { kind, tscKhz }: Acceleration):
     ...['-sandbox', 'on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny'],
     ...['-serial', 'stdio', '-kernel', machine.kernel, '-initrd', machine.initramfs],
     ...['-append', bootArguments('serial', ['reboot=t', ...(kind === 'kvm' ? [] : emulated)])],
-    ...machine.disks.flatMap(({ name, path, isReadOnly }) => [
+    ...machine.disks.flatMap(({ name, path, isReadOnly, lasts }) => [
       '-drive',
-      `id=${name},file=${path},format=raw,if=none,file.locking=off,${isReadOnly ? 'readonly=on' : 'cache=unsafe'}`,
+      `id=${name},file=${path},format=raw,if=none,file.locking=off,${isReadOnly ? 'readonly=on' : writing(lasts)}`,
       '-device',
       `virtio-blk-device,drive=${name}`,
     ]),

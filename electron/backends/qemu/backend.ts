@@ -37,7 +37,7 @@ function monitor(kind: Acceleration['kind'], startTimeoutMs = START_TIMEOUT_MS):
         ended: qemu.ended.then(({ lastWords }) => lastWords),
         kill: qemu.kill,
         setFrozen: (frozen) => setFrozen(qemu, frozen),
-        // Every change has arrived by then, and its one writable disk is thrown away.
+        // Every change has arrived by then, and a disk that lasts has been written out.
         shutdownMs: 0,
       };
     },

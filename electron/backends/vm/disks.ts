@@ -4,7 +4,9 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes } from '../../contract/text.ts';
-import type { Plan } from '../plan.ts';
+import { inheritDisk, LAYER_BYTES } from '../../system/files/disk-file.ts';
+import type { Plan, System } from '../plan.ts';
+import type { BoxHost } from '../backend.ts';
 import { runConfined, type Binding } from '../linux/confine.ts';
 import { inside, leafOf, type Item } from './layout.ts';
 import { programPath } from '../linux/programs.ts';
@@ -38,17 +40,21 @@ function emptyFile(path: string, size = 0): Binding {
 export async function packDisk(
   file: string,
   what: string,
-  contents: { bindings: Binding[]; leaveOut: string[]; uid: number; gid: number },
+  contents: { bindings: Binding[]; leaveOut: string[]; uid: number; gid: number; areLayers?: boolean },
   abort?: AbortSignal,
 ): Promise<void> {
-  const { bindings, leaveOut, uid, gid } = contents;
+  const { bindings, leaveOut, uid, gid, areLayers = false } = contents;
   const command = [
     programPath('mkfs.erofs'),
-    ...['--quiet', '-x', '-1', `--force-uid=${uid}`, `--force-gid=${gid}`],
+    // An overlay marks a folder that hides those beneath it with an extended attribute.
+    ...(areLayers ? [] : ['-x', '-1']),
+    ...['--quiet', `--force-uid=${uid}`, `--force-gid=${gid}`],
     ...leaveOut.map((path) => `--exclude-path=${path}`),
     ...['/disk', '/in'],
   ];
-  await runConfined(`pack ${what}`, { command, bindings: [...bindings, emptyFile(file)] }, undefined, abort);
+  // A box's root may leave a file that its owner cannot read. This power covers only the person's own files.
+  const options = areLayers ? ['--cap-add', 'CAP_DAC_READ_SEARCH'] : [];
+  await runConfined(`pack ${what}`, { command, bindings: [...bindings, emptyFile(file)], options }, undefined, abort);
 }
 
 export function packItems(file: string, items: Item[], { uid, gid }: Plan['user']): Promise<void> {
@@ -60,6 +66,47 @@ export function makeScratchDisk(file: string): Promise<void> {
   const layout = ['-O', '^has_journal,^resize_inode,sparse_super2', '-E', 'nodiscard,num_backup_sb=0', '-m', '0'];
   const command = [programPath('mke2fs'), '-q', '-t', 'ext4', '-b', '4096', '-i', '16384', ...layout, '/disk'];
   return runConfined("make the box's scratch disk", { command, bindings: [emptyFile(file, SCRATCH_BYTES)] });
+}
+
+/** `make` is given another name, so that `file` is never there in part. */
+async function madeWhole(file: string, folder: string, make: (partial: string) => Promise<void>): Promise<void> {
+  const partial = join(folder, randomUUID());
+  await make(partial);
+  await using written = await fs.promises.open(partial);
+  await written.sync();
+  fs.renameSync(partial, file);
+}
+
+/** The disks of a box that runs on an image. `folder` is the box's own. */
+export async function systemDisks(
+  { upper, lower, disks, cache }: System,
+  { uid, gid }: Plan['user'],
+  folder: string,
+  host: Pick<BoxHost, 'progress' | 'signal'>,
+): Promise<Record<'image' | 'layers' | 'installed', string>> {
+  const pack = (file: string, what: string, bindings: Omit<Binding, 'access'>[]): Promise<void> => {
+    const readable = bindings.map((each): Binding => ({ ...each, access: 'read' }));
+    return packDisk(file, what, { bindings: readable, leaveOut: [], uid, gid, areLayers: true }, host.signal);
+  };
+  const files = { image: join(cache, `${uid}-${gid}.erofs`), layers: join(folder, 'layers'), installed: disks[0] };
+  if (!fs.existsSync(files.image)) {
+    host.progress?.('Writing the image to a disk, for this box and later ones');
+    fs.mkdirSync(cache, { recursive: true });
+    const root = lower.slice(-1).map((path) => ({ path, at: '/in' }));
+    await madeWhole(files.image, folder, (partial) => pack(partial, 'the image', root));
+  }
+  const above = [upper, ...lower.slice(0, -1)].map((path, index) => ({ path, at: `/in/${index}` }));
+  host.progress?.('Writing what the project has installed to a disk');
+  await pack(files.layers, 'what has been installed on the image', above);
+  if (!(await inheritDisk(disks))) {
+    // With a journal, since it must open again after a guest has died.
+    const layout = ['-O', '^resize_inode,sparse_super2', '-E', 'nodiscard,num_backup_sb=0,lazy_journal_init=1'];
+    const command = [programPath('mke2fs'), '-q', '-t', 'ext4', '-m', '0', ...layout, '/disk'];
+    await madeWhole(files.installed, folder, (partial) =>
+      runConfined('make a disk for what the box installs', { command, bindings: [emptyFile(partial, LAYER_BYTES)] }),
+    );
+  }
+  return files;
 }
 
 /** Each item's size, and a digest that any change to any file alters: a change time cannot be set back. */

@@ -2,16 +2,17 @@
 import { VitrineError } from '../../contract/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import { etcFiles } from '../guest/etc-files.ts';
-import { HELPER_IN_BOX, type Step } from '../guest/ways-out.ts';
+import { HELPER_IN_BOX, UPPER_IN_BOX, type Step } from '../guest/ways-out.ts';
 import { BOX_RUNTIME } from '../../system/places.ts';
 import type { FixedAccess, Mask, Mount, Plan } from '../plan.ts';
+import { engineSteps, GUEST_SYSTEM } from './engine.ts';
 
-/** In the order that the monitor attaches them. `tools` is left out when there are none. */
-export const DISKS = ['root', 'scratch', 'work', 'tools'] as const;
-export type DiskName = (typeof DISKS)[number];
+/** `tools` is left out when there are none. The last three are for a box that runs on an image. */
+export type DiskName = 'root' | 'scratch' | 'work' | 'tools' | 'image' | 'layers' | 'installed';
 
 /** Holds the disks' own mounts inside the guest, out of the command's reach. */
 const STAGE = '/.vitrine';
+/** Has the limits. The commands and the container engine are in groups beneath it. */
 const CGROUP = '/sys/fs/cgroup/box';
 const OVERLAY_OPTIONS = 'redirect_dir=on,metacopy=off,index=off';
 
@@ -76,17 +77,62 @@ export function itemsOf(plan: Plan, access: FixedAccess): Item[] {
 export const leafOf = (item: Item): string => item.path.slice(item.path.lastIndexOf('/') + 1);
 export const inside = (item: Item, path: string): string => path.slice(item.target.length + 1);
 
-const device = (disk: DiskName): string => `/dev/vd${String.fromCharCode(97 + DISKS.indexOf(disk))}`;
+/** What the monitor attaches, and what is on the guest's own system. */
+export interface Guest {
+  /** In the order that they are attached. */
+  disks: DiskName[];
+  hasEngine: boolean;
+  size: VmSize;
+}
 
-function rootSteps(hasTools: boolean): Step[] {
-  const layers = 'lowerdir=/disk,upperdir=/layer/upper,workdir=/layer/work';
+type Device = (disk: DiskName) => string;
+
+/** Mounts an overlay at `target` whose changes go to `folder`. The top folder takes its owner from there. */
+function overlaySteps(target: string, lower: string[], folder: string, owner = [0, 0], ...more: string[]): Step[] {
+  const options = [`lowerdir=${lower.join(':')}`, `upperdir=${folder}/upper`, `workdir=${folder}/work`, ...more];
+  return [
+    ['folder', `${folder}/upper`, 0o755, ...owner],
+    ['folder', `${folder}/work`, 0o755, 0, 0],
+    ['mount', 'overlay', 'root', target, 'write', options.join()],
+  ];
+}
+
+/** Puts the box's system at `/new`. As on the host, the box's user owns all of an image. */
+function systemSteps({ system, user: { uid, gid } }: Plan, device: Device): Step[] {
+  if (!system) {
+    return [
+      ['mount', 'tmpfs', 'layer', '/layer', 'write', 'mode=755'],
+      ...overlaySteps('/new', ['/disk'], '/layer'),
+      ['mount', 'tmpfs', 'run', '/new/run', 'write', 'mode=755'],
+    ];
+  }
+  // The upper layer has taken the place of the image among these.
+  const layers = system.lower.map((_, index) => `/layers/${index}`);
+  return [
+    ['mount', 'erofs', device('image'), '/image', 'read', ''],
+    ['mount', 'erofs', device('layers'), '/layers', 'read', ''],
+    ['mount', 'ext4', device('installed'), '/layer', 'write', 'noinit_itable'],
+    // The host's layers have the marks of an overlay that was mounted without root.
+    ...overlaySteps('/new', [...layers, '/image'], '/layer', [uid, gid], 'userxattr', 'index=off', 'xino=off'),
+    ['mount', 'tmpfs', 'run', '/new/run', 'write', `mode=755,uid=${uid},gid=${gid}`],
+    ['folder', '/new/run/lock', 0o1777, 0, 0],
+    ['bind', '/layer/upper', `/new${UPPER_IN_BOX}`, 'read'],
+  ];
+}
+
+function rootSteps(plan: Plan, { disks, hasEngine }: Guest): Step[] {
+  const device: Device = (disk) => `/dev/vd${String.fromCharCode(97 + disks.indexOf(disk))}`;
+  const hasTools = disks.includes('tools');
+  const forEngine: Step[] = [
+    ['bind', '/disk', `/new${GUEST_SYSTEM}`, 'read'],
+    ...overlaySteps(`/new${STAGE}/engine`, ['/disk'], `/new${STAGE}/engine-layer`),
+    ['bind', '/modules/engine', `/new${STAGE}/engine/modules`, 'write'],
+  ];
   return [
     ['mount', 'erofs', device('root'), '/disk', 'read', ''],
-    ['mount', 'tmpfs', 'layer', '/layer', 'write', 'mode=755'],
-    ['folder', '/layer/upper', 0o755, 0, 0],
-    ['folder', '/layer/work', 0o755, 0, 0],
-    ['mount', 'overlay', 'root', '/new', 'write', layers],
-    ['mount', 'tmpfs', 'run', '/new/run', 'write', 'mode=755'],
+    ...systemSteps(plan, device),
+    ['mount', 'tmpfs', 'stage', `/new${STAGE}`, 'write', 'mode=700'],
+    ...(hasEngine ? forEngine : []),
     ['bind', '/init', `/new${HELPER_IN_BOX}`, 'read'],
     ['bind', '/dev', '/new/dev', 'write'],
     ['root', '/new'],
@@ -97,7 +143,6 @@ function rootSteps(hasTools: boolean): Step[] {
     ['mount', 'tmpfs', 'shm', '/dev/shm', 'write', 'mode=1777'],
     ['link', '/dev/fd', '/proc/self/fd'],
     ...['stdin', 'stdout', 'stderr'].map((name, fd): Step => ['link', `/dev/${name}`, `/proc/self/fd/${fd}`]),
-    ['folder', STAGE, 0o700, 0, 0],
     ['mount', 'ext4', device('scratch'), `${STAGE}/scratch`, 'write', 'nobarrier,noinit_itable'],
     ['mount', 'erofs', device('work'), `${STAGE}/work`, 'read', ''],
     ...(hasTools ? [['mount', 'erofs', device('tools'), `${STAGE}/tools`, 'read', ''] as const] : []),
@@ -141,24 +186,37 @@ function itemSteps(item: Item, { uid, gid }: Plan['user']): Step[] {
   ];
 }
 
-export function setupSteps(plan: Plan, items: Item[], size: VmSize, now: number): Step[] {
+/** An image has its own users, and links to the other files. */
+function etcSteps(plan: Plan): Step[] {
+  const folder = plan.system ? BOX_RUNTIME : '';
+  return Object.entries(etcFiles(plan)).map(([path, text]): Step => ['file', folder + path, 0o644, text]);
+}
+
+export function setupSteps(plan: Plan, items: Item[], guest: Guest, now: number): Step[] {
+  const { size } = guest;
+  const engine = { root: `${STAGE}/engine`, storage: `${STAGE}/scratch/engine`, cgroup: CGROUP };
+  const shown = items.map(({ target }) => target);
   return [
-    ...rootSteps(items.some((item) => item.disk === 'tools')),
+    ...rootSteps(plan, guest),
     ['machine', 'vitrine', Math.floor(now / 1000), now % 1000],
-    ...Object.entries(etcFiles(plan)).map(([path, text]): Step => ['file', path, 0o644, text]),
+    ...etcSteps(plan),
     ...items.flatMap((item) => itemSteps(item, plan.user)),
     ...plan.links.map(({ path, target }): Step => ['link', path, target]),
-    ['seal', '/'],
+    ...(guest.hasEngine ? engineSteps(plan, shown, engine) : []),
+    ...(plan.system ? [] : [['seal', '/'] as const]),
     ['set', '/sys/fs/cgroup/cgroup.subtree_control', '+memory +pids'],
-    ['folder', CGROUP, 0o755, 0, 0],
+    ['folder', `${CGROUP}/commands`, 0o755, 0, 0],
+    ['set', `${CGROUP}/cgroup.subtree_control`, '+memory +pids'],
     ['set', `${CGROUP}/memory.max`, size.memoryBytes],
     ['set', `${CGROUP}/memory.oom.group`, 1],
     ['set', `${CGROUP}/pids.max`, size.pids],
+    // Newer kernels count a refused fork only in the group whose limit refused it, and the helper watches this one.
+    ['set', `${CGROUP}/commands/pids.max`, size.pids],
     // As on a larger machine, reserving memory succeeds and only using it counts.
     ['set', '/proc/sys/vm/overcommit_memory', 1],
     ['set', '/proc/sys/net/ipv4/ip_unprivileged_port_start', 0],
     ...(plan.nestedUserNamespaces ? [] : [['set', '/proc/sys/user/max_user_namespaces', 0] as const]),
-    ['cgroup', CGROUP],
+    ['cgroup', `${CGROUP}/commands`],
     ['user', plan.user.uid, plan.user.gid, 'switch'],
   ];
 }

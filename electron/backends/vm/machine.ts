@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import type { BackendReport, Capabilities } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes } from '../../contract/text.ts';
+import { hasDisk } from '../../system/files/disk-file.ts';
 import { nativeHelper } from '../../system/installation.ts';
 import type { Places } from '../../system/places.ts';
 import type { BoxHost, RunningBox } from '../backend.ts';
@@ -17,8 +18,8 @@ import { requireImage } from '../image/store.ts';
 import { processBreach } from '../linux/limits.ts';
 import { NO_GRANTS, type Limits, type Plan } from '../plan.ts';
 import type { Binding } from '../linux/confine.ts';
-import { assertGrantsFit, makeScratchDisk, packItems, SCRATCH_BYTES, toolsDisk } from './disks.ts';
-import { DISKS, itemsOf, setupSteps, type DiskName, type Item, type VmSize } from './layout.ts';
+import { assertGrantsFit, makeScratchDisk, packItems, SCRATCH_BYTES, systemDisks, toolsDisk } from './disks.ts';
+import { itemsOf, setupSteps, type DiskName, type Item, type VmSize } from './layout.ts';
 import { programPath } from '../linux/programs.ts';
 import { writableTree } from './trees.ts';
 
@@ -37,6 +38,8 @@ export const VM_CAPABILITIES: Capabilities = {
   limits: ['memory', 'cpus', 'pids', 'tmp'],
   ports: true,
   exec: true,
+  images: true,
+  containers: true,
   ownKernel: true,
 };
 
@@ -44,7 +47,8 @@ export const VM_CAPABILITIES: Capabilities = {
 export interface Machine {
   kernel: string;
   initramfs: string;
-  disks: { name: DiskName; path: string; isReadOnly: boolean }[];
+  /** What is written to a disk that `lasts` must really be stored when the guest asks for that. */
+  disks: { name: DiskName; path: string; isReadOnly: boolean; lasts: boolean }[];
   bindings: Binding[];
   memoryMib: number;
   cpus: number;
@@ -109,7 +113,7 @@ export async function launchVm(places: Places, plan: Plan, host: BoxHost, monito
   const size = sizeFor(plan.limits, monitor.defaultCpus ?? DEFAULT_CPUS);
   const folder = join(plan.scratchDir, 'vm');
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const fileOf = (name: string): string => (name === 'root' ? image.root : join(folder, name));
+  const fileOf = (name: string): string => join(folder, name);
 
   const wanted = itemsOf(plan, plan.granted ?? NO_GRANTS);
   const on = (disk: Item['disk']): Item[] => wanted.filter((item) => item.disk === disk);
@@ -118,8 +122,11 @@ export async function launchVm(places: Places, plan: Plan, host: BoxHost, monito
   // Before packing, which can take minutes: a file that appears meanwhile may not be on the disk.
   const packedAt = Date.now() + 1;
   const packingTools = toolsDisk(fileOf('tools'), join(places.state, 'tool-disks'), on('tools'), plan.user, notice);
+  const lastingDisk = plan.system && { path: plan.system.disks[0], isNew: !hasDisk(plan.system.disks[0]) };
+  const packingSystem = plan.system ? systemDisks(plan.system, plan.user, folder, host) : Promise.resolve({});
   await allOrFirstError([
     packingTools,
+    packingSystem,
     packItems(fileOf('work'), on('work'), plan.user),
     makeScratchDisk(fileOf('scratch')),
   ]);
@@ -129,11 +136,21 @@ export async function launchVm(places: Places, plan: Plan, host: BoxHost, monito
   const helper = cpioArchive([{ name: 'init', mode: 0o100755, content: readFileSync(nativeHelper('vitrine-guest')) }]);
   writeFileSync(fileOf('initramfs'), Buffer.concat([readFileSync(image.initramfs), helper]));
 
-  const disks = DISKS.filter((name) => name !== 'tools' || tools.length > 0).map((name) => ({
+  const files: Partial<Record<DiskName, string>> = {
+    root: image.root,
+    scratch: fileOf('scratch'),
+    work: fileOf('work'),
+    ...(tools.length > 0 && { tools: fileOf('tools') }),
+    ...(await packingSystem),
+  };
+  const disks = (Object.entries(files) as [DiskName, string][]).map(([name, file]) => ({
     name,
+    file,
     path: `/vm/${name}`,
-    isReadOnly: name !== 'scratch',
+    isReadOnly: name !== 'scratch' && name !== 'installed',
+    lasts: name === 'installed',
   }));
+  const guest = { disks: disks.map(({ name }) => name), hasEngine: image.hasEngine, size };
   const trees: WritableTree[] = [];
   const closeTrees = (): void => trees.splice(0).forEach(({ root }) => root.close());
   try {
@@ -145,8 +162,8 @@ export async function launchVm(places: Places, plan: Plan, host: BoxHost, monito
       bindings: [
         { path: image.kernel, at: '/vm/kernel', access: 'read' },
         { path: fileOf('initramfs'), at: '/vm/initramfs', access: 'read' },
-        ...disks.map(({ name, path, isReadOnly }): Binding => ({
-          path: fileOf(name),
+        ...disks.map(({ file, path, isReadOnly }): Binding => ({
+          path: file,
           at: path,
           access: isReadOnly ? 'read' : 'write',
         })),
@@ -161,7 +178,8 @@ export async function launchVm(places: Places, plan: Plan, host: BoxHost, monito
       plan,
       host,
       capabilities: VM_CAPABILITIES,
-      setup: () => setupSteps(plan, items, size, Date.now()),
+      setup: () => setupSteps(plan, items, guest, Date.now()),
+      lastingDisk,
       receiveChanges: (records) =>
         receiveChanges(records, { trees, staging: folder, packedAt, maxBytes: 2 * SCRATCH_BYTES, notice }),
       limitDetails: {

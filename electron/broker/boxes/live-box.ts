@@ -304,6 +304,7 @@ export class LiveBox {
   /** Runs `copy` while no program of the box runs. */
   whileStill<T>(copy: () => Promise<T>): Promise<T> {
     const copied = this.#copying.then(async () => {
+      if (this.record.box.state !== 'frozen') await this.#running?.saveSystem?.();
       await this.saveChanges();
       await this.#running?.setFrozen(true);
       return copy().finally(() => this.#running?.setFrozen(this.#freezeAtStart));

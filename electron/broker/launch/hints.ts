@@ -1,7 +1,8 @@
-// On this machine's own system, `sudo` and `apt-get install` cannot work and there is no container engine. Their own
+// Without an image, `sudo` and `apt-get install` cannot work, and only a virtual machine has a container engine. Their own
 // errors do not say what would work, so small scripts in front of them tell both the box and the person.
 import type { BoxHost } from '../../backends/backend.ts';
 import { OPENER } from '../../backends/linux/inside.ts';
+import type { Capabilities } from '../../contract/backends.ts';
 import { SUGGESTED_IMAGE } from '../../contract/images.ts';
 import { SETUP_FOLDER, type GeneratedFile } from '../../setup/contribution.ts';
 import { DEFAULT_PATH, findProgram } from '../../system/search-path.ts';
@@ -9,22 +10,34 @@ import type { BoxRecord } from '../boxes/box-record.ts';
 
 export const FIRST_ON_PATH = `${SETUP_FOLDER}/first`;
 
-const AN_IMAGE = `a box needs an image. Start one with: vitrine run --image ${SUGGESTED_IMAGE}`;
 /** By the address that a script asks the broker to open. */
 const HINTS = new Map([
   [
     'vitrine:root',
-    `This box runs on your machine's own system, which is read-only and has no root. To use sudo and install packages, ${AN_IMAGE}`,
+    `This box's system is read-only and has no root. To use sudo and install packages, a box needs an image. Start one with: vitrine run --image ${SUGGESTED_IMAGE}`,
   ],
   [
     'vitrine:docker',
-    `No box has a container engine, and this one cannot reach yours. To install and run a service without one, ${AN_IMAGE}`,
+    'This box has no container engine, and cannot reach yours. A box on qemu or firecracker, which need Linux, has one of its own: vitrine run --backend qemu',
+  ],
+  [
+    'vitrine:old-guest',
+    'The guest image that this box booted has no container engine. The default one has: run `vitrine image`, and start a new box.',
   ],
 ]);
+const ENGINE_STARTED =
+  "This box has started its own Docker engine. That engine's images, containers and volumes go when the box ends.";
 
 /** Answers the scripts' addresses, and passes every other to `open`. The answer is printed in the box. */
-export function withHints(open: BoxHost['openUrl'], record: Pick<BoxRecord, 'box' | 'update'>): BoxHost['openUrl'] {
+export function withHints(
+  open: BoxHost['openUrl'],
+  record: Pick<BoxRecord, 'box' | 'update' | 'notice'>,
+): BoxHost['openUrl'] {
   return (address, via) => {
+    if (address === 'vitrine:engine') {
+      if (!record.box.notices.includes(ENGINE_STARTED)) record.notice(ENGINE_STARTED);
+      return Promise.resolve(null);
+    }
     const hint = HINTS.get(address);
     if (hint === undefined) return open(address, via);
     // Not a notice to the command line, which is about to show the same words from the box.
@@ -46,17 +59,32 @@ ${OPENER} ${hint}; exit $status
 
 const CHANGES = 'case " $* " in *" install "* | *" update "* | *" upgrade "* | *" remove "*) ;; *) false ;; esac';
 const NO_ENGINE = '[ ! -S /var/run/docker.sock ] && [ -z "$DOCKER_HOST" ]';
-const SCRIPTS = {
-  ...Object.fromEntries(['apt-get', 'apt', 'dnf'].map((name) => [name, inFront(name, CHANGES, 'vitrine:root')])),
-  docker: inFront('docker', NO_ENGINE, 'vitrine:docker'),
-};
 
-/** Only for programs that the person has: a script that looks for Docker must find what it would outside. */
-export function hintScripts(searchPath: string = DEFAULT_PATH): GeneratedFile[] {
-  const installed = Object.entries(SCRIPTS).filter(([name]) => findProgram(name, searchPath, '/') !== null);
-  return [['sudo', `#!/bin/sh\n${OPENER} vitrine:root\nexit 1\n`] as const, ...installed].map(([name, content]) => ({
-    target: `${FIRST_ON_PATH}/${name}`,
-    content,
-    executable: true,
-  }));
+const first = (name: string, content: string): GeneratedFile => ({
+  target: `${FIRST_ON_PATH}/${name}`,
+  content,
+  executable: true,
+});
+
+/** These are only for programs that the person has: a script that looks for one must find what it would outside. */
+const has = (name: string, searchPath: string = DEFAULT_PATH): boolean => findProgram(name, searchPath, '/') !== null;
+
+export function rootHints(searchPath: string | undefined): GeneratedFile[] {
+  const installers = ['apt-get', 'apt', 'dnf'].filter((name) => has(name, searchPath));
+  return [
+    first('sudo', `#!/bin/sh\n${OPENER} vitrine:root\nexit 1\n`),
+    ...installers.map((name) => first(name, inFront(name, CHANGES, 'vitrine:root'))),
+  ];
+}
+
+/** `isInImage` tells whether the box's image has a program of that name. */
+export function dockerHints(
+  { containers }: Capabilities,
+  searchPath: string | undefined,
+  isInImage?: (name: string) => boolean,
+): GeneratedFile[] {
+  const hint = containers ? 'vitrine:old-guest' : 'vitrine:docker';
+  return ['docker', 'docker-compose']
+    .filter((name) => has(name, searchPath) || isInImage?.(name))
+    .map((name) => first(name, inFront(name, NO_ENGINE, hint)));
 }

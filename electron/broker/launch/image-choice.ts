@@ -6,7 +6,7 @@ import type { StartOptions } from '../../contract/boxes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { NO_IMAGE } from '../../contract/images.ts';
 import { reveal } from '../../contract/text.ts';
-import { hostAgent, type HostAgent } from '../../images/agent.ts';
+import { hostAgent, machineAgent, type HostAgent } from '../../images/agent.ts';
 import { imageName } from '../../images/source.ts';
 import { findToolchains } from '../../setup/toolchains.ts';
 import { isWithin, realPathSoFar } from '../../system/paths.ts';
@@ -14,6 +14,11 @@ import { DEFAULT_PATH, isBare } from '../../system/search-path.ts';
 import type { ChosenCommand } from './command.ts';
 
 type Surroundings = Parameters<typeof findToolchains>[2];
+
+const RUN_IMAGES: Partial<Record<NodeJS.Platform, string>> = {
+  linux: 'bubblewrap, runc, gvisor, qemu or firecracker',
+  darwin: 'apple-container',
+};
 
 /** Null for this machine's own system. */
 export function chooseImage(
@@ -27,7 +32,7 @@ export function chooseImage(
     if (options.user === undefined) return null;
     throw new VitrineError(
       'usage',
-      "Nobody is root of this machine's own system in a box. Add --image, as in --image debian:12.",
+      'A box has no root unless it runs on an image. Add --image, as in --image debian:12.',
     );
   }
   if (declared.images) return image;
@@ -35,7 +40,7 @@ export function chooseImage(
     options.image === undefined
       ? `This project remembers it; add --image ${NO_IMAGE} to do without, or choose`
       : 'Choose';
-  const others = process.platform === 'linux' ? 'bubblewrap, runc or gvisor' : 'a Linux machine';
+  const others = RUN_IMAGES[process.platform] ?? 'a Linux machine';
   throw new VitrineError('unavailable', `${name} cannot run the image ${reveal(image)}. ${remedy} ${others}.`);
 }
 
@@ -52,6 +57,8 @@ export function toolsForImage(
   { profile, command: [name = ''], program }: ChosenCommand,
   surroundings: Surroundings,
 ): ReturnType<typeof findToolchains> & { agent: HostAgent | null } {
+  if (process.platform !== 'linux')
+    return { agent: profile.agent && isBare(name) ? machineAgent(name) : null, paths: [], links: [] };
   const { home, project } = surroundings;
   const outside = trustedPath(searchPath, (path) => isWithin(path, project));
   const agent = profile.agent && program !== null && isBare(name) ? hostAgent(name, program, outside) : null;

@@ -1,7 +1,10 @@
 // The system that a box runs on: an image with the project's layer on top, or this machine's own.
 import { statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
+import { HELPER_IN_BOX } from '../../backends/guest/ways-out.ts';
+import { ENGINE_CLIENTS } from '../../backends/linux/inside.ts';
 import type { Mount, Plan } from '../../backends/plan.ts';
+import { isRemoteKind } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { DEV_CONTAINER } from '../../contract/images.ts';
 import { reveal } from '../../contract/text.ts';
@@ -17,6 +20,7 @@ import { USUAL_PATH, wantedBy, type Image } from '../../images/store.ts';
 import type { GeneratedFile } from '../../setup/contribution.ts';
 import { knownToolchains } from '../../setup/tools/catalog.ts';
 import type { SettingTable } from '../../store/settings.ts';
+import { hasDisk } from '../../system/files/disk-file.ts';
 import { nativeHelper } from '../../system/installation.ts';
 import { isWithin, realPathOrNull, realPathSoFar } from '../../system/paths.ts';
 import type { Project } from '../../system/project.ts';
@@ -24,7 +28,7 @@ import { digestOf } from '../../system/short-names.ts';
 import type { BoxRecord } from '../boxes/box-record.ts';
 import { currentUser } from './environment.ts';
 import { mountOf } from './file-access.ts';
-import { FIRST_ON_PATH, hintScripts } from './hints.ts';
+import { dockerHints, FIRST_ON_PATH, rootHints } from './hints.ts';
 import { trustedPath } from './image-choice.ts';
 import type { Intent } from './intent.ts';
 
@@ -32,6 +36,8 @@ import type { Intent } from './intent.ts';
 const NOT_FROM_IMAGES = /^(HOME|USER|LOGNAME|TERM|BROWSER|SSH_AUTH_SOCK|VITRINE_\w*|(https?|all|no)_proxy)$/i;
 const BORROWED =
   "Another box is running on this project's system, so what this one installs goes when it ends. The project's files are not affected.";
+const ON_A_DISK =
+  'What was installed on this image in a virtual machine is not in this box, which cannot read that disk.';
 
 /** `$1` records the run of `$2` in the system's layer, and so lasts as long as what it installed. `$3` runs every time. */
 const LIFE_CYCLE = `done=/${LIFE_CYCLE_RECORDS}/$1 once=$2 always=$3 folder=$4; shift 4
@@ -80,6 +86,7 @@ export async function getImage(
   { name, project, isPlanted, again }: ImageRequest,
   asker: Asker,
 ): Promise<Got> {
+  images.mount(true);
   const isBoxes = (path: string): boolean => isInProject(path, project) || isPlanted(path);
   const outside = { ...asker, env: { ...asker.env, PATH: trustedPath(asker.env.PATH, isBoxes) } };
   if (name === DEV_CONTAINER) {
@@ -125,14 +132,14 @@ function coveredNotice(image: Image, path: string[], { backend }: Intent, home: 
   ];
 }
 
-function variablesOn(image: Image, theirs: Plan['env'], plan: Plan, kept: Set<string>): Plan['env'] {
+function variablesOn(image: Image, theirs: Plan['env'], plan: Plan, kept: Set<string>, ours: string[]): Plan['env'] {
   const { home, project } = plan;
   const isShown = (path: string): boolean => isWithin(path, home.target) || isWithin(path, project.target);
   // These name the host's toolchains and locales, which the image lacks.
   const { installations } = knownToolchains().variables;
   const isOfHost = ([name, value]: [string, string]): boolean =>
     /^(LANG|LC_\w+)$/.test(name) || (installations.includes(name) && !isShown(value));
-  const folders = [FIRST_ON_PATH, dirname(SUDO), ...(theirs.PATH ?? USUAL_PATH).split(':')];
+  const folders = [...ours, ...(theirs.PATH ?? USUAL_PATH).split(':')];
   const PATH = [...new Set([...folders, ...(plan.env.PATH ?? '').split(':').filter(isShown)])].join(':');
   return {
     LANG: 'C.UTF-8',
@@ -153,20 +160,24 @@ function userOf({ options }: Intent, image: Image, dev: Dev | null): Plan['user'
   return name !== null && /^[a-z_][\w.-]*$/i.test(name) && own.uid !== 0 ? { ...own, name } : own;
 }
 
-function withLifeCycle(command: string[], dev: Dev | null, folder: string): string[] {
+function withLifeCycle(command: string[], dev: Dev | null, folder: string, since: string | null): string[] {
   if (!dev || dev.once + dev.always === '') return command;
   // A worktree that was removed and made again has the same path, and none of what the commands left there.
-  const record = digestOf(JSON.stringify([dev.once, folder, statSync(folder).birthtimeMs]), 16);
+  const record = digestOf(JSON.stringify([dev.once, folder, statSync(folder).birthtimeMs]) + (since ?? ''), 16);
   return ['/bin/sh', '-c', LIFE_CYCLE, 'vitrine', record, dev.once, dev.always, folder, ...command];
 }
 
 export function hostSystem({ backend, clientEnv }: Intent): BoxSystem {
-  // The hints offer an image, so they are for the back ends that have both kinds of system.
-  if (!backend.declared.images) return { files: [], ports: [], fit: (plan) => plan };
+  const isLocalLinux = !backend.inPlace && !isRemoteKind(backend.name);
+  const files = [
+    ...(backend.declared.images ? rootHints(clientEnv.PATH) : []),
+    ...(isLocalLinux ? dockerHints(backend.declared, clientEnv.PATH) : []),
+  ];
+  if (files.length === 0) return { files, ports: [], fit: (plan) => plan };
   return {
-    files: hintScripts(clientEnv.PATH),
+    files,
     ports: [],
-    fit: (plan) => ({ ...plan, env: { ...plan.env, PATH: `${FIRST_ON_PATH}:${plan.env.PATH ?? USUAL_PATH}` } }),
+    fit: (plan) => ({ ...plan, env: { ...plan.env, PATH: FIRST_ON_PATH + delimiter + (plan.env.PATH ?? USUAL_PATH) } }),
   };
 }
 
@@ -182,8 +193,9 @@ interface Setting {
 export function imageSystem(images: Images, { image, dev }: Got, setting: Setting): BoxSystem {
   const { intent, home, notice } = setting;
   const { options, project, agent, policy } = intent;
+  const { ownKernel, containers } = intent.backend.declared;
   const user = userOf(intent, image, dev);
-  const { layers, isBorrowed, isAfresh, release } = images.stack({
+  const { layers, isBorrowed, isAfresh, diskAdoptedAt, release } = images.stack({
     ...setting,
     image,
     fitting: fittingFor(image, user.uid === 0 ? currentUser() : user, home),
@@ -195,13 +207,15 @@ export function imageSystem(images: Images, { image, dev }: Got, setting: Settin
   const theirs = { ...image.env, ...dev?.env };
   const path = (theirs.PATH ?? USUAL_PATH).split(':').filter((folder) => folder.startsWith('/'));
   if (isBorrowed) notice(BORROWED);
+  if (!ownKernel && layers.disks.some(hasDisk)) notice(ON_A_DISK);
   if (isAfresh) notice('This is another image than before. What was installed on an earlier one is not on it.');
   if (dev?.leftOut.length) notice(`Left out of the dev container: ${dev.leftOut.map(reveal).join('; ')}.`);
   for (const text of coveredNotice(image, path, intent, home)) notice(text);
 
-  const sudo = nativeHelper('vitrine-sudo');
+  // Elsewhere than on Linux the one helper is the guest's, which answers to that name too.
+  const sudo = process.platform === 'linux' ? nativeHelper('vitrine-sudo') : null;
   const mounts: Mount[] = [
-    ...mountOf({ kind: 'read', path: realPathOrNull(sudo) ?? sudo }, SUDO),
+    ...(sudo === null ? [] : mountOf({ kind: 'read', path: realPathOrNull(sudo) ?? sudo }, SUDO)),
     ...(agent ? movedParts(agent) : [])
       .filter((part) => policy.decide({ kind: 'read', target: part.path }, null).effect !== 'deny')
       .flatMap((part) => mountOf({ kind: 'read', path: part.path }, part.target)),
@@ -210,18 +224,25 @@ export function imageSystem(images: Images, { image, dev }: Got, setting: Settin
   const theirShell = intent.profile.command === '{shell}' && options.command.length === 0 ? intent.command[0] : null;
   const withOwnShell = (word: string): string => (word === theirShell ? shellOf(image) : word);
   const enter = user.uid === 0 ? [SUDO, '--'] : [];
+  const isInImage = (name: string): boolean =>
+    path.some((folder) => typeIn(image, folder) === 'folder' && typeIn(image, `${folder}/${name}`) === 'other');
+  const first = [FIRST_ON_PATH, dirname(SUDO), ...(containers ? [ENGINE_CLIENTS] : [])];
   return {
     layers: { ...layers, enter },
-    files: agent
-      ? [{ target: `${FIRST_ON_PATH}/${agent.name}`, content: agentScript(agent, path), executable: true }]
-      : [],
+    files: [
+      ...(agent
+        ? [{ target: `${FIRST_ON_PATH}/${agent.name}`, content: agentScript(agent, path), executable: true }]
+        : []),
+      ...dockerHints(intent.backend.declared, intent.clientEnv.PATH, isInImage),
+    ],
     ports: dev?.ports ?? [],
     fit: (plan, ours) => ({
       ...plan,
       user,
-      command: [...enter, ...withLifeCycle(plan.command.map(withOwnShell), dev, project.folder)],
-      env: { ...variablesOn(image, theirs, plan, new Set(ours)), USER: user.name, LOGNAME: user.name },
+      command: [...enter, ...withLifeCycle(plan.command.map(withOwnShell), dev, project.folder, diskAdoptedAt)],
+      env: { ...variablesOn(image, theirs, plan, new Set(ours), first), USER: user.name, LOGNAME: user.name },
       mounts: [...plan.mounts, ...mounts],
+      links: sudo === null ? [...plan.links, { path: SUDO, target: HELPER_IN_BOX }] : plan.links,
     }),
   };
 }

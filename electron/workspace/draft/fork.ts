@@ -1,9 +1,10 @@
 // A fork is a second draft with the first one's base and changes. What never changes is shared by hard link, so the cost
 // follows what the first box has written, and not the size of the project. A draft that is a full copy is copied in full.
 import { chmodSync, linkSync, mkdirSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { plural, reveal } from '../../contract/text.ts';
 import { copyTree, type Copied } from '../../system/files/copy-tree.ts';
+import { copyDisk, hasDisk, LAYER_DISK } from '../../system/files/disk-file.ts';
 import { untouched } from '../../system/files/entry.ts';
 import { nameToBytes } from '../../system/files/names.ts';
 import { Root } from '../../system/files/root.ts';
@@ -55,8 +56,10 @@ export async function copyWritten(
   const work = OVERLAYS.get(name);
   const copied: Copied[] = [];
   const unreadable: string[] = [];
+  const beside = (leaf: string): string[] => readdirSync(from).map((each) => join(each, leaf));
+  const disks = name === 'systems' ? beside(LAYER_DISK).filter((disk) => hasDisk(join(from, disk))) : [];
   await copyTree(from, to, {
-    hidden: work === undefined ? [] : readdirSync(from).map((each) => join(from, each, work)),
+    hidden: [...(work === undefined ? [] : beside(work)), ...disks.map(dirname)].map((path) => join(from, path)),
     signal: request.signal,
     onCopied: (each) => copied.push(each),
     onUnreadable: (path) => unreadable.push(path),
@@ -64,6 +67,7 @@ export async function copyWritten(
       if (stats.isCharacterDevice() && stats.rdev === 0) await whiteOut(storage, copy, path);
     },
   });
+  for (const disk of disks) await copyDisk(join(from, disk), join(to, disk));
   if (unreadable.length > 0) {
     const count = plural(unreadable.length, 'path');
     request.notice(`The fork lacks ${count} that you cannot read, such as ${reveal(unreadable[0] ?? '')}.`);

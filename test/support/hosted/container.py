@@ -42,7 +42,7 @@ def run(words):
     patterns = {'--name': r'[a-zA-Z0-9][\w.-]{1,62}', '--cpus': r'\d+', '--memory': r'\d+[KMGTP]?', '--user': '0:0',
                 '--progress': 'auto|none|ansi|plain|color', '--cap-add': 'CAP_[A-Z_]+'}
     for option, pattern in patterns.items():
-        if not re.fullmatch(pattern, options[option][0]):
+        if option in options and not re.fullmatch(pattern, options[option][0]):
             fail(f'invalid value for {option}', 64)
     if not os.path.isdir(image_folder(words[0])):
         fail(f'cannot pull {words[0]}')

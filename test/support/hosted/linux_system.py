@@ -11,7 +11,16 @@ user=$2 group=$4; shift 6
 exec /usr/bin/unshare --map-user="$user" --map-group="$group" -- "$@"
 '''
 # drvfs is played by a bind mount from the host's tree, where the setting `drive` may name a folder as C:.
+# A disk is played by a folder, which its file names. A copy of the file names another's, so that folder is copied too.
 MOUNT = '''#!/bin/sh
+if [ "$1 $2" = "-o loop,noinit_itable" ]; then
+  read -r inode folder < "$3" && [ -d "$folder" ] || { echo "mount: $3 has no file system" >&2; exit 32; }
+  if [ "$inode" != "$(stat -c %i "$3")" ]; then
+    copy=$(mktemp -d /etc/disk-XXXXXX) && cp -a "$folder/upper" "$copy" && folder=$copy || exit 32
+    echo "$(stat -c %i "$3") $folder" > "$3"
+  fi
+  exec /usr/bin/mount -n --bind "$folder" "$4"
+fi
 [ "$1 $2 $3" = "-t drvfs -o" ] || exec /usr/bin/mount -n "$@"
 case $5 in C:*) set -- "$1" "$2" "$3" "$4" "$(cat /usr/local/sbin/drive)$(printf %s "${5#C:}" | tr '\\\\' /)" "$6"
   # On a Windows drive every file of the person's can be run.
@@ -22,6 +31,10 @@ for option in $(echo "$4" | tr , ' '); do
 done
 /usr/bin/mount -n --bind "/windows$5" "$6" || exit
 case $4 in ro*) exec /usr/bin/mount -n -o remount,bind,ro "$6";; esac
+'''
+MKFS = '''#!/bin/sh
+[ "$1 $2 $3 $4" = "-q -m 0 -E" ] && [ $# = 6 ] && [ -s "$6" ] || { echo "mkfs.ext4: unexpected $*" >&2; exit 1; }
+/usr/sbin/mkfs.ext4 -n "$@" && echo "$(stat -c %i "$6") $(mktemp -d /etc/disk-XXXXXX)" > "$6"
 '''
 INSTALLER = '#!/bin/sh\necho "${0##*/} $*" >> /etc/installed\n'
 
@@ -39,7 +52,7 @@ def log_call():
 def create_system(folder):
     for name in ('etc', 'sbin'):
         os.makedirs(os.path.join(folder, name), exist_ok=True)
-    for name, text in {'setpriv': SETPRIV, 'mount': MOUNT, 'apt-get': INSTALLER, 'npm': INSTALLER, 'drive': setting('drive', '')}.items():
+    for name, text in {'setpriv': SETPRIV, 'mount': MOUNT, 'mkfs.ext4': MKFS, 'apt-get': INSTALLER, 'npm': INSTALLER, 'drive': setting('drive', '')}.items():
         path = os.path.join(folder, 'sbin', name)
         with open(path, 'w') as program:
             program.write(text)
