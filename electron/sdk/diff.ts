@@ -1,7 +1,7 @@
 import type { Client } from '../contract/api.ts';
 import type { Change } from '../contract/changes.ts';
 import { VitrineError } from '../contract/errors.ts';
-import type { ChangeListing } from './types.ts';
+import { changeListing, moveListing, type ChangeListing } from '../control/listings.ts';
 
 export async function diff(client: Client, box: string): Promise<ChangeListing[]> {
   const changes: ChangeListing[] = [];
@@ -11,9 +11,9 @@ export async function diff(client: Client, box: string): Promise<ChangeListing[]
       { box, offset },
     );
     if (page.unavailable !== null) throw new VitrineError('unavailable', page.unavailable);
-    for (const { path, change, from, runsOnHost, ignored } of page.changes)
-      changes.push({ path, change, from, runsOnHost, ignored });
+    changes.push(...page.changes.map(changeListing));
     offset = page.next;
   }
-  return changes;
+  const moves = await client.call('refs.list', { box });
+  return [...changes, ...moves.filter(({ isUndone }) => !isUndone).map(moveListing)];
 }

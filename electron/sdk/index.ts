@@ -8,13 +8,13 @@ import type { Effect, Kind, Scope } from '../contract/requests.ts';
 import type { Rule } from '../contract/rules.ts';
 import { connectToBroker } from '../control/connect.ts';
 import { boxListing, logListing, promptListing } from '../control/listings.ts';
-import type { BoxListing, LogListing, PromptListing } from '../control/listings.ts';
+import type { BoxListing, ChangeListing, LogListing, PromptListing } from '../control/listings.ts';
 import { logPages } from '../control/paging.ts';
 import { currentFolder, portsOf, variablesOf } from '../control/run-options.ts';
 import { create } from './box.ts';
 import { diff } from './diff.ts';
 import { run } from './run.ts';
-import type { ApplyOptions, Box, ChangeListing, CreateOptions, ExecOptions, RunOptions, RunResult } from './types.ts';
+import type { ApplyOptions, Box, CreateOptions, ExecOptions, RunOptions, RunResult } from './types.ts';
 
 export { VitrineError };
 export type { Box, CreateOptions, ExecOptions, RunOptions, RunResult };

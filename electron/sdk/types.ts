@@ -1,5 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { Change, ConflictChoice, Outcome } from '../contract/changes.ts';
+import type { ConflictChoice, Outcome } from '../contract/changes.ts';
+import type { ChangeListing } from '../control/listings.ts';
 import type { RunFlags } from '../control/run-options.ts';
 
 export interface StreamOptions {
@@ -31,8 +32,6 @@ export interface RunResult {
   /** Whether output past the cap was dropped. */
   truncated: boolean;
 }
-
-export type ChangeListing = Pick<Change, 'path' | 'change' | 'from' | 'runsOnHost' | 'ignored'>;
 
 export interface ApplyOptions {
   branch?: string;

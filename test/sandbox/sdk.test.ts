@@ -94,6 +94,19 @@ test('forks are compared, and one is applied and undone', async ({ machine, proj
   expect(await project.list()).toEqual([]);
 });
 
+test("a live box's diff says who made each change, and which branch moved", async ({ machine, project }) => {
+  await project.gitInit({ a: 'a' });
+  const vitrine = await machine.sdk();
+  await using box = await vitrine.create({ project: project.path, workspace: 'live' });
+  await box.exec(sh('echo b > b; git branch side'));
+  const changes = await box.diff();
+  expect(changes).toMatchObject([
+    { path: 'b', by: 'box' },
+    { path: expect.stringContaining('side'), ref: { before: null } },
+  ]);
+  expect(changes).toEqual(await machine.json(['diff', box.id]));
+});
+
 test('jsonStatus is written for a refusal too, and never through a link', async ({ machine, home, project }) => {
   await home.write('precious', 'mine');
   const vitrine = await machine.sdk();

@@ -3,6 +3,7 @@ import { isFolded, type Change, type ChangeList, type PatchPage } from '../../co
 import { AUTHORS, describeDestination } from '../../contract/describe-changes.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes, plural, reveal, shellWord } from '../../contract/text.ts';
+import { changeListing } from '../../control/listings.ts';
 import { printJson, printRows, say } from '../output.ts';
 import { printMovedRefs } from './moved-refs.ts';
 
@@ -165,8 +166,7 @@ export async function diff(client: Client, box: string, paths: string[], flags: 
     page = await client.call('changes.list', { box, paths, turn, offset: page.next });
   }
   if (json) {
-    for (const { path, change, from, runsOnHost, ignored, by } of changes)
-      printJson({ path, change, from, runsOnHost, ignored, ...(by && { by }) });
+    for (const change of changes) printJson(changeListing(change));
     return printMovedRefs(moves, json);
   }
   const rows = changes.filter((change) => all || paths.length > 0 || !isFolded(change));
