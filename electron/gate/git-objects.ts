@@ -1,19 +1,26 @@
 // Keeps the objects of a live project's repository: commits, files, and large-file storage. Git never changes an object,
-// and removes one only to tidy up, so the rule is short. What the box did not make, it cannot write, move or remove.
+// and removes one only to tidy up, so the rule is short. A box cannot write, move or remove one. That goes for its
+// own too, since the person's git keeps no second copy of what it finds there.
 import { constants, lstatSync } from 'node:fs';
-import { relative } from 'node:path/posix';
+import { join, relative } from 'node:path/posix';
 import { isWithin } from '../system/paths.ts';
 import type { Consent } from './consent.ts';
 import type { Call } from './helper.ts';
 import { CHANGES_MODE, CHANGES_SIZE, targetOf, typeOf, type Answer, type Place } from './protocol.ts';
 
 /** The start of a path inside the repository itself, or inside one of its submodules. */
-const REPOSITORY = String.raw`^((worktrees/[^/]+/)?modules/.+/)?`;
+const REPOSITORY = String.raw`^((worktrees/[^/]+/)?modules/.+?/)?`;
 const OBJECT = new RegExp(
   REPOSITORY +
-    String.raw`(objects/([0-9a-f]{2}/[0-9a-f]{38,}|pack/(?!tmp_|\.tmp-)[^/]+\.(pack|idx|rev|mtimes|promisor)|info/alternates)|lfs/objects/.+)$`,
+    String.raw`(objects/([0-9a-f]{2}/[0-9a-f]{38,}|pack/[^/]+\.(pack|idx|rev|mtimes|promisor)|info/alternates)|lfs/objects/.+)$`,
   's',
 );
+/** `git repack` writes a pack under such a name, and then takes the prefix off. Other gits read it meanwhile. */
+const PASSING_PREFIX = /(?<=\/objects\/pack\/)\.tmp-\d+-(?=pack-[^/]+$)/;
+/** Git asks only whether this exists, and a fetch into a partial clone writes it twice. */
+const PROMISOR = /\/pack\/[^/]+\.promisor$/;
+/** Whoever made one of these folders, the person's git stores its objects there. */
+const STORE = new RegExp(String.raw`${REPOSITORY}(objects(/[0-9a-f]{2}|/pack)?|lfs(/objects(/.+)?)?|modules)$`, 's');
 /** Git can make these again, so they may be replaced or removed, but it fails on one that is cut short. */
 const CACHE = new RegExp(String.raw`${REPOSITORY}objects/(pack/[^/]+|info/commit-graph.*)$`, 's');
 /** Folders that hold objects, or lie on the way to them. */
@@ -25,7 +32,13 @@ const NOTICEABLE_BYTES = 16 << 20;
 const REFUSED: Answer = { error: 'EPERM' };
 const REASON = "It holds part of the repository's history, which no box may change or remove";
 const NOT_FREED =
-  'Git in this box tidied the repository, but objects that were there before are kept. Run `git gc` outside the box to free their space.';
+  'Git in this box tidied the repository, but the old copies of its objects are kept. Run `git gc` outside the box to free their space.';
+
+const isLastStepOfRepack = ({ operation, place, destination }: Call): boolean =>
+  operation === 'rename' &&
+  place.real === 'f' &&
+  PASSING_PREFIX.test(place.path) &&
+  destination?.path === place.path.replace(PASSING_PREFIX, '');
 
 export class GitObjects {
   readonly #folder: string;
@@ -45,19 +58,32 @@ export class GitObjects {
     return isWithin(path, this.#folder) ? relative(this.#folder, path).normalize('NFKC').toLowerCase() : '';
   }
 
-  #isEarlier({ path, real }: Place, kind: RegExp): boolean {
-    return typeOf(real) !== null && kind.test(this.#inner(path)) && !this.#made.has(path);
+  /** Whether it is an object or a store of them, other than in a submodule that the box has cloned itself. */
+  #isShared(path: string): boolean {
+    const inner = this.#inner(path);
+    const [found, submodule] = OBJECT.exec(inner) ?? STORE.exec(inner) ?? [];
+    if (found === undefined || submodule === undefined) return found !== undefined;
+    const names = relative(this.#folder, path).split('/');
+    return !this.#made.has(join(this.#folder, ...names.slice(0, submodule.split('/').length - 1)));
+  }
+
+  #isKept({ path, real }: Place, kind: RegExp): boolean {
+    return typeOf(real) !== null && kind.test(this.#inner(path)) && (!this.#made.has(path) || this.#isShared(path));
   }
 
   /** The place that the call would harm, if any. */
-  #harmed({ operation, flags, content, place, destination }: Call): Place | null {
+  #harmed(call: Call): Place | null {
+    const { operation, flags, content, place, destination } = call;
     // With objects lent by a folder of the box's, the person's own `git gc` would drop the repository's copies.
     const named = destination ?? place;
     if (typeOf(named.real) === null && this.#inner(named.path) === 'objects/info/alternates') return named;
+    if (isLastStepOfRepack(call) && typeOf(named.real) === null && this.#made.has(place.path)) return null;
+    if (place.real === 'f' && PROMISOR.test(place.path) && ['open', 'create', 'setattr'].includes(operation))
+      return null;
     const isFolder = place.real === 'd';
     const isGuarded = isFolder
-      ? this.#isEarlier(place, OBJECT_FOLDER)
-      : this.#isEarlier(place, OBJECT) || (operation !== 'unlink' && this.#isEarlier(place, CACHE));
+      ? this.#isKept(place, OBJECT_FOLDER)
+      : this.#isKept(place, OBJECT) || (operation !== 'unlink' && this.#isKept(place, CACHE));
     // Only an empty folder can be removed, and making a name that exists fails by itself.
     if (isGuarded && ['open', 'create', 'unlink', 'rename', 'link'].includes(operation)) return place;
     if (isGuarded && operation === 'setattr') {
@@ -65,7 +91,9 @@ export class GitObjects {
       const shuts = flags & CHANGES_MODE && (Number(content[0]) & needed) !== needed;
       return shuts || flags & CHANGES_SIZE ? place : null;
     }
-    return operation === 'rename' && destination && this.#isEarlier(destination, OBJECT) ? destination : null;
+    if (operation !== 'rename' || !destination) return null;
+    // Objects that came a folder at a time would miss the check that each gets when the box ends.
+    return (isFolder ? this.#isShared(destination.path) : this.#isKept(destination, OBJECT)) ? destination : null;
   }
 
   /** The answer to a call that would harm an object, or null for any other call. */
@@ -78,12 +106,13 @@ export class GitObjects {
     const { operation, place } = call;
     const { name } = await this.#consent.programOf(call);
     // `git gc` must go on working. It is told that it succeeded, and the repository has the object twice.
-    if (name === 'git' && operation === 'unlink') {
+    const isThereAlready = isLastStepOfRepack(call) && call.destination?.real === 'f';
+    if (name === 'git' && (operation === 'unlink' || isThereAlready)) {
       this.#noteUnfreed(place.path);
-      return { layer: 'none' };
+      return { layer: 'none', destinationLayer: 'none' };
     }
     // An object is named after its content, so an honest program is bringing what is there already.
-    if (/^git(-lfs)?$/.test(name) && harmed !== place && this.#made.has(place.path)) {
+    if (/^git(-lfs)?$/.test(name) && harmed !== place && place.real === 'f' && this.#made.has(place.path)) {
       const grant = this.#consent.unlogged({ kind: 'write', target: targetOf(place.path) });
       if (grant) return { layer: 'real', destinationLayer: 'none', grants: [grant] };
     }

@@ -42,13 +42,63 @@ test('no way of writing, moving or removing reaches an object that the box did n
       done
     done
     sh -c 'echo $PWD > .git/objects/info/alternates' 2>/dev/null && echo alternates
-    own=$(echo own | git hash-object -w --stdin | sed 's|..|&/|'); rm -f .git/objects/$own && echo control`;
+    own=.git/objects/pack/tmp_own; echo > $own && mv $own $own-2 && rm $own-2 && echo control`;
   expect((await box.sh(script, ['--name', 'b'])).stdout).toBe('control\n');
   assertWhole(project, commits);
   expect(await project.read(LARGE)).toBe('large');
   expect(await machine.json(['log', 'b'])).toContainEqual(
     expect.objectContaining({ decision: 'deny', reason: expect.stringContaining("repository's history") }),
   );
+});
+
+test("a box cannot take away its own pack, under any name, once the person's git relies on it", async ({
+  box,
+  project,
+}) => {
+  const commits = await furnish(project);
+  const script = `for prefix in pack tmp_x .tmp-1-pack; do
+      base=.git/objects/pack/$prefix; pack=$base-$(git pack-objects -q --all --reflog $base < /dev/null)
+      touch $pack.keep; packs="$packs $pack"
+    done
+    echo ready; read go
+    for pack in $packs; do
+      for attempt in 'rm -f $0.pack' 'mv $0.idx .git/x' 'mv $0.idx $0-2.idx' 'chmod u+w $0.pack; : > $0.pack' 'rm $0.keep'; do
+        sh -c "$attempt" $pack 2>/dev/null && echo "$attempt"
+      done
+    done
+    git init -q --bare .git/modules/own; git --git-dir=.git/modules/own fetch -q . main; rm -rf .git/modules/own`;
+  const run = box.start(script);
+  await run.waitFor('ready');
+  project.git('gc', '-q');
+  run.write('\n');
+  expect(await run.done).toMatchObject({ code: 0, stdout: `ready\n${'rm $0.keep\n'.repeat(3)}`, stderr: '' });
+  assertWhole(project, commits);
+});
+
+test('a partial clone fetches, and fills in what it lacks', async ({ box, project }) => {
+  await project.gitInit({ a: '1' });
+  const upstream = project.folder('upstream');
+  await upstream.gitInit({ b: 'from upstream' });
+  upstream.git('config', 'uploadpack.allowFilter', 'true');
+  project.git('remote', 'add', 'origin', `file://${upstream.path}`);
+  project.git('fetch', '-q', '--filter=blob:none', 'origin');
+  upstream.git('commit', '-q', '--allow-empty', '-m', 'Later');
+  const script = 'git -c fetch.unpackLimit=1 fetch -q origin && git show origin/main:b';
+  expect(await box.sh(script)).toMatchObject({ code: 0, stdout: 'from upstream', stderr: '' });
+});
+
+test('an object or a pack that does not hold what its name says is named when the box ends', async ({
+  box,
+  project,
+}) => {
+  await project.gitInit({ a: '1' });
+  const script = `set -e; cd .git/objects; store() { echo $1 | git hash-object -w --stdin; }
+    pack() { echo pack/pack-$(store $1 | git pack-objects -q pack/pack); }
+    sound=$(pack sound); other=$(pack other); cp $other.pack pack/forged.pack; cp $sound.idx pack/forged.idx
+    mkdir -p 00; cp $(store sound | sed 's|..|&/|') 00/${'0'.repeat(37)}1`;
+  const { stderr } = await box.sh(script);
+  expect(stderr).toContain('The box left 2 damaged or forged files');
+  expect(stderr).toContain(`: objects/pack/forged.pack, objects/00/${'0'.repeat(37)}1. `);
 });
 
 test('git gc works, destroys nothing, and says when it could not free much', async ({ box, project }) => {

@@ -21,7 +21,7 @@ const COPIES = '.config/git/from-host';
 const NAMES_A_FILE =
   /^(core\.(excludesfile|attributesfile)|commit\.template|mailmap\.file|diff\.orderfile|format\.signaturefile|gpg\.ssh\.(allowedsignersfile|revocationfile))$/;
 const NAMES_A_FOLDER = /^(core\.hookspath|init\.templatedir)$/;
-/** A box cannot delete objects that it did not make, so housekeeping would repack after every commit and free nothing. */
+/** A box cannot delete objects, so housekeeping would repack after every commit and free nothing. */
 const NO_HOUSEKEEPING: Setting[] = [
   { section: 'gc', subsection: null, key: 'auto', value: '0' },
   { section: 'maintenance', subsection: null, key: 'auto', value: 'false' },

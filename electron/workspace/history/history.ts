@@ -12,6 +12,7 @@ import { worktreeFolder } from '../../system/git/refs.ts';
 import type { RunTool } from '../prepared.ts';
 import { readRecord, writeRecords } from '../storage/records.ts';
 import { joinMoves, movesBetween, present, RefWriters, type Move } from './moves.ts';
+import { NewObjects } from './new-objects.ts';
 import { copyObjects, restoreObjects } from './object-copy.ts';
 import { putRefs } from './put-refs.ts';
 import { takeSnapshot, valuesOf, type Snapshot } from './snapshot.ts';
@@ -84,8 +85,13 @@ export class History {
     const root = new Root(git.commonDir);
     const writers = new RefWriters(root, start);
     this.#writers.set(boxId, writers);
+    const objects = new NewObjects(root);
     return {
-      noteWrite: (path, text) => writers.note(relative(git.commonDir, path).replaceAll(sep, '/'), text),
+      noteWrite: (path, text) => {
+        const inner = relative(git.commonDir, path).replaceAll(sep, '/');
+        writers.note(inner, text);
+        objects.note(inner);
+      },
       withoutGate: async () => {
         this.#writers.set(boxId, null);
         if (!(await copyObjects(root, this.#copy(boxId)))) notice(TOO_LARGE);
@@ -104,6 +110,7 @@ export class History {
           const isLoss = moves.some(({ after }) => after === null);
           if (moves.length === 0) rmSync(this.#file(boxId), { force: true });
           else await writeRecords(this.#file(boxId), { git, moves, start: null }, [], isLoss);
+          for (const text of await objects.check(boxId, this.#runTool)) notice(text);
         } catch (error) {
           notice(`The repository could not be compared with its state at the start: ${reveal(messageOf(error))}`);
         } finally {
