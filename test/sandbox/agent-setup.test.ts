@@ -1,6 +1,6 @@
 // What of the person's agent set-up reaches a box. A shell stands in for the agent wherever that shows enough.
 import { readdirSync } from 'node:fs';
-import { symlink, utimes } from 'node:fs/promises';
+import { appendFile, symlink, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { furnishAgents, manage, remoteMcp } from '../support/agent-home.ts';
 import { CANARY, canary } from '../support/differential/home.ts';
@@ -284,6 +284,35 @@ test('the .env of a skill or an extension comes without its secrets', async ({ h
     stdout: "COLOUR='teal'\n".repeat(2),
     stderr: expect.stringContaining('Left out of the box: SEARCH_KEY'),
   });
+});
+
+test("a plugin's .env is searched wherever it lies, and one that is not text stays out", async ({ home, box }) => {
+  const plugin = '.claude/plugins/cache/market/helper/1.0.0';
+  const text = `COLOUR=teal\nSEARCH_KEY=${canary('env')}\n`;
+  await home.write(`${plugin}/server/.env.production`, text);
+  await home.write(`${plugin}/.env`, Buffer.from(`# caf\xe9\n${text}`, 'latin1'));
+  expect(await box.sh(`cd ~/${plugin}; cat .env server/.env.production`, CLAUDE)).toMatchObject({
+    stdout: "COLOUR='teal'\n",
+    stderr: expect.stringContaining(`~/${plugin}/.env did not come along`),
+  });
+});
+
+test('settings that are not UTF-8 are named, and never reach the box altered', async ({ home, box }) => {
+  const save = async (encoding: 'latin1' | 'utf8') => {
+    await home.write('.gitconfig', Buffer.from('[user]\nname = Ren\xe9\n', encoding));
+    await home.write('.claude/settings.json', Buffer.from('{ "language": "fran\xe7ais" }', encoding));
+  };
+  await save('latin1');
+  expect(await box.sh('git config user.name')).toMatchObject({
+    stdout: '',
+    stderr: expect.stringMatching(/~\/\.gitconfig did not come along.*not UTF-8/),
+  });
+  expect((await box.sh('true', CLAUDE)).stderr).toContain('settings.json, line 1, column 20: this is not UTF-8');
+  await save('utf8');
+  await appendFile(home.join('.gitconfig'), '# caf\xe9\n', 'latin1');
+  expect((await box.sh('git config user.name; cat ~/.claude/settings.json', CLAUDE)).stdout).toMatch(
+    /René[^]*français/,
+  );
 });
 
 test('a subscription token in its variable goes in as it is, and the list says so', async ({ box, vitrine }) => {

@@ -3,8 +3,7 @@ import { statSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import { parse as parseJsonc } from 'jsonc-parser';
 import * as toml from 'smol-toml';
-import { textOf } from '../../contract/decode.ts';
-import { SettingsText } from '../../policy/settings-text.ts';
+import { decodeText, SettingsText } from '../../policy/settings-text.ts';
 import { readReal } from '../exposure.ts';
 import { readHomeFile } from '../home-files.ts';
 import { copyOf, isTable, type Table } from './tree.ts';
@@ -37,7 +36,7 @@ function parseToml(text: string, file: string): Table {
 }
 
 export function parseSettings(bytes: Uint8Array, file: string): Table {
-  const text = textOf(bytes);
+  const text = decodeText(bytes, file);
   if (text.trim() === '') return {};
   if (file.endsWith('.env')) return { ...parseEnv(text) };
   const value = file.endsWith('.toml') ? parseToml(text, file) : parseJson(text, file);

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
 import type { Launch } from '../contribution.ts';
 import { shortPath, type Findings } from '../findings.ts';
-import { entriesOf, readText, References } from './references.ts';
+import { entriesOf, isFile, readText, References } from './references.ts';
 
 /** How many rules or commands in one folder are searched for imports. */
 const MOST_TEXTS = 100;
@@ -47,7 +47,12 @@ function bringInstructions(launch: Launch, references: References, findings: Fin
     findings.contribution.files.push({ target, content, ...(real !== null && { copyOf: real }) });
   }
   if (real === null) return;
-  findings.list('brought', 'Instructions', shortPath(sourceOf(name, launch), home));
+  const source = shortPath(sourceOf(name, launch), home);
+  findings.list('brought', 'Instructions', source);
+  if (own === null)
+    findings.contribution.notices.push(
+      `${source} cannot be read as UTF-8 text of at most 1 MiB. The box has it as it is, and asks for the files that it imports. The agent may not be told that it is in a box.`,
+    );
   references.followImports(real, target);
 }
 
@@ -69,14 +74,19 @@ export function bringPersonalFiles(launch: Launch, references: References, findi
     else references.show(real, target, why);
     // Settings name these files by the path that they have outside.
     references.show(real, source, why);
-    findings.list('brought', shortPath(source, home), 'The box can read all of it, and change none.');
+    const detail = 'The box can read all of it, and change none.';
     if (plugins.includes(name)) {
-      for (const folder of entriesOf(real).map((entry) => join(real, entry.name))) {
+      for (const entry of entriesOf(real)) {
+        const folder = join(real, entry.name);
         references.plugins.add(folder);
-        if (existsSync(join(folder, '.env'))) references.envFiles.add(join(folder, '.env'));
+        // The search below follows no link, and may stop before it comes to this plugin.
+        if (isFile(join(folder, '.env'))) references.envFiles.add(join(folder, '.env'));
       }
+      const searched = references.searchPlugins(real) ? 'its .env files' : 'the .env files near its top';
+      findings.list('brought', shortPath(source, home), `${detail} Only ${searched} are searched for secrets.`);
       continue;
     }
+    findings.list('brought', shortPath(source, home), detail);
     references.followLinks(real, target, why);
     const texts = entriesOf(real)
       .filter((entry) => entry.name.endsWith('.md'))

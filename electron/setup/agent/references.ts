@@ -13,6 +13,11 @@ const MOST_IMPORT_DEPTH = 5;
 const MOST_LINK_DEPTH = 3;
 const MOST_FOLDERS = 400;
 const MOST_SHOWN = 500;
+/** Deep enough for `MARKETPLACE/PLUGIN/VERSION/server/src/.env`. */
+const MOST_PLUGIN_DEPTH = 5;
+const MOST_PLUGIN_FOLDERS = 200;
+const ENV_FILE = /^\.env(\.[\w.-]+)?(?<!\.(?:example|sample|template|dist))$/;
+const SKIPPED = ['node_modules', '.git'];
 const SCRIPT = /\.(sh|bash|zsh|[cm]?[jt]s|py|rb|pl|php|jar|ps1)$/;
 /** Every box has its own of these. */
 const SYSTEM = /^\/(usr|bin|sbin|lib\w*|dev|proc|sys|run|nix\/store)\//;
@@ -25,10 +30,12 @@ function statOrNull(path: string): Stats | null {
   }
 }
 
-/** Null where the file at this real path cannot be read, or is larger than 1 MiB. */
+export const isFile = (path: string): boolean => statOrNull(path)?.isFile() ?? false;
+
+/** Null where the file at this real path cannot be read as text, or is larger than 1 MiB. */
 export function readText(real: string): string | null {
   try {
-    return textOf(readReal(real, 1));
+    return textOf(readReal(real, 1), { fatal: true });
   } catch {
     return null;
   }
@@ -99,10 +106,24 @@ export class References {
         this.show(real, at, why);
         inner = { real, at };
       }
-      if (/^\.env(\.local)?$/.test(entry.name) && (real !== null || entry.isFile())) this.envFiles.add(real ?? path);
-      const isWorthIt = depth < MOST_LINK_DEPTH && !['node_modules', '.git'].includes(entry.name);
+      if (ENV_FILE.test(entry.name) && (real === null ? entry.isFile() : isFile(real))) this.envFiles.add(real ?? path);
+      const isWorthIt = depth < MOST_LINK_DEPTH && !SKIPPED.includes(entry.name);
       if (inner && isWorthIt) this.followLinks(inner.real, inner.at, why, depth + 1);
     }
+  }
+
+  /** Looks for `.env` files in a folder of plugins, the nearest first. False if it is too large or deep to search whole. */
+  searchPlugins(top: string): boolean {
+    const folders = [{ folder: top, depth: 0 }];
+    for (const [count, { folder, depth }] of folders.entries()) {
+      if (count === MOST_PLUGIN_FOLDERS || depth > MOST_PLUGIN_DEPTH) return false;
+      for (const entry of entriesOf(folder)) {
+        if (ENV_FILE.test(entry.name) && entry.isFile()) this.envFiles.add(join(folder, entry.name));
+        if (entry.isDirectory() && !SKIPPED.includes(entry.name))
+          folders.push({ folder: join(folder, entry.name), depth: depth + 1 });
+      }
+    }
+    return true;
   }
 
   /** Follows `@path` in instructions that the box sees at `target`. Code is no import. */
@@ -115,7 +136,7 @@ export class References {
       const name = written.replaceAll('\\ ', ' ');
       const at = expandPath(name, dirname(target), home);
       // Where the instructions are a link, a relative import may be beside either end of it.
-      const path = [expandPath(name, dirname(real), home), at].find((each) => statOrNull(each)?.isFile());
+      const path = [expandPath(name, dirname(real), home), at].find(isFile);
       const imported = path === undefined ? null : this.resolve(path, real);
       if (imported === null) continue;
       this.show(imported, at, 'a file that your instructions import');

@@ -1,12 +1,18 @@
 import { statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { textOf } from '../../contract/decode.ts';
-import { messageOf } from '../../contract/errors.ts';
+import { errnoOf, messageOf } from '../../contract/errors.ts';
 import { isWithin, realPathSoFar } from '../../system/paths.ts';
 import { Findings, shortPath } from '../findings.ts';
 import type { Contribution, Launch } from '../contribution.ts';
 import { reach, readReal } from '../exposure.ts';
 import type { HomeFile } from '../home-files.ts';
+
+/** Throws where a byte that is no text would alter a setting. One in a comment alters none. */
+function settingsText(bytes: Uint8Array): string {
+  const text = textOf(bytes);
+  return /^(?![ \t]*[#;]).*\uFFFD/m.test(text) ? textOf(bytes, { fatal: true }) : text;
+}
 
 /** Reads one tool's files from the person's machine, and keeps account of what became of each. */
 export class ToolFiles {
@@ -37,9 +43,10 @@ export class ToolFiles {
   read(path: string, namedIn?: string): string | null {
     try {
       const real = statSync(path, { throwIfNoEntry: false })?.isFile() ? this.locate(path, namedIn) : null;
-      return real === null ? null : textOf(readReal(real, 4));
+      return real === null ? null : settingsText(readReal(real, 4));
     } catch (error) {
-      this.unreadable(path, messageOf(error));
+      const isNoText = errnoOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA';
+      this.unreadable(path, isNoText ? 'it is not UTF-8 or UTF-16; save it as UTF-8' : messageOf(error));
       return null;
     }
   }
