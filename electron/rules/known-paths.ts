@@ -5,6 +5,7 @@ import { ClauseIndex, type Clause } from '../policy/clauses.ts';
 import type { Policy } from '../policy/decide.ts';
 import { foldersAbove, pathIsWithin, type Platform } from '../policy/path-key.ts';
 import { profilesFolder, programFolders } from '../system/installation.ts';
+import { npmSettingsIn } from '../system/npm-settings.ts';
 import { realPathOrNull, realPathSoFar } from '../system/paths.ts';
 import type { Places } from '../system/places.ts';
 import type { PolicySubject } from './box-rules.ts';
@@ -19,6 +20,7 @@ const groups = z.array(
 const sensitiveSchema = z.strictObject({ private: groups, hosts: groups, runsOnHost: groups });
 const quietSchema = z.strictObject({ home: groups, ancestors: z.array(z.string()) });
 
+const NPM_LOGIN = /_(auth|password)|:\/\/[^/\s]*@|^key\s*=/im;
 /** Links are looked for among this many entries of a sensitive folder. */
 const MOST_ENTRIES = 200;
 /** macOS answers a look into these with a dialog, and holds the caller until the person has answered. */
@@ -178,8 +180,11 @@ export class KnownPaths {
     const quietly =
       (kind: Clause['kind'], rule: string, why: string) =>
       (target: string): Clause => ({ effect: 'deny', kind, target, rule, why });
+    const inToolchains = implied
+      .flatMap(({ kind, path }) => (kind === 'read' ? npmSettingsIn(path, NPM_LOGIN) : []))
+      .map(quietly('read', 'sensitive', "It holds a package registry's tokens"));
     // One that leads to home or to the project's folder would make everything there sensitive.
-    const elsewhere = [...this.#linked(), ...this.#moved(clientEnv)].filter(
+    const elsewhere = [...this.#linked(), ...this.#moved(clientEnv), ...inToolchains].filter(
       ({ target }) => !pathIsWithin(this.#home, target, PLATFORM) && !pathIsWithin(project, target, PLATFORM),
     );
     const sensitive = elsewhere.filter(

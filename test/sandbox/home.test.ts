@@ -82,6 +82,35 @@ test('tools on PATH run, and tokens beside them stay hidden', async ({ box, home
   expect(await home.read('.cargo/bin/from-cargo')).not.toContain('evil');
 });
 
+test("a version manager comes without the tokens in its installations' npm settings", async ({
+  box,
+  home,
+  machine,
+}) => {
+  const installations = {
+    '.asdf': 'installs/nodejs/22',
+    '.local/share/mise': 'installs/node/22',
+    '.volta': 'tools/image/node/22',
+    '.local/share/fnm': 'node-versions/v22/installation',
+    '.nodenv': 'versions/22',
+  };
+  const files = ['.nodenv/versions/20/etc/npmrc'];
+  await home.write(files[0]!, 'fund=false\n');
+  for (const [manager, node] of Object.entries(installations)) {
+    files.push(`${manager}/${node}/etc/npmrc`, `${manager}/${node}/README`);
+    const settings = '\uFEFFregistry=https://registry.example\n//registry.example/:_authToken=made-up\n';
+    await home.write(files.at(-2)!, Buffer.from(settings, manager === '.volta' ? 'utf16le' : 'utf8'));
+    await home.write(files.at(-1)!, 'shown\n');
+  }
+  const shims = Object.keys(installations).map((manager) => home.folder(`${manager}/shims`).path);
+  symlinkSync(process.execPath, `${shims[0]}/node`);
+  const env = { PATH: [...shims, machine.env.PATH].join(':') };
+  expect(await box.sh(`cd; cat ${files.join(' ')}`, [], { env })).toMatchObject({
+    stdout: `fund=false\n${'shown\n'.repeat(5)}`,
+    stderr: expect.stringContaining('does not use the registry in ~/.asdf/installs/nodejs/22/etc/npmrc'),
+  });
+});
+
 test('home itself, relative entries and links in the project grant nothing by being on PATH', async ({
   box,
   home,

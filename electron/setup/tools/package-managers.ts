@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LOGIN_PLACEHOLDER } from '../../contract/secrets.ts';
+import { npmSettingsIn } from '../../system/npm-settings.ts';
 import { findProgram } from '../../system/search-path.ts';
 import {
   isSecretVariable,
@@ -104,10 +105,24 @@ async function bring(entry: Entry, launch: Launch, env: Record<string, string>):
   return files.contribution;
 }
 
+/** A shim does not show which installation it will run, so no installation's settings can be copied. */
+function behindShim(prefix: string, launch: Launch): Contribution {
+  const files = new ToolFiles(launch, 'Tools');
+  if (launch.bare || launch.clientEnv.NPM_CONFIG_GLOBALCONFIG || existsSync(join(prefix, 'etc', 'npmrc'))) return {};
+  const advice = 'Put those settings in ~/.npmrc, which comes along.';
+  const detail = "It belongs to one of a version manager's installations, and npm in a box does not obey it.";
+  for (const file of npmSettingsIn(prefix, /^\s*(?!prefix\b)[^\s#;]/m))
+    files.leftOut(files.spelled(file), detail, advice);
+  const [withRegistry] = npmSettingsIn(prefix, /^[^#;\n]*registry\s*=/m);
+  if (withRegistry) files.say(`npm in the box does not use the registry in ${files.spelled(withRegistry)}. ${advice}`);
+  return files.contribution;
+}
+
 export async function packageManagers(launch: Launch): Promise<Contribution> {
   const { clientEnv, home } = launch;
   // npm keeps the machine's settings beneath the folder that Node is installed in.
   const node = findProgram('node', clientEnv.PATH ?? '', home);
   const env = { ...clientEnv, ...(node && { NODE_PREFIX: join(dirname(node), '..') }) };
-  return combine(await Promise.all(knownToolchains().settings.map((entry) => bring(entry, launch, env))));
+  const copies = await Promise.all(knownToolchains().settings.map((entry) => bring(entry, launch, env)));
+  return combine([...copies, node ? behindShim(join(dirname(node), '..'), launch) : {}]);
 }
