@@ -3,7 +3,7 @@ import type { RuleReview } from '../contract/rules.ts';
 import { cautionFor } from '../policy/caution.ts';
 import { ClauseIndex } from '../policy/clauses.ts';
 import { decide, sensitiveGuard } from '../policy/decide.ts';
-import { isPattern, splitPattern } from '../policy/path-pattern.ts';
+import { isPattern, PathPattern, splitPattern } from '../policy/path-pattern.ts';
 import { suggest } from '../policy/suggest.ts';
 import { isFileKind, isHostKind, PUBLIC_WEB, sampleRequest, SITE_PREFIX } from '../policy/targets.ts';
 import type { NewRule } from '../store/rules.ts';
@@ -29,19 +29,25 @@ function domainOf({ kind, target }: NewRule): string | null {
 }
 
 /** An import reviews many rules in one setting. */
-const trackers = new WeakMap<Setting, (path: string) => boolean>();
+const trackers = new WeakMap<Setting, ReturnType<typeof trackedIn>>();
 
 function trackedNotes(target: string, setting: Setting): string[] {
   const isTracked = trackers.get(setting) ?? trackedIn(setting.project);
   trackers.set(setting, isTracked);
-  return isTracked(target) ? ['Git tracks it, so a box can still read what was staged or committed.'] : [];
+  const pattern = isPattern(target) ? new PathPattern(target, setting.project, PLATFORM) : null;
+  if (!isTracked(pattern ?? target)) return [];
+  return [
+    `Git tracks ${pattern ? 'a file that it matches' : 'it'}, so a box can still read what was staged or committed.`,
+  ];
 }
 
 function denialNotes({ kind, target }: NewRule, setting: Setting): string[] {
   if (!isFileKind(kind)) return [];
-  if (!isPattern(target)) return kind === 'read' ? trackedNotes(target, setting) : [];
+  const tracked = kind === 'read' ? trackedNotes(target, setting) : [];
+  if (!isPattern(target)) return tracked;
   const { names } = splitPattern(target, PLATFORM);
   return [
+    ...tracked,
     ...(names.length === 1 ? [`It covers that one folder. For any depth, write **/${names.join()}.`] : []),
     ...(kind === 'write'
       ? ['A box can still make a new file that matches. To prevent that, deny its path or folder by name.']

@@ -1,5 +1,6 @@
 // A denial hides a file, and not the copies that git keeps of it. The person is told where that matters.
-import { relative, sep } from 'node:path';
+import { join, relative, sep } from 'node:path';
+import type { PathPattern } from '../policy/path-pattern.ts';
 import { Root } from '../system/files/root.ts';
 import { isWithin } from '../system/paths.ts';
 import { describeProject } from '../system/project.ts';
@@ -18,12 +19,28 @@ function indexOf(project: string): GitIndex | null {
   }
 }
 
-/** Says whether git tracks a path of the project, or anything beneath it. The index is read at most once. */
-export function trackedIn(project: string): (path: string) => boolean {
+function coversAny(pattern: PathPattern, index: GitIndex, project: string): boolean {
+  // Matching is slow beside a search for text, and an import tries many patterns on every tracked file.
+  const words =
+    pattern.names
+      .join('/')
+      .toLowerCase()
+      .match(/[\w.-]+/g) ?? [];
+  const missing = words.filter((word) => !project.toLowerCase().includes(word));
+  return index.paths().some((path) => {
+    const folded = path.toLowerCase();
+    return missing.every((word) => folded.includes(word)) && pattern.covers(join(project, path));
+  });
+}
+
+/** Says whether git tracks a path of the project, anything beneath it, or a match. The index is read at most once. */
+export function trackedIn(project: string): (path: string | PathPattern) => boolean {
   let index: GitIndex | null | undefined;
   return (path) => {
-    if (path === project || !isWithin(path, project)) return false;
+    if (typeof path === 'string' ? path === project || !isWithin(path, project) : !path.reachesInto(project))
+      return false;
     if (index === undefined) index = indexOf(project);
+    if (typeof path !== 'string') return index !== null && coversAny(path, index, project);
     const inner = relative(project, path).replaceAll(sep, '/');
     const slash = inner.lastIndexOf('/');
     const isFile = index?.filesIn(inner.slice(0, Math.max(0, slash))).has(inner.slice(slash + 1));

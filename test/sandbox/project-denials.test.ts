@@ -237,9 +237,9 @@ test('denying a path that git tracks says that its commits stay readable', async
   await project.gitInit({ 'config/prod.env': 'key', top: 'key' });
   await project.write('config/local.env', 'key');
   const warns = async (path: string) =>
-    (await machine.ok(['rules', 'add', 'deny', 'read', path])).stderr.includes('Git tracks it');
-  const paths = ['config/prod.env', 'top', 'config', 'config/local.env'];
-  expect(await Promise.all(paths.map(warns))).toEqual([true, true, true, false]);
+    (await machine.ok(['rules', 'add', 'deny', 'read', path])).stderr.includes('Git tracks');
+  const paths = ['config/prod.env', 'top', 'config', 'config/local.env', '**/prod.*', 'con*', '**/local.*'];
+  expect(await Promise.all(paths.map(warns))).toEqual([true, true, true, false, true, true, false]);
 });
 
 test('without the gate, Access and Explain say which denials may not hold', async ({ machine, project }) => {

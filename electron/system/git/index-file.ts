@@ -59,6 +59,13 @@ export class GitIndex {
     return this.#folders.has(path) || (this.#shared?.hasFolder(path) ?? false);
   }
 
+  *paths(): Generator<string> {
+    for (const [folder, { names }] of this.#folders) {
+      for (const name of names) yield childOf(folder, fromLatin1(name));
+    }
+    if (this.#shared) yield* this.#shared.paths();
+  }
+
   checksumOf(folder: string): number {
     return (this.#folders.get(folder)?.checksum ?? 0) ^ (this.#shared?.checksumOf(folder) ?? 0);
   }
