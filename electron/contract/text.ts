@@ -16,6 +16,9 @@ export function listedFolder(target: string): string | null {
   return /^list:(?!\d+$)(.+)$/s.exec(target)?.[1] ?? null;
 }
 
+/** The target of the rule for any public web page. The gateway holds each request under it to a plain GET or HEAD. */
+export const PUBLIC_WEB = 'web:public';
+
 export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
 }

@@ -1,7 +1,7 @@
 import type { Choice } from '../contract/prompts.ts';
 import type { Request } from '../contract/requests.ts';
+import { PUBLIC_WEB } from '../contract/text.ts';
 import type { Undecided } from './decision.ts';
-import { PUBLIC_WEB } from './targets.ts';
 
 /**
  * What the person must be told before this rule is made, in a step of its own. Cards, the digest, Add rule, Add a folder

@@ -1,5 +1,5 @@
 import type { Request } from '../contract/requests.ts';
-import { shellWord } from '../contract/text.ts';
+import { PUBLIC_WEB, shellWord } from '../contract/text.ts';
 import { checkCeiling, type Ceiling } from './ceiling.ts';
 import {
   denies,
@@ -14,16 +14,7 @@ import {
 import type { Allowed, Decision, Denied, Grant, Undecided } from './decision.ts';
 import { pathIsWithin } from './path-key.ts';
 import type { PathPattern } from './path-pattern.ts';
-import {
-  fileKey,
-  isFileKind,
-  isHostKind,
-  isWildcard,
-  LIST_PREFIX,
-  PUBLIC_WEB,
-  requestKeys,
-  targetOfUrl,
-} from './targets.ts';
+import { fileKey, isFileKind, isHostKind, isWildcard, LIST_PREFIX, requestKeys, targetOfUrl } from './targets.ts';
 
 /** Everything that decides for one box. */
 export interface Policy extends Place {

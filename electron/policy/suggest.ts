@@ -1,21 +1,11 @@
 import type { Choice, Offer } from '../contract/prompts.ts';
 import { SCOPES, type Kind, type Request, type Scope } from '../contract/requests.ts';
-import { plural } from '../contract/text.ts';
+import { plural, PUBLIC_WEB } from '../contract/text.ts';
 import { cautionFor } from './caution.ts';
 import type { Undecided } from './decision.ts';
 import { isAddress, splitTarget } from './host.ts';
 import { foldersAbove, pathIsWithin, pathKey, type Platform } from './path-key.ts';
-import {
-  covers,
-  isFileKind,
-  isSite,
-  LIST_PREFIX,
-  PACK_PREFIX,
-  PUBLIC_WEB,
-  ruleKey,
-  SITE_PREFIX,
-  urlPattern,
-} from './targets.ts';
+import { covers, isFileKind, isSite, LIST_PREFIX, PACK_PREFIX, ruleKey, SITE_PREFIX, urlPattern } from './targets.ts';
 
 /** Earlier approvals that it takes before a card preselects their common parent, their domain, or "everywhere". */
 const REPEATED = 2;

@@ -1,5 +1,6 @@
 import { VitrineError } from '../contract/errors.ts';
 import type { Kind, Request } from '../contract/requests.ts';
+import { PUBLIC_WEB } from '../contract/text.ts';
 import { isAddress, normaliseHost, splitTarget } from './host.ts';
 import { pathKey, type Platform } from './path-key.ts';
 
@@ -13,8 +14,6 @@ export const PACK_PREFIX = 'pack:';
 export const LIST_PREFIX = 'list:';
 /** `site:DOMAIN` covers that domain and every host under it, on the web's two ports, for reading. */
 export const SITE_PREFIX = 'site:';
-/** Any public web page. The gateway holds each request under it to a plain GET or HEAD. */
-export const PUBLIC_WEB = 'web:public';
 export const PACK_KEY = 'pack';
 
 const DEFAULT_PORTS: Record<string, string> = {

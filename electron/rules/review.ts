@@ -1,11 +1,12 @@
 import type { Request } from '../contract/requests.ts';
 import type { RuleReview } from '../contract/rules.ts';
+import { PUBLIC_WEB } from '../contract/text.ts';
 import { cautionFor } from '../policy/caution.ts';
 import { ClauseIndex } from '../policy/clauses.ts';
 import { decide, sensitiveGuard } from '../policy/decide.ts';
 import { isPattern, PathPattern, splitPattern } from '../policy/path-pattern.ts';
 import { suggest } from '../policy/suggest.ts';
-import { isFileKind, isHostKind, PUBLIC_WEB, sampleRequest, SITE_PREFIX } from '../policy/targets.ts';
+import { isFileKind, isHostKind, sampleRequest, SITE_PREFIX } from '../policy/targets.ts';
 import type { NewRule } from '../store/rules.ts';
 import { PLATFORM, statOrNull } from './files.ts';
 import { isTooWide, ownDomainOf, surroundingsOf, type Setting } from './surroundings.ts';

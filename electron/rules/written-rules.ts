@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { VitrineError } from '../contract/errors.ts';
 import type { Kind } from '../contract/requests.ts';
+import { PUBLIC_WEB } from '../contract/text.ts';
 import { isAddress, normaliseHost } from '../policy/host.ts';
 import { isForEveryProject, isPattern } from '../policy/path-pattern.ts';
 import {
@@ -10,7 +11,6 @@ import {
   isSite,
   LIST_PREFIX,
   packNamed,
-  PUBLIC_WEB,
   SITE_PREFIX,
   urlPattern,
 } from '../policy/targets.ts';

@@ -1,7 +1,7 @@
 import type { ReactElement } from 'react';
 import { Label, Radio, RadioGroup } from 'react-aria-components';
 import type { Choice } from '../../electron/contract/prompts.ts';
-import { plural } from '../../electron/contract/text.ts';
+import { plural, PUBLIC_WEB } from '../../electron/contract/text.ts';
 import { useStore } from '../store.ts';
 import { Badge, shortenHome, Target, Untrusted } from '../ui/index.ts';
 import { isNamedGrant, sentenceCase } from './wording.ts';
@@ -78,7 +78,7 @@ export function Choices({ choices, requested, value, onChange }: ChoicesProps): 
           <span className="radio-mark" />
           <span className="grow">
             <Wording choice={choice} requested={requested} />
-            {choice.target === 'web:public' && <span className="choice-note">{choice.caution}</span>}
+            {choice.target === PUBLIC_WEB && <span className="choice-note">{choice.caution}</span>}
             <Covers covers={choice.covers} open={choice.target === value} />
           </span>
         </Radio>

@@ -1,6 +1,6 @@
 import { Copy } from 'lucide-react';
 import { useEffect, useState, type ReactElement, type ReactNode } from 'react';
-import { HIDDEN_CHARACTERS, listedFolder } from '../../electron/contract/text.ts';
+import { HIDDEN_CHARACTERS, listedFolder, PUBLIC_WEB } from '../../electron/contract/text.ts';
 import { useStore } from '../store.ts';
 import { IconButton } from './Button.tsx';
 import { copyText } from './desktop.ts';
@@ -54,6 +54,7 @@ export function baseName(path: string): string {
 /** A host or a path, whole, with the home folder as `~`. */
 export function Target({ value }: { value: string }): ReactElement {
   const home = useStore((state) => state.home);
+  if (value === PUBLIC_WEB) return <>any public web page</>;
   const folder = listedFolder(value);
   return (
     <>

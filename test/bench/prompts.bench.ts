@@ -3,9 +3,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import type { Client } from '../../electron/contract/api.ts';
-import { shellWord } from '../../electron/contract/text.ts';
+import { PUBLIC_WEB, shellWord } from '../../electron/contract/text.ts';
 import { connectToBroker } from '../../electron/control/connect.ts';
-import { PUBLIC_WEB } from '../../electron/policy/targets.ts';
 import { root } from '../support/checkout.ts';
 import { Machine } from '../support/machine.ts';
 import { jsonLines } from '../support/process.ts';

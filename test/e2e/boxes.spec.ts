@@ -208,13 +208,15 @@ test('messages are in plain words, and a remedy is a button', async ({ open, hom
     target: `list:${home.join('notes')}`,
     cwd: project.path,
   });
+  await machine.ok(['rules', 'add', 'allow', 'connect', 'web:public']);
   await window.run('ls ~/notes; cat ~/.aws/credentials; read _');
   await expect(window.card).toContainText('credentials');
   const [prompt] = await window.call('prompts.list', {});
   await machine.ok(['answer', prompt!.id, 'allow', '--sensitive']);
   await window.tab('Access');
   await expect(page.getByRole('tabpanel', { name: 'Access' })).toContainText('the names in ~/notes');
-  await expect(page.getByRole('tabpanel', { name: 'Access' })).not.toContainText('list:');
+  await expect(page.getByRole('tabpanel', { name: 'Access' })).not.toContainText(/list:|web:/);
+  await expect(page.getByRole('tabpanel', { name: 'Access' })).toContainText('any public web page');
   const own = await machine.ok(['rules', 'explain', 'read', machine.stateDir]);
   expect(own.stdout).toContain('which no rule can show to a box');
   expect(own.stdout).not.toContain('To allow it');

@@ -1,8 +1,7 @@
 import type { Preview } from '../../contract/boxes.ts';
 import type { Access } from '../../contract/rules.ts';
 import { DEV_CONTAINER } from '../../contract/images.ts';
-import { plural } from '../../contract/text.ts';
-import { PUBLIC_WEB } from '../../policy/targets.ts';
+import { plural, PUBLIC_WEB } from '../../contract/text.ts';
 import { PROJECT_FILE } from '../../rules/project-file.ts';
 import { isWithin } from '../../system/paths.ts';
 import { fixedDenialsNotice } from './file-access.ts';
