@@ -350,8 +350,11 @@ export const changeMethods = {
     timeout: z.number().positive().max(86_400).default(600),
   })),
   'forks.cancelCheck': returning<null>()({ group: id }),
-  /** Takes back what the other forks applied, so that this one can be reviewed against the project without it. */
-  'forks.undoOthers': returning<{ notes: string[] }>()({ box: boxRef }),
+  /**
+   * Takes back what the other forks applied, so that this one can be reviewed against the project without it.
+   * Refuses first if this one has not changed each of `paths`.
+   */
+  'forks.undoOthers': returning<{ notes: string[] }>()(() => ({ box: boxRef, paths: action().paths })),
   /** Takes back what other forks applied, and applies this one. Only if that works, stops and discards the others. */
   'forks.keep': returning<Outcome>()(() => ({ ...action(), branch: id.optional() })),
 };

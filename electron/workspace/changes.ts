@@ -194,6 +194,15 @@ export class Changes {
     });
   }
 
+  /** Refuses a path that the box has not changed, whatever the project holds by now. */
+  assertChanged(id: string, paths: string[]): Promise<void> {
+    return this.open(id, async (workspace) => {
+      const selection = new Selection(paths, workspace.record.project.folder);
+      for (const { path, before, after } of await survey(workspace)) if (!same(before, after)) selection.covers(path);
+      selection.assertAllMatched('The box has no change to');
+    });
+  }
+
   /** Whether the project's files or its checked-out branch hold something that was applied from this draft. */
   isApplied(id: string): Promise<boolean> {
     return this.open(id, async (workspace) => {

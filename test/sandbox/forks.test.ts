@@ -3,13 +3,16 @@ import { expect, test, until } from '../support/sandbox.ts';
 
 const FORKS = ['--forks', '2', '--name', 'try'];
 
-test('keeping a fork takes out what another had applied', async ({ box, project, vitrine }) => {
+test('keeping a fork takes out what another had applied', async ({ machine, box, project, vitrine }) => {
   await project.gitInit({ answer: '0\n' });
   await box.sh(
     `echo $VITRINE_FORK | tee answer from-$VITRINE_FORK; git add -A; ${COMMIT} -m "Fork $VITRINE_FORK"`,
     FORKS,
   );
   await vitrine.ok(['apply', 'try-1']);
+  const mistyped = await machine.vitrine(['keep', 'try-2', 'answer', 'typo']);
+  expect([mistyped.code, await project.read('answer')]).toEqual([1, '1\n']);
+  expect(mistyped.stderr).toContain('no change to typo.');
   expect((await vitrine.ok(['keep', 'try-2'])).stderr).toContain('What try-1 had applied was undone');
   expect([await project.list(), project.git('log', '--all', '--format=%s'), project.git('status', '--short')]).toEqual([
     ['.git', 'answer', 'from-2'],

@@ -142,6 +142,11 @@ export class BoxChanges {
     return this.#use(ref, (changes, id) => changes.contentVersion(id));
   }
 
+  async assertChanged(ref: string, paths: string[]): Promise<void> {
+    await this.#needs.boxes.liveOrNull(ref)?.saveChanges();
+    await this.#use(ref, (changes, id) => changes.assertChanged(id, paths));
+  }
+
   isApplied(ref: string): Promise<boolean> {
     return this.#use(ref, (changes, id) => changes.isApplied(id));
   }

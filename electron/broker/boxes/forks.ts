@@ -141,11 +141,13 @@ export class Forks {
   }
 
   /** Returns what to tell the person. */
-  async undoOthers(ref: string): Promise<string[]> {
+  async undoOthers(ref: string, paths: string[]): Promise<string[]> {
     const { boxes, workspaces } = this.#needs;
     const kept = boxes.get(ref);
+    const { others } = this.#others(kept);
+    if (paths.length > 0) await this.#changes.assertChanged(kept.id, paths);
     const notes: string[] = [];
-    for (const { id, name } of this.#others(kept).others) {
+    for (const { id, name } of others) {
       if ([kept.id, id].some((box) => workspaces.find(box) === null) || !(await this.#changes.isApplied(id))) continue;
       const undone = await this.#changes.undo(id, { paths: [] }).catch((error: unknown) => {
         const message = `What ${name} applied must be undone first, and could not be. ${messageOf(error)}`;
@@ -161,7 +163,7 @@ export class Forks {
     const { boxes, workspaces } = this.#needs;
     const kept = boxes.get(ref);
     const { group, others } = this.#others(kept);
-    const notes = await this.undoOthers(kept.id);
+    const notes = await this.undoOthers(kept.id, options.paths);
     const outcome = await this.#changes.apply(kept.id, options).catch((error: unknown) => {
       throw error instanceof VitrineError ? new VitrineError(error.code, [error.message, ...notes].join('\n')) : error;
     });

@@ -34,7 +34,7 @@ export function changeHandlers(
     'forks.compare': ({ group }) => forks.compare(group),
     'forks.check': ({ group, ...check }, caller) => forks.check(group, check, caller),
     'forks.cancelCheck': ({ group }) => (forks.cancelCheck(group), null),
-    'forks.undoOthers': async ({ box }) => ({ notes: await forks.undoOthers(box) }),
+    'forks.undoOthers': async ({ box, paths }) => ({ notes: await forks.undoOthers(box, paths) }),
     'forks.keep': ({ box, ...options }) => forks.keep(box, options),
   };
 }

@@ -235,7 +235,7 @@ export function register(program: Command): void {
     );
   const applying = (method: 'changes.apply' | 'forks.keep') => (box: string, paths: string[], flags: Flags) =>
     withBroker(async (client) => {
-      if (method === 'forks.keep') (await client.call('forks.undoOthers', { box })).notes.forEach(say);
+      if (method === 'forks.keep') (await client.call('forks.undoOthers', { box, paths })).notes.forEach(say);
       const reviewed = await announce(client, 'apply', box, paths, flags);
       if (flags.dryRun) return settleSystem(client, box, flags);
       const acting = client.call(method, {
