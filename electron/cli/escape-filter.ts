@@ -11,6 +11,8 @@ const SEQUENCE = new RegExp(
 const UNFINISHED = /(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*)|\xc2)$/;
 const MOST_UNFINISHED = 8192;
 const CLIPBOARD = '\x1b]52;';
+/** From a box's stand-in for `xclip`, with the id of the process that waits for the clipboard's picture. */
+const PICTURE = /\x1b\]52;c;\?;(\d{1,9})\x07/;
 
 /** Titles, the cursor's colour, resets of colours, links, notifications and prompt marks. */
 const HARMLESS_OSC = new RegExp(
@@ -36,14 +38,14 @@ function isHarmless(sequence: string): boolean {
 }
 
 /** Returns a function that takes a stream's chunks and gives what may be shown. */
-export function escapeFilter(onClipboard?: () => void): (chunk: Uint8Array) => Buffer {
+export function escapeFilter(onClipboard?: (pictureFor: number | null) => void): (chunk: Uint8Array) => Buffer {
   let held = '';
   return (chunk) => {
     const text = held + Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString('latin1');
     held = UNFINISHED.exec(text.slice(-MOST_UNFINISHED))?.[0] ?? '';
-    if (text.includes(CLIPBOARD)) onClipboard?.();
-    const shown = text
-      .slice(0, text.length - held.length)
+    const whole = text.slice(0, text.length - held.length);
+    if (whole.includes(CLIPBOARD)) onClipboard?.(Number(PICTURE.exec(whole)?.[1]) || null);
+    const shown = whole
       .replace(SEQUENCE, (sequence) => (isHarmless(sequence) ? sequence : '\0'))
       // Dropping a sequence must not join the two halves of a C1 control.
       .replace(/\xc2(?![\xa0-\xbf])/g, '?')

@@ -40,6 +40,13 @@ export const terminalMethods = {
   'terminal.give': returning<string>()({ box: boxRef, name: id, data: bytes }),
   /** The same for a file that they have dropped. A sensitive one still takes its card. */
   'terminal.giveFile': returning<string>()({ box: boxRef, path }),
+  /** To a program that asks for the clipboard's picture: that it is `heard`, then the `answer`, which is empty for no. */
+  'terminal.answerPicture': returning<null>()(() => ({
+    box: boxRef,
+    asker: z.int().positive(),
+    step: z.enum(['heard', 'answer']),
+    data: bytes,
+  })),
   /** Reports `output` bytes as consumed. See `flow.ts`. */
   'terminal.acknowledge': returning<null>()(() => ({ box: boxRef, count: z.int().nonnegative() })),
 };

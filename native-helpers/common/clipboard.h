@@ -5,5 +5,8 @@
 
 bool is_clipboard_tool(const char *program);
 
-/** Says why there is no clipboard, and returns the exit status. With a display of the box's own, runs the real tool. */
+/**
+ * Asks the person for a picture, or says why there is no clipboard, and returns the exit status. With a display of the
+ * box's own, runs the real tool.
+ */
 int stand_in_for_clipboard_tool(char **arguments);

@@ -1,4 +1,5 @@
 // What the real agents say of themselves, and what Vitrine does for them in the person's own terminal.
+import { readFileSync } from 'node:fs';
 import type { Agent, Step } from '../support/model.ts';
 import { PICTURE } from '../support/picture.ts';
 import { expect, test } from '../support/sandbox.ts';
@@ -91,4 +92,37 @@ test("Ctrl-V asks before the clipboard's picture goes to Claude Code, and then i
   await terminal.waitFor('[Image');
   await submit(terminal, 'What is this?', () => terminal.text.includes('All done.'));
   expect(mock.requests.some(({ body }) => /"type":"image".{0,100}"iVBOR/.test(body))).toBe(true);
+});
+
+test("a program that asks for the clipboard's picture waits for a card, and gets it only if allowed", async ({
+  machine,
+  vitrine,
+  home,
+  project,
+}) => {
+  await home.write('picture.png', PICTURE);
+  const env = { DISPLAY: process.env.DISPLAY! };
+  const owner = machine.start(
+    ['xclip', '-quiet', '-selection', 'clipboard', '-t', 'image/png', home.join('picture.png')],
+    { env },
+  );
+  await owner.until(() => owner.stderr.includes('Waiting'), 'xclip');
+  const script = `xclip -selection clipboard -t image/png -o > denied; echo "first $?"; read _
+    wl-paste --type image/png > allowed; echo "second $?"; read _`;
+  const terminal = await vitrine.terminal(['run', '--name', 'b', 'sh', '-c', script], { env, cols: 120 });
+  for (const [key, result] of [
+    ['d', 'first 1'],
+    ['a', 'second 0'],
+  ] as const) {
+    await terminal.waitFor('to answer: b wants the picture on your clipboard');
+    terminal.type('\x1c');
+    await terminal.waitFor('Give b the picture');
+    await expect
+      .poll(() => !terminal.text.includes('Give b the picture') || (terminal.type(key), false), { interval: 1000 })
+      .toBe(true);
+    await terminal.waitFor(result);
+    terminal.type('\r');
+  }
+  await terminal.done;
+  expect(['denied', 'allowed'].map((name) => readFileSync(project.join(name)))).toEqual([Buffer.of(), PICTURE]);
 });

@@ -64,3 +64,13 @@ test('no mixture of fragments gets a clipboard sequence to a real emulator', asy
     { seed: 7, numRuns: 600 },
   );
 });
+
+test('a request for the picture is heard once and shown nowhere, wherever it is cut', () => {
+  const request = Buffer.from('\x1b]52;c;?;42\x07');
+  for (let cut = 0; cut < request.length; cut++) {
+    const heard: (number | null)[] = [];
+    const filter = escapeFilter((asker) => heard.push(asker));
+    const shown = [request.subarray(0, cut), request.subarray(cut), Buffer.from('\x1b]52;c;?\x07')].map(filter);
+    expect([heard, shown.join('')]).toEqual([[42, null], '']);
+  }
+});

@@ -3,7 +3,7 @@ import type { Boxes } from '../boxes/boxes.ts';
 import { isExecId, type Execs } from '../boxes/execs.ts';
 import type { Handlers } from '../caller.ts';
 import type { Console } from '../terminal/console.ts';
-import { giveBytes, giveFile } from '../terminal/give.ts';
+import { answerPicture, giveBytes, giveFile } from '../terminal/give.ts';
 
 export function terminalHandlers(boxes: Boxes, execs: Execs): Handlers<typeof terminalMethods> {
   const consoleOf = (ref: string): Console | undefined => (isExecId(ref) ? execs : boxes).liveOrNull(ref)?.console;
@@ -38,6 +38,11 @@ export function terminalHandlers(boxes: Boxes, execs: Execs): Handlers<typeof te
     'terminal.give': ({ box, name, data }) => {
       const { record, running } = boxes.live(box);
       return giveBytes(record.box, running, name, data);
+    },
+    'terminal.answerPicture': async ({ box, asker, step, data }) => {
+      const { record, running } = boxes.live(box);
+      await answerPicture(record.box, running, `${String(asker)}.${step}`, data);
+      return null;
     },
     'terminal.giveFile': ({ box, path }) => {
       const { record, running, authority } = boxes.live(box);

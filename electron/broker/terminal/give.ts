@@ -16,6 +16,8 @@ const WRITE_MS = 30_000;
 const MOST_NAME_CHARACTERS = 60;
 /** The box writes the file itself, so that Vitrine follows no link that the box has made. */
 const WRITE = 'mkdir -p "${1%/*}" && cat > "$1"';
+/** Opening the pipe would wait for ever if its reader had been killed, so the process that its name holds must live. */
+const WRITE_PIPE = 'asker=${1##*-}; [ -p "$1" ] && kill -0 "${asker%.*}" && cat > "$1"';
 
 function assertSmall(name: string, bytes: number): void {
   if (bytes <= MOST_GIVEN_BYTES) return;
@@ -25,9 +27,8 @@ function assertSmall(name: string, bytes: number): void {
   );
 }
 
-/** Puts the bytes in the box's private `/tmp`, and resolves with their path there. */
-export async function giveBytes(box: Box, running: RunningBox, name: string, data: Uint8Array): Promise<string> {
-  assertSmall(name, data.length);
+/** Runs `script` in the box, with the bytes as its input. Resolves with whether it succeeded. */
+async function write(box: Box, running: RunningBox, script: string, path: string, data: Uint8Array): Promise<boolean> {
   if (!running.exec) {
     throw new VitrineError(
       'unavailable',
@@ -36,13 +37,8 @@ export async function giveBytes(box: Box, running: RunningBox, name: string, dat
   }
   if (box.state === 'frozen')
     throw new VitrineError('conflict', `${box.name} is frozen, so it cannot be given a file.`);
-  const plain = Array.from(name.replace(/[^\p{L}\p{N}._-]+/gu, '-'))
-    .slice(-MOST_NAME_CHARACTERS)
-    .join('')
-    .replace(/^\.+$/, 'file');
-  const path = `/tmp/given-${randomBytes(3).toString('hex')}/${plain}`;
   const writer = await running.exec({
-    command: ['/bin/sh', '-c', WRITE, 'sh', path],
+    command: ['/bin/sh', '-c', script, 'sh', path],
     cwd: '/',
     env: {},
     terminal: null,
@@ -54,7 +50,25 @@ export async function giveBytes(box: Box, running: RunningBox, name: string, dat
   if (io.kind === 'pipes') io.errors.resume();
   const { code } = await writer.exited;
   clearTimeout(timer);
-  if (code !== 0)
+  return code === 0;
+}
+
+/** Writes to one of the named pipes at which native-helpers/common/clipboard.c waits. */
+export async function answerPicture(box: Box, running: RunningBox, pipe: string, data: Uint8Array): Promise<void> {
+  assertSmall('The picture', data.length);
+  if (!(await write(box, running, WRITE_PIPE, `/tmp/.vitrine-clipboard-${pipe}`, data)))
+    throw new VitrineError('not-found', 'The program that asked for the picture is no longer waiting.');
+}
+
+/** Puts the bytes in the box's private `/tmp`, and resolves with their path there. */
+export async function giveBytes(box: Box, running: RunningBox, name: string, data: Uint8Array): Promise<string> {
+  assertSmall(name, data.length);
+  const plain = Array.from(name.replace(/[^\p{L}\p{N}._-]+/gu, '-'))
+    .slice(-MOST_NAME_CHARACTERS)
+    .join('')
+    .replace(/^\.+$/, 'file');
+  const path = `/tmp/given-${randomBytes(3).toString('hex')}/${plain}`;
+  if (!(await write(box, running, WRITE, path, data)))
     throw new VitrineError('failed', `${box.name} could not store ${reveal(name)}. Its /tmp may be full.`);
   return path;
 }

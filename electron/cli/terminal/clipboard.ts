@@ -53,17 +53,24 @@ export class ClipboardDialog implements Dialog {
   #give: (() => Promise<void>) | null;
   #problem = '';
 
-  constructor(host: DialogHost, name: string, picture: Buffer | 'too-large', give: (picture: Buffer) => Promise<void>) {
+  constructor(
+    host: DialogHost,
+    name: string,
+    picture: Buffer | 'too-large' | null,
+    give: (picture: Buffer) => Promise<void>,
+  ) {
     this.#host = host;
-    this.#give = picture === 'too-large' ? null : () => give(picture);
-    this.#question =
-      picture === 'too-large'
-        ? `The picture on your clipboard is over the limit of ${formatBytes(MOST_GIVEN_BYTES)}.`
-        : `Give ${reveal(name)} the picture on your clipboard (${formatBytes(picture.length)})?`;
+    this.#give = picture === 'too-large' || picture === null ? null : () => give(picture);
+    if (picture === null) this.#question = 'There is no picture on your clipboard.';
+    else if (picture === 'too-large')
+      this.#question = `The picture on your clipboard is over the limit of ${formatBytes(MOST_GIVEN_BYTES)}.`;
+    else this.#question = `Give ${reveal(name)} the picture on your clipboard (${formatBytes(picture.length)})?`;
   }
 
   view(): ReturnType<Dialog['view']> {
-    const note = this.#give ? 'It gets this one picture, and its model’s provider will see it.' : this.#problem;
+    const note = this.#give
+      ? 'It gets this one picture. If an agent reads it, its model’s provider will see it.'
+      : this.#problem;
     return { body: [bold(this.#question), note], keys: keyRow({ a: this.#give !== null && 'Give it', Esc: 'Cancel' }) };
   }
 

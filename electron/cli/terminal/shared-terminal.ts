@@ -11,6 +11,7 @@ import { ClipboardDialog, clipboardPicture } from './clipboard.ts';
 import { DialogScreen, FULL_SCREEN, LEAVE_FULL_SCREEN, widthOf, type Dialog, type DialogHost } from './dialog.ts';
 import { findHotKey, type HotKey } from './keys.ts';
 import { Modes } from './modes.ts';
+import { PictureRequest } from './picture-request.ts';
 import { setRawMode, terminalSize } from './raw-mode.ts';
 
 const CLEAR = '\x1b[H\x1b[2J';
@@ -40,7 +41,10 @@ export class SharedTerminal {
   readonly #sharing: Sharing;
   readonly #cards: WaitingCards;
   readonly #modes = new Modes();
-  readonly #filter = escapeFilter(() => this.#noteClipboard());
+  readonly #filter = escapeFilter((asker) =>
+    asker === null ? this.#noteClipboard() : void this.#askForPicture(asker),
+  );
+  readonly #picture: PictureRequest;
   /** Set while the banner says that the box has tried to use the clipboard. */
   #clipboardNote: NodeJS.Timeout | null = null;
   /** Set while Vitrine has the terminal. It is bounded, because the box is paused until its output has been written. */
@@ -57,6 +61,7 @@ export class SharedTerminal {
     this.#client = client;
     this.#sharing = sharing;
     this.#cards = new WaitingCards(sharing.box.name);
+    this.#picture = new PictureRequest(client, sharing.box, (isNew) => this.#bannerChanged(isNew));
     setRawMode(true);
     process.stdout.on('resize', this.#resize);
     this.#resize();
@@ -118,8 +123,19 @@ export class SharedTerminal {
     }, CLIPBOARD_NOTE_MS).unref();
   }
 
+  async #askForPicture(asker: number): Promise<void> {
+    if (await this.#picture.hear(asker)) return;
+    this.#noteClipboard();
+    this.#bannerChanged(false);
+  }
+
+  async #answerPicture(): Promise<void> {
+    const dialog = await this.#picture.dialog(this.#host);
+    if (!this.#isClosed && !this.#held) this.#openDialog(dialog);
+  }
+
   #bannerText(): string | null {
-    const summary = this.#cards.summary();
+    const summary = this.#cards.summary() ?? this.#picture.summary();
     if (summary !== null) return `Press Ctrl-\\ to answer: ${summary}`;
     if (!this.#clipboardNote) return null;
     const canPaste = this.#hotKeys().includes('paste');
@@ -176,7 +192,10 @@ export class SharedTerminal {
     }
     const found = this.#held ? null : findHotKey(data, this.#hotKeys());
     this.#send(found?.before ?? data);
-    if (found?.key === 'card') this.#openDialog(new CardDialog(this.#client, this.#cards, this.#host), found.bytes);
+    const isForPicture = this.#cards.summary() === null && this.#picture.summary() !== null;
+    if (found?.key === 'card' && isForPicture) void this.#answerPicture();
+    else if (found?.key === 'card')
+      this.#openDialog(new CardDialog(this.#client, this.#cards, this.#host), found.bytes);
     else if (found?.key === 'detach') this.#sharing.detach?.();
     else if (found?.key === 'suspend') void this.#suspend();
     else if (found?.key === 'paste') void this.#paste(found.bytes);
@@ -278,6 +297,6 @@ export class SharedTerminal {
     setRawMode(false);
     if (!this.#clipboardNote) return;
     clearTimeout(this.#clipboardNote);
-    say(`${this.#sharing.box.name} tried to use your clipboard, which a box cannot do.`);
+    say(`${this.#sharing.box.name} tried to use your clipboard, and was refused.`);
   }
 }
