@@ -29,7 +29,6 @@ export async function typeTask(
   };
   // It may show its prompt for a moment before it begins to load.
   const isReady = async (): Promise<boolean> => (await isEmpty()) && (await delay(LOOK_MS).then(isEmpty));
-  const isTaken = async (): Promise<boolean> => record.box.activity !== 'idle' || (await isEmpty());
 
   if (await comesTrue(LOOKS_FOR_START, isReady)) {
     await console.input(Buffer.from(pasted(text)));
@@ -37,7 +36,10 @@ export async function typeTask(
     const hasShown = await comesTrue(LOOKS_FOR_KEYS, async () => !(await isEmpty()));
     await delay(BEFORE_ENTER_MS);
     await console.input(Buffer.from('\r'));
-    if (hasShown && (await comesTrue(LOOKS_FOR_KEYS, isTaken))) return;
+    // The task or the conversation may hold the prompt's words, so the agent's own report counts whatever the screen shows.
+    const isTaken = async (): Promise<boolean> =>
+      (record.box.activity ?? 'idle') !== 'idle' || (hasShown && (await isEmpty()));
+    if (await comesTrue(LOOKS_FOR_KEYS, isTaken)) return;
   }
   if (record.box.state !== 'ended') record.notice(`The agent does not seem to have taken its task: ${text}`);
 }
