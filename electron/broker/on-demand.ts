@@ -1,13 +1,17 @@
 // The broker that a client starts when it finds none.
 import { once } from 'node:events';
 import { closeSync, readdirSync, readFileSync, writeSync } from 'node:fs';
+import { readOrEmpty } from '../backends/linux/cgroups.ts';
+import { enterScope } from '../backends/linux/systemd.ts';
 import { toWireError } from '../contract/errors.ts';
+import { brokerScope, mayLeave } from '../control/control-group.ts';
 import { ownIdentity } from '../control/handshake.ts';
 import type { StartReport } from '../control/start-broker.ts';
 import { findPlaces } from '../system/places.ts';
 import { claim } from './claim.ts';
 
 const REPORT_DESCRIPTOR = 3;
+const SCOPE_MS = 1000;
 const O_CLOEXEC = 0o2000000;
 
 /**
@@ -27,6 +31,12 @@ function closeInheritedDescriptors(): void {
   }
 }
 
+/** Closing the first client's terminal must not end every box. Where this fails, later clients are told. */
+async function leaveControlGroup(): Promise<void> {
+  if (!mayLeave(readOrEmpty('/proc/self/cgroup'), readOrEmpty)) return;
+  await enterScope(brokerScope(process.pid), process.pid, {}, [], SCOPE_MS).catch(() => undefined);
+}
+
 function report(message: StartReport): void {
   try {
     writeSync(REPORT_DESCRIPTOR, JSON.stringify(message));
@@ -39,6 +49,7 @@ function report(message: StartReport): void {
 export async function runOnDemand(setsAside: boolean): Promise<never> {
   closeInheritedDescriptors();
   const told = ['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal));
+  await leaveControlGroup();
   try {
     const place = await claim(findPlaces(), { role: 'on-demand', setsAside }, ownIdentity());
     report({ ready: true });

@@ -1,6 +1,7 @@
 // What a broker inherits from the process that starts it, and so cannot take from each of its clients.
 import { readFileSync, readlinkSync } from 'node:fs';
 import { getPriority, homedir } from 'node:os';
+import { outlivesClients } from './control-group.ts';
 
 /** The facts are only compared with another process's, but for `umask`, which a client's boxes are given. */
 export type Surroundings = Record<string, string>;
@@ -13,6 +14,7 @@ const FELT_IN_A_BOX = {
   switches: 'VITRINE_ variables',
   namespaces: 'mounts or network',
   limits: 'limits, priority or groups',
+  controlGroup: 'control group (they end with it)',
 };
 
 /** Empty where there is no such file, as on other systems than Linux. */
@@ -46,13 +48,16 @@ export function ownSurroundings(): Surroundings {
       ofThisProcess('status').match(/^(Groups|Cpus_allowed):.*/gm),
       getPriority(),
     ]),
+    controlGroup: ofThisProcess('cgroup'),
     desktop: variables(DESKTOP),
     umask: String(ownUmask()),
   };
 }
 
-export function differences(one: Surroundings, other: Surroundings): string[] {
-  return Object.keys(one).filter((fact) => one[fact] !== other[fact]);
+export function differences(client: Surroundings, broker: Surroundings): string[] {
+  // Every terminal has its own control group, so the broker's matters only where it may end with another client.
+  const isSafe = broker.controlGroup === undefined || outlivesClients(broker.controlGroup);
+  return Object.keys(client).filter((fact) => client[fact] !== broker[fact] && !(fact === 'controlGroup' && isSafe));
 }
 
 /** Of those differences, the ones that a box would notice, in words. */

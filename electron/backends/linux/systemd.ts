@@ -37,12 +37,18 @@ export function scopeCall(unit: string, pid: number, limits: Limits, surviveOom:
 const LIMIT_FILES: Record<Controller, string> = { memory: 'memory.max', cpu: 'cpu.max', pids: 'pids.max' };
 
 /** Resolves once the kernel shows the limits: systemd answers before it acts, and skips what it cannot set. */
-export async function enterScope(unit: string, pid: number, limits: Limits, controllers: Controller[]): Promise<void> {
+export async function enterScope(
+  unit: string,
+  pid: number,
+  limits: Limits,
+  controllers: Controller[],
+  timeout = TIMEOUT_MS,
+): Promise<void> {
   const call = (surviveOom: boolean): Promise<unknown> =>
     promisify(execFile)(
       BUSCTL.find(existsSync) ?? 'busctl',
       [uid === 0 ? '--system' : '--user', ...scopeCall(unit, pid, limits, surviveOom)],
-      { env: { XDG_RUNTIME_DIR: runtimeFolder }, timeout: TIMEOUT_MS },
+      { env: { XDG_RUNTIME_DIR: runtimeFolder }, timeout },
     );
   // Before version 253 a scope has no OOMPolicy, and needs none.
   await call(true).catch(() => call(false));
@@ -50,7 +56,8 @@ export async function enterScope(unit: string, pid: number, limits: Limits, cont
     const folder = cgroupOf(controller, pid)?.folder;
     return folder?.endsWith(`/${unit}`) === true && /^\d/.test(readOrEmpty(join(folder, LIMIT_FILES[controller])));
   };
-  for (const deadline = Date.now() + TIMEOUT_MS; !controllers.every(inForce); await pause(5)) {
+  const isInside = (): boolean => readOrEmpty(`/proc/${pid}/cgroup`).includes(`/${unit}\n`);
+  for (const deadline = Date.now() + timeout; !isInside() || !controllers.every(inForce); await pause(5)) {
     if (Date.now() > deadline) throw new Error('systemd did not apply them');
   }
 }
