@@ -51,6 +51,8 @@ export const resumeMethods = {
   /** Runs an ended box again, with its id, name, options, workspace and conversation. */
   'boxes.resume': returning<Box>()(resumeShape),
   'boxes.resumeObstacle': returning<Obstacle | null>()(() => ({ box: boxRef, clientEnv: environment.optional() })),
+  /** Stops every box as quitting does, so that they are offered at the next start-up. */
+  'boxes.interrupt': returning<null>()({}),
   /** Takes every interrupted box off the list of those that are offered at start-up. */
   'boxes.dismissInterrupted': returning<null>()({}),
   /** An empty title removes it. */

@@ -52,7 +52,7 @@ export function openDesktop(): void {
   guardQuitting(window, {
     running: () => started?.attention.running ?? [],
     canGoOn: () => Boolean(started?.broker.joined),
-    stopAll: async () => started?.broker.openSession({}).call('boxes.panic', { action: 'stop' }),
+    stopAll: async () => started?.broker.openSession({}).call('boxes.interrupt', {}),
     async close() {
       await started?.broker.close();
       return started ? 0 : 1;

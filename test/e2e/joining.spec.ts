@@ -52,4 +52,5 @@ test('quitting an app that has only joined asks what is to become of the boxes',
     await closed;
     expect(await vitrine.json(['ls'])).toMatchObject([{ name: 'early', state }]);
   }
+  await expect((await open()).button('Resume all')).toBeVisible();
 });

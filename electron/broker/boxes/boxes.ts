@@ -311,12 +311,17 @@ export class Boxes {
     await worktrees.remove(worktree);
   }
 
-  async close(): Promise<void> {
-    this.#closing = true;
+  /** Stops every box, and leaves each on the list of those that the app offers to resume. */
+  async interrupt(): Promise<void> {
     // A box on pipes was part of a script, which has gone.
     for (const { record } of this.running)
       if (record.box.state !== 'ended') record.update({ interrupted: record.box.terminal });
     await Promise.all(this.running.map((box) => box.stop(500)));
+  }
+
+  async close(): Promise<void> {
+    this.#closing = true;
+    await this.interrupt();
     await this.#needs.screens.settled();
   }
 }

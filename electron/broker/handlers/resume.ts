@@ -24,6 +24,7 @@ export function resumeHandlers({ boxes, resumer, table, places, rulebook }: Need
   return {
     'boxes.resume': (options, caller) => resumer.resume(options, caller),
     'boxes.resumeObstacle': ({ box, clientEnv }, caller) => resumer.obstacle(box, clientEnv ?? caller.env),
+    'boxes.interrupt': () => boxes.interrupt().then(() => null),
     'boxes.dismissInterrupted': () => {
       for (const { id, interrupted } of boxes.list()) if (interrupted) boxes.amend(id, { interrupted: false });
       return null;
