@@ -60,10 +60,10 @@ export default async ({ quick, machine, report }: Bench) => {
   const count = quick ? 5 : 64;
   const { boxes, startMs, close } = await open(vitrine, broker, 'lab', count);
   const fillingThread = async (what: string) => {
-    // What a start leaves to do is over by then.
-    await pause(quick ? 1000 : 4000);
+    // After a crowded start the broker rests for some seconds from looking at the drafts, which is part of their cost.
+    await pause(quick ? 1000 : 12_000);
     const before = threadMs(broker);
-    const ms = await time(() => pause(quick ? 2000 : 10_000));
+    const ms = await time(() => pause(quick ? 2000 : 15_000));
     const value = (count * ms) / (threadMs(broker) - before);
     report({ measure: `${what} that would fill the broker's thread, from ${count} on ssh`, value, unit: 'boxes' });
   };
