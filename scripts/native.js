@@ -1,4 +1,5 @@
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, globSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { renameSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { availableParallelism, machine } from 'node:os';
 import { dirname, join, relative } from 'node:path';
@@ -27,6 +28,13 @@ const changed = (path) => statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 
 const isNewerThan = (output, folders) =>
   folders.flatMap(filesIn).every((path) => changed(join(SOURCES, path)) < changed(output));
 
+/** Read from guest/build.mk, so that there is no second list to fall behind it. */
+function guestSources() {
+  const rules = readFileSync(join(SOURCES, 'guest', 'build.mk'), 'utf8');
+  const listed = /^vitrine-guest_SOURCES :=(.*)$/m.exec(rules)?.[1]?.match(/[\w*/-]+\.c\b/g) ?? [];
+  return globSync(listed, { cwd: SOURCES }).sort();
+}
+
 /**
  * Builds the guest helper as guest/build.mk does, on any host and without make.
  * @param {string} zig
@@ -34,15 +42,13 @@ const isNewerThan = (output, folders) =>
  * @param {string} output
  */
 export async function crossCompileGuest(zig, architecture, output) {
-  const shared = ['box/dns.c', 'common/clipboard.c', 'common/sessions.c', 'common/sudo.c'];
-  const sources = [...filesIn('guest').filter((path) => path.endsWith('.c')), ...shared];
   const language = ['-std=gnu17', '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-I.'];
   const musl = ['-include', 'common/musl.h'];
   const mode = ['-O2', '-fstack-protector-strong', '-static', '-pthread', '-s'];
   mkdirSync(dirname(output), { recursive: true });
   await run(
     zig,
-    ['cc', '-target', ZIG_TARGETS[architecture], ...language, ...musl, ...mode, '-o', output, ...sources],
+    ['cc', '-target', ZIG_TARGETS[architecture], ...language, ...musl, ...mode, '-o', output, ...guestSources()],
     {
       cwd: SOURCES,
     },
