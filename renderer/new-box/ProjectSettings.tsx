@@ -121,12 +121,13 @@ function Variables({ view: { variables, shell }, save }: { view: ProjectView; sa
   );
 }
 
-function summaryOf({ variables, arguments: words, setupCommand, shell }: ProjectView, profile: string): string {
+function summaryOf({ variables, arguments: words, setupCommand, image, shell }: ProjectView, profile: string): string {
   const count = Object.keys(variables).length;
   const parts = [
     count > 0 && plural(count, 'variable'),
     profile in words && 'arguments',
     setupCommand !== null && 'a set-up command',
+    image !== null && 'an image',
   ];
   const lacking = shell.length > 0 ? `boxes lack ${plural(shell.length, 'variable')} of your shell` : 'nothing yet';
   return parts.filter(Boolean).join(', ') || lacking;
