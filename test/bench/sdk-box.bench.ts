@@ -5,12 +5,30 @@ import { interleavedValues, syntheticTree, time, type Bench } from './harness/in
 
 const EDIT_TEN = 'for n in 0 1 2 3 4 5 6 7 8 9; do echo changed >> package-0/module-0/file-$n.js; done';
 const AT_ONCE = 4;
+/** A process's size includes garbage that Node has yet to collect. This makes the broker say what it still holds. */
+const WEIGHER = `require('v8').setFlagsFromString('--expose-gc');
+const collect = require('vm').runInNewContext('gc');
+process.on('SIGUSR2', () => {
+  collect();
+  collect();
+  const { heapUsed, external } = process.memoryUsage();
+  console.log('holds', heapUsed + external);
+});`;
 
 export default async ({ quick, machine, report }: Bench) => {
   const files = quick ? 2000 : 100_000;
   const [large, small] = [await syntheticTree(files, { git: true }), await syntheticTree(100, { git: true })];
   execFileSync('sync');
-  const { pid } = (await machine.serve()).process;
+  const env = { NODE_OPTIONS: `--require ${await machine.home.write('weigher.cjs', WEIGHER)}` };
+  const broker = (await machine.serve({ env })).process;
+  const { pid } = broker;
+  const weigh = async () => {
+    const from = broker.stdout.length;
+    process.kill(pid, 'SIGUSR2');
+    return (
+      Number(await broker.until(() => /holds (\d+)\n/.exec(broker.stdout.slice(from))?.[1], 'its weight')) / 2 ** 20
+    );
+  };
   const vitrine = await machine.sdk();
 
   const source = await vitrine.create({ project: large, workspace: 'draft' });
@@ -58,6 +76,7 @@ export default async ({ quick, machine, report }: Bench) => {
         lines(readFileSync(`/proc/${pid}/mountinfo`, 'utf8')) +
         lines(execFileSync('find', [machine.stateDir, `/tmp/vitrine-${process.getuid?.()}`], { encoding: 'utf8' })),
       memory: Number(/^RssAnon:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024,
+      held: await weigh(),
     };
   };
   const count = quick ? 20 : 1000;
@@ -76,7 +95,14 @@ export default async ({ quick, machine, report }: Bench) => {
     atMost: 1,
   });
   report({
-    measure: `the broker's memory ${later}`,
+    measure: `what the broker's objects and buffers hold ${later}`,
+    value: after.held,
+    unit: 'MiB',
+    against: { name: 'before', value: before.held },
+    atMost: 1.25,
+  });
+  report({
+    measure: `the broker's memory, garbage included, ${later}`,
     value: after.memory,
     unit: 'MiB',
     against: { name: 'before', value: before.memory },
