@@ -20,10 +20,10 @@ process.getBuiltinModule('node:module').syncBuiltinESMExports();
 const fs = process.getBuiltinModule('node:fs');
 const { NOTE_LOOKS } = process.env;
 if (NOTE_LOOKS) {
-  const { native } = fs.realpathSync;
-  /** @param {string} path */
-  const noted = (path) => (fs.appendFileSync(NOTE_LOOKS, `${path}\n`), native(path));
-  Object.assign(fs.realpathSync, { native: noted });
+  /** @type {(look: (path: string) => unknown) => (path: string) => unknown} */
+  const noted = (look) => (path) => (fs.appendFileSync(NOTE_LOOKS, `${path}\n`), look(path));
+  Object.assign(fs.realpathSync, { native: noted(fs.realpathSync.native) });
+  Object.assign(fs, { existsSync: noted(fs.existsSync) });
 }
 
 class Stack {
