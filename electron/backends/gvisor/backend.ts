@@ -68,7 +68,7 @@ async function launch(places: Places, plan: Plan, host: BoxHost): Promise<Runnin
     ],
     adapt(command) {
       if (isOld && command.terminal) host.notice(ONE_TTY);
-      return usual.adapt(command);
+      return command;
     },
   });
 }

@@ -199,7 +199,7 @@ export function guestLaunch(
   plan: Plan,
   host: BoxHost,
   capabilities: Capabilities,
-): GuestLaunch & Required<Pick<GuestLaunch, 'adapt'>> {
+): GuestLaunch {
   const pids = plan.limits.pids ?? DEFAULT_PIDS;
   return {
     runtime,
@@ -211,7 +211,6 @@ export function guestLaunch(
       // A rootless runtime shows the person's files as root's. Seen through this mapping they are the person's again.
       return [...steps, ['processes', pids], ['user', plan.user.uid, plan.user.gid, 'map']];
     },
-    adapt: (command) => ({ ...command, command: [...(plan.system?.enter ?? []), ...command.command] }),
     limitDetails: { pids: processBreach(pids) },
     startTimeoutMs: 60_000,
   };
