@@ -10,6 +10,12 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
+/** Each path that lies in no other, once, in the order given. */
+export function outermost(paths: string[]): string[] {
+  const all = [...new Set(paths)];
+  return all.filter((path) => !all.some((other) => other !== path && isWithin(path, other)));
+}
+
 const DATA_VOLUME = '/System/Volumes/Data';
 
 /**

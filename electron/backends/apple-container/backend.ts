@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import type { Capabilities } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes, reveal } from '../../contract/text.ts';
-import { hasDisk, inheritDisk } from '../../system/files/disk-file.ts';
+import { inheritDisk, lastingDiskOf } from '../../system/files/disk-file.ts';
 import { BOX_RUNTIME, type Places } from '../../system/places.ts';
 import type { Backend, BoxHost, RunningBox } from '../backend.ts';
 import { DEFAULT_PIDS } from '../guest/defaults.ts';
@@ -123,7 +123,7 @@ function assertReady(): void {
 async function launch(places: Places, given: Plan, host: BoxHost): Promise<RunningBox> {
   const size = sizeFor(given.limits);
   const { plan, folder, shares, setup, adapt } = packKit(places, given, host, passageFor(given));
-  const lastingDisk = plan.system && { path: plan.system.disks[0], isNew: !hasDisk(plan.system.disks[0]) };
+  const lastingDisk = plan.system && lastingDiskOf(plan.system.disks);
   if (plan.system) {
     await inheritDisk(plan.system.disks);
     shares.push(diskShare(plan.system));

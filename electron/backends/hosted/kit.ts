@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { messageOf, VitrineError } from '../../contract/errors.ts';
 import { confinement } from '../../system/bubblewrap.ts';
 import { nativeHelper } from '../../system/installation.ts';
-import { isWithin, realPathOrNull } from '../../system/paths.ts';
+import { isWithin, outermost, realPathOrNull } from '../../system/paths.ts';
 import { BOX_RUNTIME, type Places } from '../../system/places.ts';
 import type { BoxHost } from '../backend.ts';
 import { planSteps } from '../linux/layout.ts';
@@ -68,9 +68,8 @@ export const asOwner = ({ uid, gid }: Kit['owner']): string =>
 
 function foldersOnTheWay(steps: Step[]): string[] {
   const targets = ['/dev', '/proc', '/run', ...steps.filter(({ kind }) => kind !== 'link').map(({ target }) => target)];
-  const outermost = targets.filter((path) => !targets.some((other) => other !== path && isWithin(path, other)));
   const wayTo = (path: string): string[] => (dirname(path) === path ? [] : [...wayTo(dirname(path)), path]);
-  return [...new Set(outermost.flatMap(wayTo))];
+  return [...new Set(outermost(targets).flatMap(wayTo))];
 }
 
 const look: Look = (path) => {

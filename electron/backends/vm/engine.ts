@@ -1,7 +1,7 @@
 // Docker inside a virtual machine: the scripts that start it and reach it. Pure. The engine is root of the guest, which the
 // host trusts no more than the box. It has no network device either, so all that it and its containers dial is captured.
 import { shellWord } from '../../contract/text.ts';
-import { isWithin } from '../../system/paths.ts';
+import { outermost } from '../../system/paths.ts';
 import { BOX_RUNTIME } from '../../system/places.ts';
 import { etcFiles } from '../guest/etc-files.ts';
 import type { Step } from '../guest/ways-out.ts';
@@ -55,15 +55,14 @@ const settings = (cgroup: string): object => ({
 
 /** Runs in the engine's root, with the box's at /box and the socket as descriptor 3, which it holds until it has said why. */
 function startScript(shown: string[], { storage, cgroup }: EnginePaths): string {
-  const all = [...new Set(['/dev', '/proc', '/sys', '/run', '/tmp', '/var/tmp', ...shown])];
-  const outermost = all.filter((path) => !all.some((other) => other !== path && isWithin(path, other)));
+  const bound = outermost(['/dev', '/proc', '/sys', '/run', '/tmp', '/var/tmp', ...shown]);
   return `exec </box/dev/null >/box${FOLDER}/log 2>&1
 trap ': >/box${FOLDER}/ended' EXIT
 set -e
 export PATH=/first:/usr/sbin:/usr/bin SSL_CERT_FILE=${TRUST}/bundle.pem
 mkdir /box${cgroup}/engine
 echo $$ >/box${cgroup}/engine/cgroup.procs
-for path in ${outermost.map(shellWord).join(' ')}; do
+for path in ${bound.map(shellWord).join(' ')}; do
   if [ -e "$path" ]; then :; elif [ -d "/box$path" ]; then mkdir -p "$path"; else mkdir -p "\${path%/*}/"; : >"$path"; fi
   mount -n --rbind "/box$path" "$path"
 done

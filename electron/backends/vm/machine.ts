@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { BackendReport, Capabilities } from '../../contract/backends.ts';
 import { VitrineError } from '../../contract/errors.ts';
 import { formatBytes } from '../../contract/text.ts';
-import { hasDisk } from '../../system/files/disk-file.ts';
+import { lastingDiskOf } from '../../system/files/disk-file.ts';
 import { nativeHelper } from '../../system/installation.ts';
 import type { Places } from '../../system/places.ts';
 import type { BoxHost, RunningBox } from '../backend.ts';
@@ -122,7 +122,7 @@ export async function launchVm(places: Places, plan: Plan, host: BoxHost, monito
   // Before packing, which can take minutes: a file that appears meanwhile may not be on the disk.
   const packedAt = Date.now() + 1;
   const packingTools = toolsDisk(fileOf('tools'), join(places.state, 'tool-disks'), on('tools'), plan.user, notice);
-  const lastingDisk = plan.system && { path: plan.system.disks[0], isNew: !hasDisk(plan.system.disks[0]) };
+  const lastingDisk = plan.system && lastingDiskOf(plan.system.disks);
   const packingSystem = plan.system ? systemDisks(plan.system, plan.user, folder, host) : Promise.resolve({});
   await allOrFirstError([
     packingTools,

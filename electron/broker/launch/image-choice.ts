@@ -9,7 +9,7 @@ import { reveal } from '../../contract/text.ts';
 import { hostAgent, machineAgent, type HostAgent } from '../../images/agent.ts';
 import { imageName } from '../../images/source.ts';
 import { findToolchains } from '../../setup/toolchains.ts';
-import { isWithin, realPathSoFar } from '../../system/paths.ts';
+import { isWithin, outermost, realPathSoFar } from '../../system/paths.ts';
 import { DEFAULT_PATH, isBare } from '../../system/search-path.ts';
 import type { ChosenCommand } from './command.ts';
 
@@ -67,7 +67,6 @@ export function toolsForImage(
     findToolchains(inHome.join(delimiter), agent && program, { ...surroundings, env: {} }),
     findToolchains('', agent?.interpreter ?? null, { ...surroundings, env: {} }),
   ];
-  const all = [...new Set(found.flatMap(({ paths }) => paths))];
-  const paths = all.filter((path) => !all.some((other) => other !== path && isWithin(path, other)));
+  const paths = outermost(found.flatMap(({ paths }) => paths));
   return { agent, paths, links: found.flatMap(({ links }) => links) };
 }

@@ -14,6 +14,12 @@ export const LAYER_BYTES = 16 * 1024 ** 3;
 
 export const hasDisk = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 
+/** The disk that a box will write to. Ask before that is made or inherited. */
+export const lastingDiskOf = ([path]: readonly [string, ...string[]]): { path: string; isNew: boolean } => ({
+  path,
+  isNew: !hasDisk(path),
+});
+
 /** The room that a sparse file takes, or 0 if there is none. */
 export const bytesTaken = (path: string): number => (lstatSync(path, { throwIfNoEntry: false })?.blocks ?? 0) * 512;
 
